@@ -1,0 +1,41 @@
+// The subcommands, and what they share.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "ringfold/options.hpp"
+#include "simulate/simulate.hpp"
+
+namespace ringfold::app {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kWrongUsage = 2;
+inline constexpr int kFramesLost = 3;
+/// Plus the signal's number.
+inline constexpr int kInterrupted = 128;
+
+struct IntegrateCommand {
+  JobOptions options;
+  bool quiet = false;
+};
+
+struct InspectCommand {
+  std::string input;
+  std::optional<std::size_t> channel;
+  bool json = false;
+};
+
+struct DevicesCommand {
+  bool json = false;
+};
+
+// Each returns the exit code. `command_line` is recorded in the result.
+int run(const IntegrateCommand& command, const std::string& command_line);
+int run(const InspectCommand& command);
+int run(const DevicesCommand& command);
+int run(const Simulation& command);
+
+}  // namespace ringfold::app

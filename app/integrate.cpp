@@ -1,0 +1,77 @@
+// ringfold integrate
+#include "ringfold/integrate.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "progress_display.hpp"
+
+namespace ringfold::app {
+namespace {
+
+std::atomic<int> caught_signal{0};
+
+/// The first signal ends the job in good order. A second of the same kind ends the process.
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { caught_signal = signal; };
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  // Neither a closed log nor a limit on file size may kill the job without a word.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+}
+
+void print_losses(const JobReport& report) {
+  print_line(fmt::format(
+      "ringfold: {} of {} could not be read ({} missing, {} damaged); their rows hold NaN",
+      report.missing + report.damaged, count_of(report.frames, "frame"), report.missing,
+      report.damaged));
+  for (const std::string& fault : report.faults) print_line("  " + fault);
+}
+
+std::string closing_line(const JobReport& report, const std::string& output) {
+  if (report.threads == 0) return fmt::format("{} is already complete", output);
+  return fmt::format(
+      "{} in {:.2f} s after {:.2f} s of set-up: {} frames/s on {} with {}, limited by {}",
+      count_of(report.integrated, "frame"), report.seconds, report.setup_seconds,
+      format_rate(report.frames_per_second()), report.device, count_of(report.threads, "thread"),
+      report.limit);
+}
+
+}  // namespace
+
+int run(const IntegrateCommand& command, const std::string& command_line) {
+  catch_interruptions();
+  ProgressDisplay display;
+  JobObserver observer;
+  observer.command = command_line;
+  observer.should_stop = [] { return caught_signal != 0; };
+  observer.on_warning = [&](const std::string& warning) {
+    display.clear();
+    print_line("ringfold: warning: " + warning);
+  };
+  if (!command.quiet)
+    observer.on_progress = [&](const Progress& progress) { display.update(progress); };
+
+  const JobReport report = integrate(command.options, observer);
+  display.clear();
+  const std::string output = command.options.output.value_or("");
+  if (report.interrupted) {
+    print_line(fmt::format(
+        "ringfold: interrupted with {} of {} in {}.partial; --resume goes on from there",
+        report.done, count_of(report.frames, "frame"), output));
+    return kInterrupted + caught_signal;
+  }
+  const bool complete = report.done == report.frames;
+  if (!complete) print_losses(report);
+  if (!command.quiet) print_line(closing_line(report, output));
+  return complete ? kSuccess : kFramesLost;
+}
+
+}  // namespace ringfold::app

@@ -1,0 +1,23 @@
+# No fused multiply-add unless the code asks for one: the plan and the sums must not depend on what
+# the compiler chose to contract.
+set(ringfold_cxx_options -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off -fno-math-errno)
+if(RINGFOLD_WERROR)
+  list(APPEND ringfold_cxx_options -Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports overlaps in std::string's own concatenation.
+  list(APPEND ringfold_cxx_options -Wno-restrict)
+endif()
+if(RINGFOLD_SANITIZE)
+  set(ringfold_sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  list(APPEND ringfold_cxx_options ${ringfold_sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(${ringfold_sanitizers})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ringfold_cxx_options}>")
+
+set(ringfold_cuda_options --expt-relaxed-constexpr -lineinfo)
+if(RINGFOLD_WERROR)
+  list(APPEND ringfold_cuda_options --Werror=all-warnings)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:${ringfold_cuda_options}>")

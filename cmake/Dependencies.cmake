@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+find_package(HDF5 1.10.8 REQUIRED COMPONENTS C)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+
+# Debian 12 ships these without CMake packages.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)

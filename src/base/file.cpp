@@ -1,0 +1,132 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+
+namespace ringfold {
+namespace {
+
+struct stat status_of(const File& file) {
+  struct stat status{};
+  if (::fstat(file.descriptor(), &status) != 0) fail("{}: {}", file.path(), errno_text(errno));
+  return status;
+}
+
+}  // namespace
+
+std::optional<FileIdentity> identify(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino};
+}
+
+File::File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+File File::open_input(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) fail("{}: cannot open: {}", path, errno_text(errno));
+  File file(path, descriptor);
+  const mode_t mode = status_of(file).st_mode;
+  if (S_ISDIR(mode)) fail("{}: is a folder, not a file", path);
+  if (!S_ISREG(mode)) fail("{}: is not a regular file", path);
+  ::fcntl(descriptor, F_SETFL, 0);
+  return file;
+}
+
+std::uint64_t File::size_bytes() const {
+  return static_cast<std::uint64_t>(status_of(*this).st_size);
+}
+
+FileIdentity File::identity() const {
+  const struct stat status = status_of(*this);
+  return {status.st_dev, status.st_ino};
+}
+
+std::size_t File::read_until_end(std::uint64_t offset, ByteSpan bytes) const {
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count = ::pread(descriptor_, bytes.data() + done, bytes.size() - done,
+                                  static_cast<off_t>(offset + done));
+    if (count == 0) break;
+    if (count > 0) {
+      done += static_cast<std::size_t>(count);
+    } else if (errno != EINTR) {
+      fail("{}: cannot read at byte {}: {}", path_, offset + done, errno_text(errno));
+    }
+  }
+  return done;
+}
+
+void File::read(std::uint64_t offset, ByteSpan bytes) const {
+  if (read_until_end(offset, bytes) != bytes.size()) {
+    fail("{} ends at byte {}, before the data does (was it cut short?)", path_, size_bytes());
+  }
+}
+
+bool File::read_if_cached(std::uint64_t offset, ByteSpan bytes) const {
+  const iovec piece{bytes.data(), bytes.size()};
+  const ssize_t count = ::preadv2(descriptor_, &piece, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+  return std::cmp_equal(count, bytes.size());
+}
+
+void File::write(std::uint64_t offset, ByteView bytes) const {
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count = ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done,
+                                   static_cast<off_t>(offset + done));
+    if (count >= 0) {
+      done += static_cast<std::size_t>(count);
+    } else if (errno != EINTR) {
+      fail("{}: cannot write: {}", path_, errno_text(errno));
+    }
+  }
+}
+
+void File::make_durable() const {
+  if (::fdatasync(descriptor_) != 0) fail("{}: cannot write: {}", path_, errno_text(errno));
+}
+
+std::string read_text_file(const std::string& path, std::string_view kind) {
+  const File file = File::open_input(path);
+  const std::uint64_t size = file.size_bytes();
+  if (size > limits::kTextFileBytes) {
+    fail("{}: {} bytes is too large for {} (the limit is {})", path, size, kind,
+         limits::kTextFileBytes);
+  }
+  std::string text(size, '\0');
+  file.read(0, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()});
+  return text;
+}
+
+void write_text_file(const std::string& path, std::string_view text) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail("{}: cannot create: {}", path, errno_text(errno));
+  File(path, descriptor).write(0, view_bytes(text));
+}
+
+std::size_t descriptor_limit() {
+  constexpr rlim_t kPlenty = rlim_t{1} << 20;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur, kPlenty);
+}
+
+}  // namespace ringfold

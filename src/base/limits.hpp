@@ -1,0 +1,21 @@
+// The stated limits. Each is checked before the allocation that it guards.
+#pragma once
+
+#include <cstddef>
+
+namespace ringfold::limits {
+
+/// Seven times the largest detector of today. The engines' integer sums rely on it.
+inline constexpr std::size_t kFramePixels = std::size_t{1} << 27;
+inline constexpr std::size_t kBins = std::size_t{1} << 20;
+/// Pairs of a pixel and a bin. Each takes 8 bytes in the plan and 6 in an engine.
+inline constexpr std::size_t kPlanEntries = std::size_t{1} << 30;
+/// Stored or decoded. Offsets within a chunk are 32 bits wide.
+inline constexpr std::size_t kChunkBytes = (std::size_t{1} << 31) - 1;
+inline constexpr std::size_t kFrames = std::size_t{1} << 32;
+inline constexpr std::size_t kTextFileBytes = std::size_t{1} << 20;
+/// Virtual datasets over virtual datasets, and groups within groups.
+inline constexpr int kLinkDepth = 16;
+inline constexpr int kThreads = 4096;
+
+}  // namespace ringfold::limits

@@ -1,0 +1,32 @@
+// LZ4 through liblz4, and the rules of its block format that our own decoders keep.
+#pragma once
+
+#include <cstddef>
+
+#include "base/buffer.hpp"
+
+namespace ringfold {
+
+namespace lz4 {
+
+/// A sequence is a token, literals, a 2-byte offset and a match. A nibble of the token that holds
+/// this value is continued in further bytes.
+inline constexpr unsigned kLongLength = 15;
+inline constexpr unsigned kShortestMatch = 4;
+/// The last match starts at least this far from the end of the block...
+inline constexpr unsigned kLastMatchStart = 12;
+/// ...and ends at least this far from it.
+inline constexpr unsigned kLastLiterals = 5;
+
+/// How far the wide decoder may read after its input and write after its output.
+inline constexpr std::size_t kSlackBytes = 64;
+
+}  // namespace lz4
+
+/// True if `block` decodes to exactly `decoded.size()` bytes.
+[[nodiscard]] bool decode_lz4_block(ByteView block, ByteSpan decoded);
+
+/// A chunk of HDF5's filter 32004. Throws DamagedData.
+void decode_lz4_chunk(ByteView chunk, ByteSpan decoded);
+
+}  // namespace ringfold

@@ -1,0 +1,70 @@
+// The vector kernels, as a table for each instruction set.
+//
+// They work on strips: the consecutive pixels that fill a block of the usual size, as bit planes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "codec/bitshuffle.hpp"
+#include "engine/cpu/tile_layout.hpp"
+#include "engine/cpu/tuning.hpp"
+#include "engine/pixel_rule.hpp"
+
+namespace ringfold::cpu {
+
+inline constexpr std::size_t kStripBytes = kUsualBlockBytes;
+
+/// Where a lane's staged planes start. The extra cache line spreads the lanes over the cache's
+/// sets.
+inline constexpr std::size_t kStagedLaneBytes = kStripBytes + 64;
+
+/// One strip of one frame, to be sorted into ordinary counts and exceptions.
+struct StripInput {
+  const std::uint8_t* planes;
+  std::size_t element_bytes;
+  /// A plane of the pixels that matter.
+  const std::uint8_t* unmasked;
+  /// The values that are ordinary counts, as unsigned bits. They fit in kTilePlanes bits.
+  ValueRange<std::uint32_t> ordinary;
+};
+
+struct StagedStrip {
+  /// The planes from this one up are empty, and were not written.
+  std::size_t planes;
+  bool has_exceptions;
+};
+
+struct Kernels {
+  std::int64_t target;
+
+  /// Needs lz4::kSlackBytes after both buffers.
+  bool (*decode_lz4)(ByteView block, ByteSpan decoded);
+
+  /// Writes the planes of the ordinary counts to `staged`, with 0 for all other pixels, and a plane
+  /// of the unmasked pixels that are not ordinary to `exceptions`.
+  StagedStrip (*stage_strip)(const StripInput& strip, std::uint8_t* staged,
+                             std::uint8_t* exceptions);
+
+  /// Turns the first `planes` staged planes of all lanes into counts, as [pixel][lane].
+  void (*transpose_strip)(const std::uint8_t* staged, std::size_t plane_bytes, std::size_t planes,
+                          std::uint16_t* counts);
+
+  /// Adds Σ c·count to `signal` and, unless it is null, Σ c²·max(count − 1, 0) to `variance`.
+  /// Both are [bin][lane].
+  void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, double* signal,
+                          double* variance);
+
+  [[nodiscard]] std::string_view name() const;
+};
+
+/// Those that this processor runs, the best first.
+std::vector<const Kernels*> available_kernels();
+
+/// By name, in any case, or the best for "auto".
+const Kernels& choose_kernels(std::string_view name);
+
+}  // namespace ringfold::cpu

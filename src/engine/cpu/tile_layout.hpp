@@ -1,0 +1,31 @@
+// The plan as the CPU kernels read it: tiles of consecutive pixels, each a list of runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "plan/plan.hpp"
+
+namespace ringfold::cpu {
+
+struct Run {
+  std::uint32_t bin;
+  /// Entries come in pairs; an odd one gets a partner of weight 0.
+  std::uint32_t pairs;
+};
+
+struct Tile {
+  std::vector<Run> runs;
+  /// The runs' entries, one after the other.
+  std::vector<std::uint16_t> pixels;
+  std::vector<float> weights;
+  /// A bit plane, set for the pixels that have entries.
+  std::vector<std::uint8_t> unmasked;
+};
+
+using TileLayout = std::vector<Tile>;
+
+TileLayout make_tile_layout(const Plan& plan, std::size_t threads);
+
+}  // namespace ringfold::cpu

@@ -1,0 +1,145 @@
+// From bit planes, frame by frame, to counts with the frames in the vector lanes.
+//
+// First the 16-bit words of each plane are transposed across frames, so that a vector holds the
+// same 16 pixels of one plane of all frames. Then the bits are transposed across planes, so that a
+// vector holds one pixel of all frames. Empty planes take no part in either step.
+
+// Highway's include guard, which lets the file in once for each target.
+#if defined(RINGFOLD_ENGINE_CPU_TRANSPOSE_STRIP_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef RINGFOLD_ENGINE_CPU_TRANSPOSE_STRIP_INL_HPP
+#undef RINGFOLD_ENGINE_CPU_TRANSPOSE_STRIP_INL_HPP
+#else
+#define RINGFOLD_ENGINE_CPU_TRANSPOSE_STRIP_INL_HPP
+#endif
+
+#include <hwy/highway.h>
+
+#include "codec/byte_order.hpp"
+#include "engine/cpu/kernels.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ringfold::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using WordTag = hn::CappedTag<std::uint16_t, kLanes>;
+using Words = hn::Vec<WordTag>;
+
+/// A cell is the 128 pixels of one plane that fill a 128-bit block.
+inline constexpr std::size_t kCellWords = 8;
+inline constexpr std::size_t kWordPixels = 16;
+
+#if HWY_TARGET == HWY_SCALAR
+
+HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWords]) {
+  for (std::size_t w = 0; w < kCellWords; ++w) {
+    words[w] = hn::Set(WordTag(), load_little_endian<std::uint16_t>(cell + 2 * w));
+  }
+}
+
+#else
+
+/// One frame's cell and, in the upper half of a 256-bit vector, that of the frame 8 lanes on.
+template <class D>
+HWY_INLINE hn::Vec<D> load_cells(D d, const std::uint8_t* cell) {
+  const hn::Full128<std::uint8_t> block;
+  if constexpr (hn::MaxLanes(d) == kCellWords) {
+    return hn::BitCast(d, hn::Load(block, cell));
+  } else {
+    return hn::BitCast(d, hn::Combine(hn::Repartition<std::uint8_t, D>(),
+                                      hn::Load(block, cell + kCellWords * kStagedLaneBytes),
+                                      hn::Load(block, cell)));
+  }
+}
+
+template <class Unit>
+HWY_INLINE void interleave(Words first, Words second, Words& lower, Words& upper) {
+  const hn::Repartition<Unit, WordTag> d;
+  lower =
+      hn::BitCast(WordTag(), hn::InterleaveLower(d, hn::BitCast(d, first), hn::BitCast(d, second)));
+  upper =
+      hn::BitCast(WordTag(), hn::InterleaveUpper(d, hn::BitCast(d, first), hn::BitCast(d, second)));
+}
+
+HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWords]) {
+  Words pairs[kCellWords];
+  Words quads[kCellWords];
+  for (std::size_t f = 0; f < kCellWords; f += 2) {
+    interleave<std::uint16_t>(load_cells(WordTag(), cell + f * kStagedLaneBytes),
+                              load_cells(WordTag(), cell + (f + 1) * kStagedLaneBytes), pairs[f],
+                              pairs[f + 1]);
+  }
+  for (std::size_t f = 0; f < kCellWords; f += 4) {
+    interleave<std::uint32_t>(pairs[f], pairs[f + 2], quads[f], quads[f + 1]);
+    interleave<std::uint32_t>(pairs[f + 1], pairs[f + 3], quads[f + 2], quads[f + 3]);
+  }
+  for (std::size_t w = 0; w < 4; ++w) {
+    interleave<std::uint64_t>(quads[w], quads[w + 4], words[2 * w], words[2 * w + 1]);
+  }
+}
+
+#endif
+
+/// One round of a 16×16 bit transposition: rows `Distance` apart trade the blocks off their
+/// diagonal. Rows from `Filled` up are known to be 0, and are not read.
+template <int Distance, std::size_t Filled>
+HWY_INLINE void trade_blocks(Words (&rows)[kTilePlanes]) {
+  constexpr auto kDistance = static_cast<std::size_t>(Distance);
+  const Words low_blocks =
+      hn::Set(WordTag(), static_cast<std::uint16_t>(0xFFFF / ((1 << Distance) + 1)));
+  HWY_UNROLL(16)
+  for (std::size_t row = 0; row < Filled; ++row) {
+    if ((row & kDistance) != 0) continue;
+    Words& upper = rows[row];
+    Words& lower = rows[row + kDistance];
+    if (row + kDistance < Filled) {
+      const Words change = hn::And(hn::Xor(hn::ShiftRight<Distance>(upper), lower), low_blocks);
+      lower = hn::Xor(lower, change);
+      upper = hn::Xor(upper, hn::ShiftLeft<Distance>(change));
+    } else {
+      lower = hn::And(hn::ShiftRight<Distance>(upper), low_blocks);
+      upper = hn::And(upper, low_blocks);
+    }
+  }
+}
+
+template <std::size_t Planes>
+HWY_NOINLINE void transpose_planes(const std::uint8_t* HWY_RESTRICT staged, std::size_t plane_bytes,
+                                   std::uint16_t* HWY_RESTRICT counts) {
+  const WordTag d;
+  for (std::size_t column = 0; column < plane_bytes; column += 2 * kCellWords) {
+    for (std::size_t lane = 0; lane < kLanes; lane += hn::Lanes(d)) {
+      Words words[Planes][kCellWords];
+      for (std::size_t plane = 0; plane < Planes; ++plane) {
+        transpose_words(staged + lane * kStagedLaneBytes + plane * plane_bytes + column,
+                        words[plane]);
+      }
+      for (std::size_t w = 0; w < kCellWords; ++w) {
+        Words rows[kTilePlanes];
+        for (std::size_t plane = 0; plane < Planes; ++plane) rows[plane] = words[plane][w];
+        trade_blocks<1, Planes>(rows);
+        trade_blocks<2, round_up(Planes, 2)>(rows);
+        trade_blocks<4, round_up(Planes, 4)>(rows);
+        trade_blocks<8, round_up(Planes, 8)>(rows);
+        std::uint16_t* first = counts + (8 * column + w * kWordPixels) * kLanes + lane;
+        for (std::size_t pixel = 0; pixel < kWordPixels; ++pixel)
+          hn::Store(rows[pixel], d, first + pixel * kLanes);
+      }
+    }
+  }
+}
+
+/// May read a few planes more than `planes`, but never past the next multiple of 8.
+inline void transpose_strip(const std::uint8_t* staged, std::size_t plane_bytes, std::size_t planes,
+                            std::uint16_t* counts) {
+  static constexpr decltype(&transpose_planes<2>) kByPlanePairs[] = {
+      transpose_planes<2>,  transpose_planes<2>,  transpose_planes<4>,
+      transpose_planes<6>,  transpose_planes<8>,  transpose_planes<10>,
+      transpose_planes<12>, transpose_planes<16>, transpose_planes<16>};
+  kByPlanePairs[(planes + 1) / 2](staged, plane_bytes, counts);
+}
+
+}  // namespace ringfold::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

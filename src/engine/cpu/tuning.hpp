@@ -1,0 +1,28 @@
+// The CPU engine's sizes, and the reason for each.
+#pragma once
+
+#include <cstddef>
+
+namespace ringfold::cpu {
+
+/// Frames a pass. Their counts of one pixel fill an AVX2 register as 16-bit integers and an
+/// AVX-512 register as floats, and the plan is read once for them all.
+inline constexpr std::size_t kLanes = 16;
+
+/// Counts that fit in this many bits go through the vector kernels; the others one by one.
+inline constexpr std::size_t kTilePlanes = 16;
+
+/// A tile of all lanes takes 256 KiB, which stays in L2. It is a whole number of blocks.
+inline constexpr std::size_t kTilePixels = 8192;
+
+/// Each of two float32 accumulators then adds at most 16 terms, for an error below 1e-6.
+inline constexpr std::size_t kLongestRun = 32;
+
+/// Runs are sorted by length, so that the loop's exit can be predicted, but only among this many
+/// neighbours, so that pixels shared between bins are still in L1 when they are needed again.
+inline constexpr std::size_t kSortedRuns = 64;
+
+/// A cached chunk is read in pieces this large, which are decoded before they leave the cache.
+inline constexpr std::size_t kReadWindowBytes = std::size_t{64} << 10;
+
+}  // namespace ringfold::cpu

@@ -1,0 +1,14 @@
+// Takes the place of the CUDA backend in a build without nvcc.
+#include "engine/cuda/cuda_backend.hpp"
+
+namespace ringfold::cuda {
+
+Survey survey_devices() {
+  return {{}, "this build has no CUDA support (it needs nvcc 12 or later)"};
+}
+
+std::unique_ptr<gpu::Backend> open_backend(int /*device*/) {
+  throw Error(survey_devices().obstacle);
+}
+
+}  // namespace ringfold::cuda

@@ -1,0 +1,31 @@
+// NVIDIA GPUs. This header is the same whether or not the build has CUDA.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/gpu/backend.hpp"
+
+namespace ringfold::cuda {
+
+struct DeviceInfo {
+  std::string name;
+  std::size_t memory_bytes = 0;
+  std::string compute_capability;
+};
+
+struct Survey {
+  std::vector<DeviceInfo> devices;
+  /// Why there are none.
+  std::string obstacle;
+};
+
+/// Never fails: a machine without a driver has no devices.
+Survey survey_devices();
+
+/// Creates the device's context, which takes a good part of a second.
+std::unique_ptr<gpu::Backend> open_backend(int device);
+
+}  // namespace ringfold::cuda

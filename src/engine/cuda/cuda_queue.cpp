@@ -1,0 +1,167 @@
+#include "engine/cuda/cuda_queue.hpp"
+
+#include <array>
+
+#include "base/arithmetic.hpp"
+#include "codec/bitshuffle.hpp"
+#include "engine/cuda/resources.hpp"
+#include "engine/gpu/tuning.hpp"
+
+namespace ringfold::cuda {
+namespace {
+
+class CudaQueue final : public gpu::Queue {
+ public:
+  CudaQueue(const DevicePlan& plan, const InvalidPixels& invalid, std::size_t batch_frames)
+      : plan_(plan),
+        invalid_(invalid),
+        batch_frames_(batch_frames),
+        flags_bytes_(batch_frames * sizeof(gpu::FrameFlags)),
+        pinned_(allocate_pinned<std::uint8_t>(kRingBytes +
+                                              gpu::kBatchesInFlight * output_bytes(batch_frames))),
+        partials_(allocate_on_device<float>(round_up(batch_frames, gpu::kGroupFrames) *
+                                            plan.slot_count * kSumKinds)),
+        output_(allocate_on_device<std::uint8_t>(output_bytes(batch_frames))) {
+    for (Event& event : piece_sent_) event = make_event();
+  }
+
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+
+  ~CudaQueue() override {
+    // After a failure, work that uses the buffers may still be under way.
+    cudaStreamSynchronize(link_.get());
+    cudaStreamSynchronize(compute_.get());
+  }
+
+  void begin(std::size_t most_upload_bytes) override {
+    GrowingBuffer& upload = slots_.at(launched_ % gpu::kBatchesInFlight).upload;
+    // Chunk sizes vary, and headroom saves growing for each new record.
+    if (most_upload_bytes > upload.size_bytes())
+      upload.at_least(most_upload_bytes / 4 * 5 + 4, link_.get());
+    upload_end_ = upload.data();
+  }
+
+  ByteSpan next_piece() override {
+    check(cudaEventSynchronize(piece_sent_.at(piece_).get()), "send frames");
+    return {current_piece(), gpu::kPieceBytes};
+  }
+
+  void send_piece(std::size_t count) override {
+    check(cudaMemcpyAsync(upload_end_, current_piece(), count, cudaMemcpyHostToDevice, link_.get()),
+          "send frames");
+    check(cudaEventRecord(piece_sent_.at(piece_).get(), link_.get()), "send frames");
+    upload_end_ += count;
+    piece_ = (piece_ + 1) % gpu::kPiecesPerWorker;
+  }
+
+  void launch(const gpu::Launch& launch) override {
+    constexpr std::string_view kAction = "start the kernels";
+    const std::size_t index = launched_++ % gpu::kBatchesInFlight;
+    Slot& slot = slots_.at(index);
+    slot.frames = launch.frames;
+    cudaStream_t stream = compute_.get();
+    const std::size_t last_piece = (piece_ + gpu::kPiecesPerWorker - 1) % gpu::kPiecesPerWorker;
+    check(cudaStreamWaitEvent(stream, piece_sent_.at(last_piece).get(), 0), kAction);
+    check(cudaMemsetAsync(output_.get(), 0, flags_bytes_, stream), kAction);
+
+    const DeviceFrames frames = decode(launch, slot.upload.data());
+    check(enqueue_accumulate(plan_, frames, launch.type, invalid_, partials_.get(),
+                             reinterpret_cast<double*>(output_.get() + flags_bytes_), stream),
+          kAction);
+    check(cudaMemcpyAsync(host_output(index), output_.get(), output_bytes(launch.frames),
+                          cudaMemcpyDeviceToHost, stream),
+          kAction);
+    check(cudaEventRecord(slot.finished.get(), stream), kAction);
+  }
+
+  gpu::BatchOutput collect() override {
+    const std::size_t index = collected_++ % gpu::kBatchesInFlight;
+    const Slot& slot = slots_.at(index);
+    check(cudaEventSynchronize(slot.finished.get()), "integrate");
+    const std::uint8_t* output = host_output(index);
+    return {{reinterpret_cast<const double*>(output + flags_bytes_),
+             slot.frames * kSumKinds * plan_.bins},
+            {reinterpret_cast<const gpu::FrameFlags*>(output), slot.frames}};
+  }
+
+ private:
+  static constexpr std::size_t kRingBytes = gpu::kPiecesPerWorker * gpu::kPieceBytes;
+
+  struct Slot {
+    GrowingBuffer upload;
+    Event finished = make_event();
+    std::size_t frames = 0;
+  };
+
+  /// The flags come first and the sums after them, so that one copy fetches both.
+  [[nodiscard]] std::size_t output_bytes(std::size_t frames) const {
+    return flags_bytes_ + frames * kSumKinds * plan_.bins * sizeof(double);
+  }
+  [[nodiscard]] std::uint8_t* current_piece() const {
+    return pinned_.get() + piece_ * gpu::kPieceBytes;
+  }
+  [[nodiscard]] std::uint8_t* host_output(std::size_t slot) const {
+    return pinned_.get() + kRingBytes + slot * output_bytes(batch_frames_);
+  }
+
+  DeviceFrames decode(const gpu::Launch& launch, const std::uint8_t* upload) {
+    constexpr std::size_t kFrameAlignment = 256;
+    cudaStream_t stream = compute_.get();
+    const std::uint32_t frame_pixels = plan_.rows * plan_.columns;
+    const std::size_t frame_bytes = frame_pixels * pixel_bytes(launch.type);
+    const std::size_t stride_bytes = round_up(frame_bytes, kFrameAlignment);
+    const DeviceFrames frames{decoded_.at_least(batch_frames_ * stride_bytes, stream), stride_bytes,
+                              static_cast<std::uint32_t>(launch.frames),
+                              reinterpret_cast<gpu::FrameFlags*>(output_.get())};
+
+    for (const gpu::PlainFrame& plain : launch.plain_frames) {
+      check(
+          cudaMemcpyAsync(frames.pixels + plain.frame * stride_bytes, upload + plain.upload_offset,
+                          frame_bytes, cudaMemcpyDeviceToDevice, stream),
+          "copy a frame");
+    }
+    if (launch.largest_block_bytes == 0) return frames;
+    if (launch.largest_block_bytes > kUsualBlockBytes)
+      large_blocks_.at_least(decoded_.size_bytes(), stream);
+    const DeviceChunks chunks{
+        upload, reinterpret_cast<const gpu::ChunkTask*>(upload + launch.tasks_offset),
+        reinterpret_cast<const std::uint32_t*>(upload + launch.block_table_offset), frame_pixels,
+        large_blocks_.data()};
+    check(enqueue_decode(chunks, pixel_bytes(launch.type), launch.most_blocks, frames, stream),
+          "start decoding");
+    return frames;
+  }
+
+  DevicePlan plan_;
+  InvalidPixels invalid_;
+  std::size_t batch_frames_;
+  std::size_t flags_bytes_;
+  Stream link_ = make_stream();
+  Stream compute_ = make_stream();
+
+  /// The ring of pieces, then each slot's output. Pinning is slow, so it is done once.
+  PinnedArray<std::uint8_t> pinned_;
+  std::array<Event, gpu::kPiecesPerWorker> piece_sent_;
+  std::size_t piece_ = 0;
+  std::uint8_t* upload_end_ = nullptr;
+
+  std::array<Slot, gpu::kBatchesInFlight> slots_;
+  std::size_t launched_ = 0;
+  std::size_t collected_ = 0;
+
+  /// The compute stream runs one batch at a time, so the slots share these.
+  GrowingBuffer decoded_;
+  GrowingBuffer large_blocks_;
+  DeviceArray<float> partials_;
+  DeviceArray<std::uint8_t> output_;
+};
+
+}  // namespace
+
+std::unique_ptr<gpu::Queue> make_queue(const DevicePlan& plan, const InvalidPixels& invalid,
+                                       std::size_t batch_frames) {
+  return std::make_unique<CudaQueue>(plan, invalid, batch_frames);
+}
+
+}  // namespace ringfold::cuda

@@ -1,0 +1,116 @@
+// Bitshuffle-LZ4 chunks to plain frames: one warp a block.
+#include <algorithm>
+
+#include "codec/bit_planes.hpp"
+#include "codec/bitshuffle.hpp"
+#include "engine/cuda/kernels.hpp"
+#include "engine/cuda/lz4_warp.cuh"
+
+namespace ringfold::cuda {
+namespace {
+
+/// No valid block of the usual size is longer than this.
+constexpr unsigned kLongestPackedBytes = kUsualBlockBytes + kUsualBlockBytes / 255 + 16;
+/// Input that ends here, give or take its alignment, stays ahead of the output while it is decoded.
+constexpr unsigned kInputEnd = kUsualBlockBytes + 128;
+
+/// Copies a block to the end of `buffer` with aligned loads, and decodes it to the start.
+__device__ __forceinline__ bool decode_on_chip(const std::uint8_t* chunk, unsigned begin,
+                                               unsigned end, uint4* buffer,
+                                               unsigned decoded_bytes) {
+  if (end - begin > kLongestPackedBytes) return false;
+  constexpr unsigned kVectorBytes = sizeof(uint4);
+  const unsigned first = begin / kVectorBytes;
+  const unsigned vectors = (end + kVectorBytes - 1) / kVectorBytes - first;
+  const unsigned place = kInputEnd / kVectorBytes - vectors;
+  for (unsigned i = threadIdx.x; i < vectors; i += kWarpThreads) {
+    buffer[place + i] = reinterpret_cast<const uint4*>(chunk)[first + i];
+  }
+  __syncwarp();
+  auto* bytes = reinterpret_cast<std::uint8_t*>(buffer);
+  const unsigned next = place * kVectorBytes + begin % kVectorBytes;
+  return decode_lz4<true>(bytes, next, next + (end - begin), bytes, decoded_bytes);
+}
+
+/// Each thread turns one byte of every plane into 8 pixels.
+template <class T>
+__device__ __forceinline__ void unshuffle(const std::uint8_t* planes, unsigned elements,
+                                          T* pixels) {
+  struct alignas(sizeof(T) == 1 ? 8 : 16) Octet {
+    T values[8];
+  };
+  const unsigned plane_bytes = elements / 8;
+  for (unsigned column = threadIdx.x; column < plane_bytes; column += kWarpThreads) {
+    Octet octet{};
+#pragma unroll
+    for (unsigned byte = 0; byte < sizeof(T); ++byte) {
+      const std::uint64_t bytes = gather_element_bytes(planes, plane_bytes, column, byte);
+#pragma unroll
+      for (unsigned i = 0; i < 8; ++i)
+        octet.values[i] |= static_cast<T>((bytes >> (8 * i) & 0xFF) << (8 * byte));
+    }
+    reinterpret_cast<Octet*>(pixels)[column] = octet;
+  }
+}
+
+/// The grid is blocks by frames.
+template <class T>
+__global__ void __launch_bounds__(kWarpThreads)
+    decode_blocks(DeviceChunks chunks, DeviceFrames frames) {
+  __shared__ uint4 buffer[kInputEnd / sizeof(uint4) + 1];
+  const unsigned block = blockIdx.x;
+  const unsigned frame = blockIdx.y;
+  const gpu::ChunkTask task = chunks.tasks[frame];
+  if (task.block_elements == 0) return;
+  const std::uint8_t* chunk = chunks.upload + task.chunk_offset;
+  const std::uint32_t* offsets = chunks.block_table + task.first_table_entry;
+  const unsigned shuffled = chunks.frame_pixels / 8 * 8;
+  std::uint8_t* frame_bytes = frames.pixels + frame * frames.stride_bytes;
+
+  if (block == 0 && threadIdx.x < (chunks.frame_pixels - shuffled) * sizeof(T)) {
+    frame_bytes[shuffled * sizeof(T) + threadIdx.x] = chunk[offsets[task.blocks] + threadIdx.x];
+  }
+  if (block >= task.blocks) return;
+
+  const unsigned first = block * task.block_elements;
+  const unsigned elements = std::min(task.block_elements, shuffled - first);
+  const unsigned decoded_bytes = elements * sizeof(T);
+  const unsigned begin = offsets[block] + kBlockLengthBytes;
+  const unsigned end = offsets[block + 1];
+  T* pixels = reinterpret_cast<T*>(frame_bytes) + first;
+
+  // The two branches are alike, but each is compiled for its own kind of memory.
+  if (decoded_bytes <= kUsualBlockBytes) {
+    if (decode_on_chip(chunk, begin, end, buffer, decoded_bytes)) {
+      unshuffle(reinterpret_cast<const std::uint8_t*>(buffer), elements, pixels);
+      return;
+    }
+  } else {
+    std::uint8_t* planes = chunks.large_blocks + frame * frames.stride_bytes + first * sizeof(T);
+    if (decode_lz4<false>(chunk, begin, end, planes, decoded_bytes)) {
+      unshuffle(planes, elements, pixels);
+      return;
+    }
+  }
+  if (threadIdx.x == 0) atomicMax(&frames.flags[frame].bad_block_complement, ~block);
+}
+
+}  // namespace
+
+cudaError_t probe_kernels() {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, decode_blocks<std::uint32_t>);
+}
+
+cudaError_t enqueue_decode(const DeviceChunks& chunks, std::size_t element_bytes,
+                           std::size_t most_blocks, const DeviceFrames& frames,
+                           cudaStream_t stream) {
+  auto* kernel = decode_blocks<std::uint32_t>;
+  if (element_bytes == 1) kernel = decode_blocks<std::uint8_t>;
+  if (element_bytes == 2) kernel = decode_blocks<std::uint16_t>;
+  // A frame of fewer than 8 pixels has no block, but its leftover needs a warp.
+  const dim3 grid(std::max(static_cast<unsigned>(most_blocks), 1U), frames.count);
+  return launch(kernel, grid, kWarpThreads, stream, chunks, frames);
+}
+
+}  // namespace ringfold::cuda

@@ -1,0 +1,69 @@
+// What every engine offers the pipeline.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/choice.hpp"
+#include "engine/pixel_rule.hpp"
+#include "engine/stage_clock.hpp"
+#include "engine/sums.hpp"
+#include "input/frame.hpp"
+#include "plan/plan.hpp"
+
+namespace ringfold {
+
+/// `poisson` gives a pixel the variance max(1, value).
+enum class ErrorModel : std::uint8_t { none, poisson };
+
+inline constexpr auto kErrorModels = std::to_array<Choice<ErrorModel>>({
+    {"none", ErrorModel::none},
+    {"poisson", ErrorModel::poisson},
+});
+
+/// All that decides a frame's sums.
+struct Reduction {
+  std::shared_ptr<const Plan> plan;
+  InvalidPixels invalid_pixels;
+  ErrorModel error_model = ErrorModel::none;
+
+  [[nodiscard]] bool needs_variance() const { return error_model != ErrorModel::none; }
+};
+
+/// One thread's share of an engine. It takes a batch from the files to the sink, and meets no other
+/// worker on the way. A frame's sums do not depend on the other frames in its batch.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  /// Frames that turn out to be damaged reach the sink with a fault.
+  /// The batch may still be under way when this returns.
+  virtual void integrate(Batch batch) = 0;
+  /// Returns once every batch has reached the sink.
+  virtual void flush() {}
+};
+
+/// What a worker is made with. All of it outlives the worker.
+struct WorkerContext {
+  Sink& sink;
+  StageClock& clock;
+  /// The memory that the worker is pinned near, where the machine has a choice.
+  std::optional<std::size_t> numa_node;
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// The most frames that a batch may hold.
+  [[nodiscard]] virtual std::size_t batch_frames() const = 0;
+  /// How many of `available` threads it can use.
+  [[nodiscard]] virtual std::size_t worker_count(std::size_t available) const { return available; }
+  /// Called on the thread that will use the worker.
+  [[nodiscard]] virtual std::unique_ptr<Worker> make_worker(const WorkerContext& context) const = 0;
+};
+
+}  // namespace ringfold

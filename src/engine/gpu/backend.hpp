@@ -1,0 +1,72 @@
+// What the shared host side needs from a GPU programming interface.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "engine/gpu/device_data.hpp"
+#include "engine/gpu/tile_layout.hpp"
+
+namespace ringfold::gpu {
+
+/// Everything in an upload starts at a multiple of this, and this much may be read past its end.
+inline constexpr std::size_t kUploadAlignment = 16;
+
+/// A frame that the host has decoded.
+struct PlainFrame {
+  std::size_t frame;
+  std::size_t upload_offset;
+};
+
+/// What a batch's upload holds, and where.
+struct Launch {
+  PixelType type = PixelType::uint8;
+  std::size_t frames = 0;
+  /// A ChunkTask for each frame.
+  std::size_t tasks_offset = 0;
+  std::size_t block_table_offset = 0;
+  /// The largest among the chunks; 0 bytes if there is no chunk.
+  std::size_t most_blocks = 0;
+  std::size_t largest_block_bytes = 0;
+  std::vector<PlainFrame> plain_frames;
+};
+
+struct BatchOutput {
+  /// As Sums::values.
+  std::span<const double> sums;
+  std::span<const FrameFlags> flags;
+};
+
+/// One worker's buffers and streams. Only `next_piece` and `collect` wait.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  /// Starts a batch. Fewer than kBatchesInFlight earlier ones may be uncollected.
+  virtual void begin(std::size_t most_upload_bytes) = 0;
+  /// Pinned memory, kPieceBytes long.
+  virtual ByteSpan next_piece() = 0;
+  /// Appends the start of that piece to the batch's upload.
+  virtual void send_piece(std::size_t count) = 0;
+  virtual void launch(const Launch& launch) = 0;
+  /// The oldest batch's output, which lasts until the next `begin`.
+  virtual BatchOutput collect() = 0;
+};
+
+/// One GPU.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Called once, before any queue is made. `reduction` outlives the backend.
+  virtual void load(const Reduction& reduction, const TileLayout& layout) = 0;
+  [[nodiscard]] virtual std::size_t free_memory_bytes() const = 0;
+  /// Called on the thread that will use the queue.
+  [[nodiscard]] virtual std::unique_ptr<Queue> make_queue(std::size_t batch_frames) const = 0;
+};
+
+}  // namespace ringfold::gpu

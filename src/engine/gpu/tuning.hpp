@@ -1,0 +1,36 @@
+// The GPU engines' sizes, and the reason for each.
+#pragma once
+
+#include <cstddef>
+
+namespace ringfold::gpu {
+
+/// Pinned memory is filled and sent in pieces that stay in a core's cache. Pieces of 256 KiB or
+/// 16 MiB reach half to three quarters of the rate.
+inline constexpr std::size_t kPieceBytes = std::size_t{2} << 20;
+/// One piece is being filled, one is on the link and one waits.
+inline constexpr std::size_t kPiecesPerWorker = 3;
+/// One batch is being sent while the one before it is integrated.
+inline constexpr std::size_t kBatchesInFlight = 2;
+/// More readers than this only queue for the link.
+inline constexpr std::size_t kMostWorkers = 16;
+
+/// A batch of about this many pixels fills the largest GPUs, and bounds a worker's device memory.
+inline constexpr std::size_t kBatchPixels = std::size_t{80} << 20;
+/// The sums come back through pinned memory, which is slow to get.
+inline constexpr std::size_t kBatchBins = std::size_t{1} << 18;
+inline constexpr std::size_t kMostBatchFrames = 64;
+
+/// Tiles are square, so that few rings cross each.
+inline constexpr unsigned kTileSide = 32;
+/// In on-chip memory. The odd length puts the pixels of a column into different banks.
+inline constexpr unsigned kTileRowPixels = kTileSide + 1;
+/// Frames that share one reading of the plan, and threads that share one run.
+inline constexpr unsigned kGroupFrames = 8;
+/// Runs that are summed side by side, by 32 threads.
+inline constexpr unsigned kBundleRuns = 4;
+inline constexpr unsigned kBundleThreads = kBundleRuns * kGroupFrames;
+/// A thread adds at most 12 terms in float32, for an error below 1e-6.
+inline constexpr unsigned kLongestRun = 12 * kGroupFrames;
+
+}  // namespace ringfold::gpu

@@ -1,0 +1,40 @@
+// Sends a batch to the GPU: chunks as they are stored, read straight into pinned memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "engine/gpu/backend.hpp"
+
+namespace ringfold::gpu {
+
+class Uploader {
+ public:
+  Uploader(Queue& queue, std::size_t frame_pixels, StageClock& clock);
+
+  /// Begins a batch on the queue and sends all of it. Frames found damaged get their fault.
+  Launch upload(Batch& batch);
+
+ private:
+  [[nodiscard]] std::size_t most_upload_bytes(const Batch& batch) const;
+  ChunkTask append_chunk(const StoredBytes& stored, Launch& launch);
+  std::size_t append_bytes(ByteView bytes);
+  template <class Fill>
+  std::size_t append(std::size_t count, Fill fill);
+  void send_piece();
+
+  Queue& queue_;
+  std::size_t frame_pixels_;
+  StageClock& clock_;
+
+  /// Empty until there is something to put into it.
+  ByteSpan piece_;
+  std::size_t filled_bytes_ = 0;
+  std::size_t sent_bytes_ = 0;
+  std::vector<ChunkTask> tasks_;
+  std::vector<std::uint32_t> block_table_;
+  Bytes pixels_;
+};
+
+}  // namespace ringfold::gpu

@@ -1,0 +1,149 @@
+#include "geometry/poni.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "geometry/detector_config.hpp"
+
+namespace ringfold {
+namespace {
+
+constexpr double kNewestVersion = 3;
+
+constexpr auto kKnownKeys = std::to_array<std::string_view>(
+    {"poni_version", "detector", "detector_config", "pixelsize1", "pixelsize2", "splinefile",
+     "distance", "dist", "poni1", "poni2", "rot1", "rot2", "rot3", "wavelength", "parallax"});
+
+/// The `key: value` lines of a file. Keys ignore case, and the last of equal keys wins, because
+/// old versions of pyFAI appended each new calibration.
+class Entries {
+ public:
+  Entries(std::string_view text, PoniFile& file) : path_(file.path) {
+    std::size_t line_number = 0;
+    for (std::string_view line : split_lines(text)) {
+      ++line_number;
+      line = trim(line);
+      if (line.empty() || line.starts_with('#')) continue;
+      const std::size_t colon = line.find(':');
+      if (colon == std::string_view::npos) {
+        fail("{}, line {}: expected 'key: value' but found '{}' (is this a PONI file?)", path_,
+             line_number, excerpt(line));
+      }
+      const std::string_view key = trim(line.substr(0, colon));
+      if (std::ranges::find(kKnownKeys, to_lower(key)) == kKnownKeys.end()) {
+        file.warnings.push_back(
+            fmt::format("{}, line {}: the key '{}' is unknown and has no effect", path_,
+                        line_number, excerpt(key)));
+      }
+      entries_[to_lower(key)] = {trim(line.substr(colon + 1)), line_number};
+    }
+  }
+
+  /// "None" is how pyFAI writes an absent value.
+  [[nodiscard]] bool has(std::string_view key) const {
+    const auto entry = entries_.find(to_lower(key));
+    return entry != entries_.end() && to_lower(entry->second.value) != "none";
+  }
+
+  [[nodiscard]] std::string_view text(std::string_view key) const {
+    if (!has(key)) fail("{}: has no {} (is this a complete PONI file?)", path_, key);
+    return entries_.at(to_lower(key)).value;
+  }
+
+  /// The file and the line of a key, for messages.
+  [[nodiscard]] std::string place(std::string_view key) const {
+    return fmt::format("{}, line {}", path_, entries_.at(to_lower(key)).line_number);
+  }
+
+  [[nodiscard]] double number(std::string_view key) const {
+    const std::string_view value = text(key);
+    const std::optional<double> parsed = parse_number<double>(value);
+    if (parsed && std::isfinite(*parsed)) return *parsed;
+    const bool has_comma = value.find(',') != std::string_view::npos;
+    fail("{}: {} is '{}', which is not a number{}", place(key), key, excerpt(value),
+         has_comma ? " (write a decimal point, not a comma)" : "");
+  }
+
+  [[nodiscard]] double positive_number(std::string_view key) const {
+    const double value = number(key);
+    if (value <= 0) fail("{}: {} is {}, but must be above 0", place(key), key, value);
+    return value;
+  }
+
+ private:
+  struct Entry {
+    std::string_view value;
+    std::size_t line_number;
+  };
+
+  std::string path_;
+  std::map<std::string, Entry> entries_;
+};
+
+void refuse_unsupported(const Entries& entries) {
+  if (entries.has("poni_version") && entries.number("poni_version") > kNewestVersion) {
+    fail("{}: PONI version {} is not supported (the newest is {})", entries.place("poni_version"),
+         entries.number("poni_version"), kNewestVersion);
+  }
+  if (entries.has("Parallax") && to_lower(entries.text("Parallax")) != "false") {
+    fail("{}: the parallax correction is not supported", entries.place("Parallax"));
+  }
+}
+
+Detector read_detector(const Entries& entries, const std::string& path) {
+  Detector detector;
+  if (entries.has("Detector")) {
+    detector = named_detector(entries.text("Detector"), entries.place("Detector"));
+  }
+  if (entries.has("Detector_config")) {
+    apply_detector_config(entries.text("Detector_config"), entries.place("Detector_config"),
+                          detector);
+  } else {
+    if (entries.has("SplineFile")) {
+      fail("{}: spline distortion ({}) is not supported", entries.place("SplineFile"),
+           excerpt(entries.text("SplineFile")));
+    }
+    if (entries.has("PixelSize1") || entries.has("PixelSize2")) {
+      detector.pixel1_m = entries.positive_number("PixelSize1");
+      detector.pixel2_m = entries.positive_number("PixelSize2");
+    }
+  }
+  if (detector.pixel1_m == 0 || detector.pixel2_m == 0) {
+    fail("{}: gives neither a detector model nor both pixel sizes", path);
+  }
+  return detector;
+}
+
+}  // namespace
+
+PoniFile parse_poni(std::string_view content, const std::string& path) {
+  PoniFile file;
+  file.path = path;
+  file.text = decode_text(content);
+  if (file.text.find('\0') != std::string::npos) fail("{}: is binary data, not a PONI file", path);
+  const Entries entries(file.text, file);
+  refuse_unsupported(entries);
+
+  Geometry& geometry = file.geometry;
+  const bool short_key = entries.has("dist") && !entries.has("Distance");
+  geometry.distance_m = entries.positive_number(short_key ? "dist" : "Distance");
+  geometry.poni1_m = entries.number("Poni1");
+  geometry.poni2_m = entries.number("Poni2");
+  geometry.rot1_rad = entries.number("Rot1");
+  geometry.rot2_rad = entries.number("Rot2");
+  geometry.rot3_rad = entries.number("Rot3");
+  if (entries.has("Wavelength")) geometry.wavelength_m = entries.positive_number("Wavelength");
+  geometry.detector = read_detector(entries, path);
+  return file;
+}
+
+PoniFile read_poni(const std::string& path) {
+  return parse_poni(read_text_file(path, "a PONI file"), path);
+}
+
+}  // namespace ringfold

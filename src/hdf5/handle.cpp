@@ -1,0 +1,29 @@
+#include "hdf5/handle.hpp"
+
+#include "base/text.hpp"
+
+namespace ringfold::hdf5 {
+
+void silence_errors() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+void push_failure(const char* reason) {
+  H5Epush2(H5E_DEFAULT, "ringfold", "callback", 0, H5E_ERR_CLS, H5E_IO, H5E_READERROR, "%s",
+           reason);
+}
+
+Failure last_failure() {
+  Failure failure;
+  const auto keep_first = [](unsigned /*depth*/, const H5E_error2_t* error, void* data) -> herr_t {
+    auto& kept = *static_cast<Failure*>(data);
+    // A failed look for a plugin is the innermost entry of many errors that it did not cause.
+    if (kept.reason.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN) {
+      kept = {std::string(split_lines(error->desc).front()), error->maj_num};
+    }
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &failure);
+  if (failure.reason.empty()) failure.reason = "the HDF5 library gave no reason";
+  return failure;
+}
+
+}  // namespace ringfold::hdf5

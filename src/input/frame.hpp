@@ -1,0 +1,81 @@
+// What the input hands to the engines: for each frame, how to get at it without HDF5.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "base/file.hpp"
+#include "base/pixel_type.hpp"
+
+namespace ringfold {
+
+/// The numbers are those of `frame_status` in a result.
+enum class FrameStatus : std::uint8_t { pending = 0, done = 1, missing = 2, damaged = 3 };
+
+/// Why a frame has no pixels.
+struct Fault {
+  FrameStatus status;
+  std::string reason;
+};
+
+struct StoredBytes {
+  std::shared_ptr<const File> file;
+  std::uint64_t offset = 0;
+  std::size_t size = 0;
+
+  /// Reads the part that starts at `start`. Throws DamagedData.
+  void read(std::size_t start, ByteSpan bytes) const;
+};
+
+/// A whole frame as one little-endian bitshuffle-LZ4 chunk, which engines decode themselves.
+struct BitshuffleChunk {
+  StoredBytes stored;
+};
+
+/// Any other frame: writes its pixels, from any thread. Throws DamagedData.
+struct PixelLoader {
+  std::function<void(ByteSpan pixels)> load;
+  /// What it keeps in memory until it is dropped.
+  std::size_t held_bytes = 0;
+};
+
+struct Frame {
+  std::variant<Fault, BitshuffleChunk, PixelLoader> content;
+  PixelType type = PixelType::uint8;
+  /// The files that it keeps open, for counting them.
+  std::vector<const File*> files;
+  /// The file and dataset that it comes from, and its number there.
+  std::shared_ptr<const std::string> source;
+  std::size_t index_in_source = 0;
+  /// Its row in the result.
+  std::size_t row = 0;
+
+  [[nodiscard]] const Fault* fault() const { return std::get_if<Fault>(&content); }
+  /// Once an engine has dealt with it.
+  [[nodiscard]] FrameStatus status() const {
+    return fault() != nullptr ? fault()->status : FrameStatus::done;
+  }
+  void mark_damaged(std::string reason) {
+    content = Fault{FrameStatus::damaged, std::move(reason)};
+  }
+
+  /// "scan.h5::/entry/data/data, frame 412".
+  [[nodiscard]] std::string place() const;
+};
+
+/// Frames whose pixels, where they have any, are of one type.
+struct Batch {
+  PixelType type = PixelType::uint8;
+  std::vector<Frame> frames;
+};
+
+/// Decodes a frame on the host, once. If that fails the frame gets a fault, and false is returned.
+bool load_pixels(Frame& frame, ByteSpan pixels);
+
+}  // namespace ringfold

@@ -1,0 +1,55 @@
+// The frames of a whole job: several inputs, joined, and located only as they are needed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input/stack.hpp"
+
+namespace ringfold {
+
+/// Opens each input once to learn its size, and afterwards keeps one open at a time.
+/// To be used from the job's HDF5 thread.
+class FrameSet {
+ public:
+  struct Input {
+    InputName name;
+    StackInfo info;
+    std::size_t first_frame;
+  };
+
+  /// Throws if an input cannot be opened, or the shapes of their frames differ.
+  FrameSet(const std::vector<InputName>& names, const StackOptions& options, bool use_stored_masks);
+
+  [[nodiscard]] std::size_t size() const { return frames_; }
+  [[nodiscard]] Shape shape() const { return inputs_.front().info.shape; }
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] const Links& links() const { return links_; }
+  /// What any of the inputs excludes. Empty if there is nothing.
+  [[nodiscard]] const std::vector<std::uint8_t>& mask() const { return mask_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+  FrameSurvey survey(std::size_t index);
+  Frame frame(std::size_t index);
+
+ private:
+  void add(const InputName& name, bool use_stored_masks);
+  /// Opens the input that holds a frame, and makes `index` count within it.
+  Stack& stack_holding(std::size_t& index);
+
+  StackOptions options_;
+  std::vector<Input> inputs_;
+  std::size_t frames_ = 0;
+  Links links_;
+  std::vector<std::uint8_t> mask_;
+  std::vector<std::string> warnings_;
+
+  std::size_t open_input_ = 0;
+  std::unique_ptr<Stack> open_stack_;
+};
+
+}  // namespace ringfold

@@ -1,0 +1,128 @@
+#include "input/hdf5/array.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "hdf5/library_filters.hpp"
+#include "hdf5/read_only_driver.hpp"
+#include "hdf5/types.hpp"
+#include "input/hdf5/stored_array.hpp"
+#include "input/hdf5/virtual_array.hpp"
+
+namespace ringfold {
+namespace {
+
+/// Names the link at which `path` breaks off.
+[[noreturn]] void explain_unreachable(hid_t file, const std::string& file_name,
+                                      const std::string& path, const std::string& reason) {
+  std::string walked;
+  for (const std::string_view part : split(path, '/')) {
+    if (part.empty()) continue;
+    walked.append("/").append(part);
+    if (hdf5::try_open(file, walked).valid()) continue;
+    if (const auto link = hdf5::external_link(file, walked)) {
+      if (const auto failure = hdf5::take_open_failure())
+        fail("{}::{}: {}", file_name, walked, *failure);
+      if (reason.find("truncated") != std::string::npos) {
+        fail("{}::{} links to {}, which is damaged: {}", file_name, walked, link->file, reason);
+      }
+      fail<MissingData>("{}::{} links to {}::{}, which cannot be found", file_name, walked,
+                        link->file, link->path);
+    }
+    const htri_t exists = H5Lexists(file, walked.c_str(), H5P_DEFAULT);
+    if (exists == 0) fail<MissingData>("{}: has no {}", file_name, walked);
+    break;
+  }
+  fail<MissingData>("{}::{}: cannot be opened: {}", file_name, path, reason);
+}
+
+/// HDF5's own cache holds 1 MiB, and would decode a chunk of several frames once for each.
+hdf5::Handle dataset_access() {
+  constexpr std::size_t kCacheSlots = 4099;
+  constexpr std::size_t kCacheBytes = std::size_t{256} << 20;
+  // Without this, numbered sources end at the first that is absent, and later frames vanish.
+  constexpr hsize_t kAbsentNumberedSources = 100;
+  hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+  H5Pset_chunk_cache(access, kCacheSlots, kCacheBytes, 1.0);
+  H5Pset_virtual_printf_gap(access, kAbsentNumberedSources);
+  H5Pset_efile_prefix(access, "${ORIGIN}");
+  return access;
+}
+
+}  // namespace
+
+hdf5::Extent Request::start() const {
+  hdf5::Extent start(position.begin(), position.end());
+  start.push_back(region.corner.row);
+  start.push_back(region.corner.column);
+  return start;
+}
+
+hdf5::Extent Request::count() const {
+  hdf5::Extent count(position.size(), 1);
+  count.push_back(region.shape.rows);
+  count.push_back(region.shape.columns);
+  return count;
+}
+
+Resolver Resolver::deeper(const std::string& place) const {
+  if (depth >= limits::kLinkDepth) {
+    fail("{}: its sources form a loop, or are nested more than {} deep", place, limits::kLinkDepth);
+  }
+  return {sources, fill_is_data, depth + 1};
+}
+
+hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::string& path) {
+  hdf5::register_library_filters();
+  hdf5::take_open_failure();
+  const hdf5::Handle access = dataset_access();
+  hdf5::Handle dataset(H5Dopen2(file, path.c_str(), access));
+  if (dataset.valid()) return dataset;
+  const std::string reason = hdf5::last_failure().reason;
+  if (H5Iget_type(hdf5::try_open(file, path)) == H5I_GROUP)
+    fail("{}::{}: is a group, not a dataset", file_name, path);
+  explain_unreachable(file, file_name, path, reason);
+}
+
+std::shared_ptr<Array> Array::open(hdf5::Handle dataset, std::string name) {
+  const hdf5::Handle creation = hdf5::own(H5Dget_create_plist(dataset), name);
+  if (H5Pget_layout(creation) == H5D_VIRTUAL)
+    return open_virtual_array(std::move(dataset), std::move(name), creation);
+  return open_stored_array(std::move(dataset), std::move(name), creation);
+}
+
+Array::Array(hdf5::Handle dataset, std::string name)
+    : dataset_(std::move(dataset)), name_(std::move(name)) {
+  hdf5::take_open_failure();
+  extent_ = hdf5::extent_of_space(hdf5::own(H5Dget_space(dataset_), name_));
+  // The length of a virtual dataset without a fixed end comes from its sources.
+  if (const auto failure = hdf5::take_open_failure())
+    fail("{}: its length is unknown: {}", name_, *failure);
+  file_ = hdf5::file_of(dataset_);
+}
+
+Piece Array::library_piece(const Request& request, std::shared_ptr<const Encoding> encoding) {
+  const Shape shape = request.region.shape;
+  auto chunk = std::make_shared<Chunk>();
+  chunk->decoded_bytes = shape.pixels() * pixel_bytes(encoding->type);
+  chunk->read_by_library = [self = shared_from_this(), type = encoding->type,
+                            start = request.start(), count = request.count()](ByteSpan pixels) {
+    const auto rank = static_cast<int>(count.size());
+    const hdf5::Handle memory(H5Screate_simple(rank, count.data(), nullptr));
+    const hdf5::Handle selection(H5Screate_simple(rank, self->extent_.data(), nullptr));
+    hdf5::check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                                    nullptr),
+                self->name_);
+    hdf5::take_open_failure();
+    hdf5::check(H5Dread(self->dataset_, hdf5::native_type(type), memory, selection, H5P_DEFAULT,
+                        pixels.data()),
+                "HDF5 cannot read it");
+    if (const auto failure = hdf5::take_open_failure()) throw Error(*failure);
+  };
+  chunk->encoding = std::move(encoding);
+  return {std::move(chunk), 0, shape.columns, {request.target, shape}};
+}
+
+}  // namespace ringfold

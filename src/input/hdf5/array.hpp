@@ -1,0 +1,93 @@
+// An HDF5 dataset of images, stored or virtual, that can say where any part of an image lies.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "hdf5/reading.hpp"
+#include "input/hdf5/pieces.hpp"
+
+namespace ringfold {
+
+/// Part of a frame was never written, or its file is not there. Any other Error means damage.
+class MissingData : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs `step`, and turns its failure into the fault of one frame.
+template <class Step>
+std::optional<Fault> fault_of(Step step) {
+  try {
+    step();
+    return std::nullopt;
+  } catch (const MissingData& error) {
+    return Fault{FrameStatus::missing, error.what()};
+  } catch (const Error& error) {
+    return Fault{FrameStatus::damaged, error.what()};
+  }
+}
+
+/// A rectangle of one image, and where its corner goes in the frame.
+struct Request {
+  /// The image's place on the leading axes.
+  std::span<const hsize_t> position;
+  Rect region;
+  Point target;
+
+  /// The same, as a box in the dataset.
+  [[nodiscard]] hdf5::Extent start() const;
+  [[nodiscard]] hdf5::Extent count() const;
+};
+
+class SourceCache;
+
+/// What an array needs to follow its links.
+struct Resolver {
+  SourceCache& sources;
+  bool fill_is_data = false;
+  /// How many virtual datasets lie above.
+  int depth = 0;
+
+  /// Throws if the chain of sources is too long to be anything but a loop.
+  [[nodiscard]] Resolver deeper(const std::string& place) const;
+};
+
+class Array : public std::enable_shared_from_this<Array> {
+ public:
+  /// `name` is for messages.
+  static std::shared_ptr<Array> open(hdf5::Handle dataset, std::string name);
+
+  Array(hdf5::Handle dataset, std::string name);
+  virtual ~Array() = default;
+
+  [[nodiscard]] hid_t dataset() const { return dataset_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const hdf5::Extent& extent() const { return extent_; }
+  [[nodiscard]] const std::shared_ptr<const File>& file() const { return file_; }
+  /// The last two axes, which must exist.
+  [[nodiscard]] Shape image_shape() const { return {extent_[extent_.size() - 2], extent_.back()}; }
+
+  /// Appends the pieces of a request that lies within the extent.
+  virtual void resolve(const Request& request, const Resolver& resolver, Pieces& pieces) = 0;
+  /// Throws unless every element has been written. Returns the type in which they are stored.
+  virtual PixelType check_complete(const Resolver& resolver) = 0;
+  virtual void list_links(const Resolver& resolver, Links& links) = 0;
+
+ protected:
+  /// A piece that H5Dread supplies. The caller has made sure that none of it is missing.
+  Piece library_piece(const Request& request, std::shared_ptr<const Encoding> encoding);
+
+ private:
+  hdf5::Handle dataset_;
+  std::string name_;
+  hdf5::Extent extent_;
+  std::shared_ptr<const File> file_;
+};
+
+/// Opens the dataset at `path`, through any links. Throws MissingData if one of them leads nowhere.
+hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::string& path);
+
+}  // namespace ringfold

@@ -1,0 +1,70 @@
+#include "input/hdf5/source_cache.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "hdf5/read_only_driver.hpp"
+
+namespace ringfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The places where HDF5 looks, in its order, but never the current folder.
+std::string find_source_file(const fs::path& referrer, const fs::path& name) {
+  if (name == ".") return referrer;
+  if (name.is_absolute() && identify(name)) return name;
+  std::vector<fs::path> folders;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): ringfold never changes the environment.
+  if (const char* prefixes = std::getenv("HDF5_VDS_PREFIX")) {
+    constexpr std::string_view kOrigin = "${ORIGIN}";
+    for (const std::string_view prefix : split(prefixes, ':')) {
+      if (prefix.starts_with(kOrigin))
+        folders.emplace_back(referrer.parent_path().concat(prefix.substr(kOrigin.size())));
+      if (prefix.starts_with('/')) folders.emplace_back(prefix);
+    }
+  }
+  std::error_code unresolved;
+  folders.insert(folders.end(),
+                 {referrer.parent_path(), fs::canonical(referrer, unresolved).parent_path()});
+  // An absolute path from the machine that wrote the file is retried by its last part.
+  const fs::path relative = name.is_absolute() ? name.filename() : name;
+  for (const fs::path& folder : folders) {
+    if (folder.is_absolute() && identify(folder / relative)) return folder / relative;
+  }
+  fail<MissingData>("its source file {} is missing", (referrer.parent_path() / name).string());
+}
+
+std::shared_ptr<Array> open_source(const std::string& referrer, const SourceName& source) {
+  const std::string path = find_source_file(referrer, source.file);
+  return Array::open(open_dataset(hdf5::open_input(path), path, source.dataset),
+                     path + "::" + source.dataset);
+}
+
+}  // namespace
+
+std::shared_ptr<Array> SourceCache::open(const File& referrer, const SourceName& source) {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.source == source && entry.referrer == referrer.path();
+  });
+  if (found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+  } else {
+    // Enough for the modules of a tiled detector, and a small share of the descriptors.
+    const std::size_t capacity = std::clamp<std::size_t>(descriptor_limit() / 8, 1, 64);
+    if (entries_.size() >= capacity) entries_.pop_back();
+    Entry entry{referrer.path(), source, nullptr, nullptr};
+    try {
+      entry.array = open_source(entry.referrer, source);
+    } catch (const Error&) {
+      entry.failure = std::current_exception();
+    }
+    entries_.push_front(std::move(entry));
+  }
+  if (entries_.front().failure) std::rethrow_exception(entries_.front().failure);
+  return entries_.front().array;
+}
+
+}  // namespace ringfold

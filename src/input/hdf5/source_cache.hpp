@@ -1,0 +1,38 @@
+// Finds and opens the sources of virtual datasets, and keeps a bounded number of them open.
+#pragma once
+
+#include <exception>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "input/hdf5/array.hpp"
+
+namespace ringfold {
+
+struct SourceName {
+  /// "." is the file that holds the virtual dataset.
+  std::string file;
+  std::string dataset;
+
+  auto operator<=>(const SourceName&) const = default;
+};
+
+class SourceCache {
+ public:
+  /// Throws MissingData if the source is not there. `referrer` is the file that names it.
+  std::shared_ptr<Array> open(const File& referrer, const SourceName& source);
+
+ private:
+  struct Entry {
+    std::string referrer;
+    SourceName source;
+    std::shared_ptr<Array> array;
+    std::exception_ptr failure;
+  };
+
+  /// The most recently used first.
+  std::list<Entry> entries_;
+};
+
+}  // namespace ringfold

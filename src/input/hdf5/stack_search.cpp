@@ -1,0 +1,130 @@
+#include "input/hdf5/stack_search.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "hdf5/read_only_driver.hpp"
+#include "hdf5/reading.hpp"
+#include "input/hdf5/dectris_series.hpp"
+#include "input/hdf5/storage_format.hpp"
+
+namespace ringfold {
+namespace {
+
+/// Where NeXus and the Dectris formats keep their frames.
+constexpr const char* kUsualGroup = "/entry/data";
+constexpr const char* kUsualDataset = "/entry/data/data";
+
+/// Tables that describe a detector, and have the shape of its frames.
+bool is_calibration(const std::string& name) {
+  constexpr std::array<std::string_view, 5> kPrefixes{"pixel_mask", "flatfield", "flat_field",
+                                                      "detectorspecific", "countrate"};
+  return std::ranges::any_of(kPrefixes, [lower = to_lower(name)](std::string_view prefix) {
+    return lower.starts_with(prefix);
+  });
+}
+
+/// The same for every path to one object.
+std::pair<FileIdentity, std::string> identity_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  H5Oget_info3(object, &info, H5O_INFO_BASIC);
+  const ByteView token = view_bytes(&info.token, 1);
+#else
+  H5O_info_t info{};
+  H5Oget_info2(object, &info, H5O_INFO_BASIC);
+  const ByteView token = view_bytes(&info.addr, 1);
+#endif
+  return {hdf5::file_of(object)->identity(), {token.begin(), token.end()}};
+}
+
+struct Candidate {
+  std::string path;
+  hdf5::Extent extent;
+};
+
+struct Search {
+  std::vector<Candidate> stacks;
+  std::vector<Candidate> single_images;
+  std::vector<std::string> dead_links;
+  std::set<std::pair<FileIdentity, std::string>> seen;
+
+  void walk(hid_t group, const std::string& group_path, int depth) {
+    for (const std::string& name : hdf5::link_names(group)) {
+      if (is_calibration(name)) continue;
+      const std::string path = fmt::format("{}/{}", group_path, name);
+      const hdf5::Handle object = hdf5::try_open(group, name);
+      if (!object.valid()) {
+        if (const auto link = hdf5::external_link(group, name))
+          dead_links.push_back(path + " -> " + link->file);
+      } else if (seen.insert(identity_of(object)).second) {
+        consider(object, path, depth);
+      }
+    }
+  }
+
+  void consider(hid_t object, const std::string& path, int depth) {
+    if (H5Iget_type(object) == H5I_GROUP && depth < limits::kLinkDepth)
+      walk(object, path, depth + 1);
+    if (H5Iget_type(object) != H5I_DATASET || !holds_numbers(object)) return;
+    hdf5::Extent extent = hdf5::extent_of(object);
+    if (extent.size() < 2 || extent.back() < 2 || extent[extent.size() - 2] < 2) return;
+    (extent.size() > 2 ? stacks : single_images).push_back({path, std::move(extent)});
+  }
+};
+
+/// One to a line, and not so many that they bury the message.
+std::string listing(std::vector<std::string> lines) {
+  constexpr std::size_t kMostLines = 40;
+  if (lines.size() > kMostLines) {
+    lines[kMostLines] = fmt::format("and {} more", lines.size() - kMostLines);
+    lines.resize(kMostLines + 1);
+  }
+  return fmt::format("\n  {}", fmt::join(lines, "\n  "));
+}
+
+}  // namespace
+
+std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings) {
+  const bool has_usual_dataset = H5Lexists(file.handle, kUsualDataset, H5P_DEFAULT) > 0;
+  if (is_dectris_series(file.handle, kUsualGroup))
+    return has_usual_dataset ? kUsualDataset : kUsualGroup;
+  // Opening it will say what is wrong with the link.
+  if (has_usual_dataset && !hdf5::try_open(file.handle, kUsualDataset).valid())
+    return kUsualDataset;
+
+  Search search;
+  try {
+    search.walk(file.handle, "", 0);
+  } catch (const Error& error) {
+    fail("{}: {}", file.name, error.what());
+  }
+  const std::vector<Candidate>& candidates =
+      search.stacks.empty() ? search.single_images : search.stacks;
+  const std::string dead_links =
+      search.dead_links.empty() ? "" : "these links lead nowhere:" + listing(search.dead_links);
+  if (candidates.empty())
+    fail("{}: holds no images{}{}", file.name, dead_links.empty() ? "" : "; ", dead_links);
+  if (candidates.size() > 1) {
+    std::vector<std::string> lines;
+    lines.reserve(candidates.size());
+    for (const Candidate& candidate : candidates) {
+      lines.push_back(
+          fmt::format("{}::{}  ({})", file.name, candidate.path, fmt::join(candidate.extent, "x")));
+    }
+    fail("{}: holds several stacks; name one of them:{}", file.name, listing(std::move(lines)));
+  }
+  if (!dead_links.empty()) {
+    warnings.push_back(fmt::format("{}: may have more stacks than {}, since {}", file.name,
+                                   candidates.front().path, dead_links));
+  }
+  return candidates.front().path;
+}
+
+}  // namespace ringfold

@@ -1,0 +1,173 @@
+#include "input/hdf5/virtual_array.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "input/hdf5/mapping.hpp"
+
+namespace ringfold {
+namespace {
+
+class VirtualArray final : public Array {
+ public:
+  VirtualArray(hdf5::Handle dataset, std::string name, hid_t creation)
+      : Array(std::move(dataset), std::move(name)), mappings_(creation, this->name()) {
+    std::set<std::tuple<std::size_t, std::size_t, std::size_t, std::size_t>> seen;
+    for (const Mapping& mapping : mappings_.all()) {
+      if (!mapping.target) continue;
+      const Rect& rect = mapping.target->rect();
+      if (seen.emplace(rect.corner.row, rect.corner.column, rect.shape.rows, rect.shape.columns)
+              .second) {
+        sensor_.push_back(rect);
+      }
+    }
+  }
+
+  void resolve(const Request& request, const Resolver& resolver, Pieces& pieces) override {
+    const Resolver inner = resolver.deeper(name());
+    const std::vector<const Mapping*> mappings = mappings_.near(request.position);
+    const std::size_t earlier = pieces.size();
+    std::vector<Rect> supplied;
+    for (const Mapping* mapping : mappings) {
+      if (follow(*mapping, request, inner, pieces, supplied)) continue;
+      pieces.resize(earlier);
+      pieces.push_back(leave_to_library(mappings, request, inner));
+      return;
+    }
+    // What no image has is a gap between modules. What only this image lacks is missing.
+    std::vector<Rect> due;
+    due.reserve(sensor_.size());
+    for (const Rect& rect : sensor_) due.push_back(intersect(rect, request.region));
+    if (covered_pixels(supplied) < covered_pixels(due)) {
+      fail<MissingData>("no source is mapped to {}", supplied.empty() ? "it" : "a part of it");
+    }
+  }
+
+  PixelType check_complete(const Resolver& resolver) override {
+    const Resolver inner = resolver.deeper(name());
+    std::vector<const Mapping*> mappings;
+    for (const Mapping& mapping : mappings_.all()) mappings.push_back(&mapping);
+    const hdf5::Extent origin(extent().size(), 0);
+    return check_supplied(mappings, origin, extent(), inner);
+  }
+
+  void list_links(const Resolver& resolver, Links& links) override {
+    links.add(file()->path(), false);
+    // Datasets that lead back to each other would otherwise be walked again at every depth.
+    if (std::exchange(listing_, true)) return;
+    std::set<SourceName> sources;
+    for (const Mapping& mapping : mappings_.all()) sources.merge(source_names(mapping));
+    for (const SourceName& source : sources) {
+      try {
+        const Resolver inner = resolver.deeper(name());
+        inner.sources.open(*file(), source)->list_links(inner, links);
+      } catch (const Error& error) {
+        links.missing.insert(error.what());
+      }
+    }
+    listing_ = false;
+  }
+
+ private:
+  /// False if the mapping is of a form that is not understood.
+  bool follow(const Mapping& mapping, const Request& request, const Resolver& resolver,
+              Pieces& pieces, std::vector<Rect>& supplied) {
+    if (!mapping.target) return false;
+    const ImageSelection& target = *mapping.target;
+    std::optional<hsize_t> ordinal = target.ordinal_at(request.position);
+    const Rect part = intersect(target.rect(), request.region);
+    if (!ordinal || part.shape.pixels() == 0) return true;
+
+    hsize_t block = 0;
+    if (target.endless() && mapping.numbered()) {
+      block = *ordinal / target.images_per_block();
+      *ordinal %= target.images_per_block();
+    }
+    const std::shared_ptr<Array> source =
+        resolver.sources.open(*file(), mapping.source_name(block));
+    const auto selection =
+        mapping.whole_source ? ImageSelection::of_extent(source->extent()) : mapping.source;
+    if (!selection || selection->rect().shape != target.rect().shape) return false;
+    const Rect region = part.moved(target.rect().corner, selection->rect().corner);
+    if (source->extent().size() != selection->leading_axes().size() + 2 ||
+        intersect(region, {{}, source->image_shape()}).shape != region.shape) {
+      fail("its source {} has another shape than the mapping says", source->name());
+    }
+    const std::optional<hdf5::Extent> position = selection->position_of(*ordinal);
+    if (!position ||
+        !std::equal(position->begin(), position->end(), source->extent().begin(), std::less())) {
+      fail<MissingData>("its source {} ends before it", source->name());
+    }
+    source->resolve({*position, region, part.moved(request.region.corner, request.target).corner},
+                    resolver, pieces);
+    supplied.push_back(part);
+    return true;
+  }
+
+  Piece leave_to_library(const std::vector<const Mapping*>& mappings, const Request& request,
+                         const Resolver& resolver) {
+    auto encoding = std::make_shared<Encoding>();
+    encoding->type = check_supplied(mappings, request.start(), request.count(), resolver);
+    return library_piece(request, std::move(encoding));
+  }
+
+  /// Throws unless complete sources supply all of a box. Returns their type.
+  PixelType check_supplied(const std::vector<const Mapping*>& mappings, const hdf5::Extent& start,
+                           const hdf5::Extent& count, const Resolver& resolver) {
+    std::set<PixelType> types;
+    hdf5::Handle supplied;
+    for (const Mapping* mapping : mappings) {
+      hdf5::Handle part = hdf5::own(H5Scopy(mapping->target_space), name());
+      const H5S_seloper_t operation =
+          H5Sget_select_type(part) == H5S_SEL_ALL ? H5S_SELECT_SET : H5S_SELECT_AND;
+      hdf5::check(
+          H5Sselect_hyperslab(part, operation, start.data(), nullptr, count.data(), nullptr),
+          name());
+      if (H5Sget_select_npoints(part) == 0) continue;
+      if (H5Sget_select_npoints(mapping->target_space) <
+          0) {  // HDF5's count of an endless selection
+        fail(
+            "{} has an endless mapping that does not consist of whole images, which is not "
+            "supported",
+            name());
+      }
+      types.insert(
+          resolver.sources.open(*file(), mapping->source_name(0))->check_complete(resolver));
+      supplied = supplied.valid()
+                     ? hdf5::own(H5Scombine_select(supplied, H5S_SELECT_OR, part), name())
+                     : std::move(part);
+    }
+    hsize_t due = 1;
+    for (const hsize_t length : count) due *= length;
+    if (!supplied.valid() || std::cmp_less(H5Sget_select_npoints(supplied), due)) {
+      throw MissingData("no source is mapped to a part of it");
+    }
+    if (types.size() > 1) fail("the sources of {} differ in type", name());
+    return *types.begin();
+  }
+
+  [[nodiscard]] std::set<SourceName> source_names(const Mapping& mapping) const {
+    std::set<SourceName> names{mapping.source_name(0)};
+    if (!mapping.target || !mapping.target->endless() || !mapping.numbered()) return names;
+    const AxisSelection& axis = mapping.target->leading_axes().front();
+    for (hsize_t block = 1; axis.start + block * axis.stride < extent().front(); ++block) {
+      names.insert(mapping.source_name(block));
+    }
+    return names;
+  }
+
+  MappingIndex mappings_;
+  /// The rectangles that any image has mapped.
+  std::vector<Rect> sensor_;
+  bool listing_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<Array> open_virtual_array(hdf5::Handle dataset, std::string name, hid_t creation) {
+  return std::make_shared<VirtualArray>(std::move(dataset), std::move(name), creation);
+}
+
+}  // namespace ringfold

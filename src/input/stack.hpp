@@ -1,0 +1,94 @@
+// The frames of one input, whatever its format. Stacks are used from one thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/shape.hpp"
+#include "input/frame.hpp"
+
+namespace ringfold {
+
+/// Who decodes a frame, from the fastest to the slowest.
+enum class Route : std::uint8_t {
+  /// The engine, from the stored bytes.
+  direct,
+  /// The workers, in parallel, into plain pixels.
+  workers,
+  /// H5Dread, on one thread.
+  library,
+};
+
+/// What is known of a frame without reading its pixels.
+struct FrameSurvey {
+  std::optional<Fault> fault;
+  PixelType type = PixelType::uint8;
+  Route route = Route::workers;
+  std::string codec;
+};
+
+struct StackInfo {
+  /// "file", or "file::/dataset".
+  std::string name;
+  Shape shape;
+  std::size_t frames = 0;
+  /// The axes over which the frames run, the slowest first.
+  std::vector<std::size_t> scan_shape;
+  std::vector<std::string> warnings;
+};
+
+/// The files behind a stack.
+struct Links {
+  /// Each path, and whether it holds pixels or only leads to them.
+  std::map<std::string, bool> files;
+  /// What is wrong with each source that cannot be opened.
+  std::set<std::string> missing;
+
+  void add(const std::string& path, bool holds_pixels) { files[path] |= holds_pixels; }
+};
+
+class Stack {
+ public:
+  virtual ~Stack() = default;
+
+  [[nodiscard]] virtual const StackInfo& info() const = 0;
+  virtual FrameSurvey survey(std::size_t index) = 0;
+  /// Sets everything but the row. A frame that cannot be had gets a fault.
+  virtual Frame frame(std::size_t index) = 0;
+  virtual void list_links(Links& links) = 0;
+  /// Non-zero for the pixels that the file itself excludes; empty if there are none.
+  virtual std::vector<std::uint8_t> stored_mask(std::vector<std::string>& /*warnings*/) {
+    return {};
+  }
+  /// Non-zero for the pixels that no source supplies, such as gaps between tiled modules.
+  virtual std::vector<std::uint8_t> unmapped_pixels() { return {}; }
+};
+
+/// A file, and perhaps a dataset in it.
+struct InputName {
+  std::string path;
+  std::optional<std::string> dataset;
+};
+
+struct StackOptions {
+  std::optional<std::size_t> channel;
+  /// Whether parts that were never written read as the fill value, as befits a mask.
+  bool fill_is_data = false;
+};
+
+/// Recognises the format by the file's content.
+std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& options);
+
+/// Refuses an empty or absurdly large frame. `place` begins the message.
+void check_frame_shape(Shape shape, const std::string& place);
+
+/// Excludes in `mask` what `more` excludes. Either may be empty.
+void merge_masks(std::vector<std::uint8_t>& mask, const std::vector<std::uint8_t>& more);
+
+}  // namespace ringfold

@@ -1,0 +1,40 @@
+// The processors that this process may use.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace ringfold {
+
+/// The numbers other than `cpu` only tell which threads share what.
+struct HardwareThread {
+  /// The operating system's number.
+  unsigned cpu;
+  std::size_t core;
+  std::size_t l3_group;
+  std::size_t numa_node;
+};
+
+struct Topology {
+  std::string model;
+  /// Those within the affinity mask and the cgroup's cpuset.
+  std::vector<HardwareThread> threads;
+  /// The cgroup's limit on processor time, in cores.
+  std::optional<double> quota_cores;
+
+  /// How many different cores, L3 groups or NUMA nodes the threads lie in.
+  [[nodiscard]] std::size_t count(std::size_t HardwareThread::* level) const;
+  /// A worker for each hardware thread, as far as the quota allows.
+  [[nodiscard]] std::size_t default_workers() const;
+};
+
+Topology detect_topology();
+
+/// From hwloc's notation, such as "package:2 [numa] l3:4 core:8 pu:2".
+Topology synthetic_topology(const std::string& description,
+                            const std::optional<std::set<unsigned>>& allowed_cpus = {});
+
+}  // namespace ringfold

@@ -1,0 +1,116 @@
+#include "output/output_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace ringfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Also true for a symbolic link that leads nowhere.
+bool name_is_taken(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+[[noreturn]] void fail_busy(const std::string& output) {
+  fail("{}: another job is writing it", output);
+}
+
+/// The lock belongs to the open file, so it ends with the process. It is of another kind than
+/// HDF5's, and does not keep readers out.
+File open_locked(const std::string& path, int flags, const std::string& output) {
+  const int descriptor = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (descriptor < 0) fail("{}: cannot write {}: {}", output, path, errno_text(errno));
+  File file(output, descriptor);
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  // Any other failure means a file system without locks, where the job must still run.
+  if (::fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
+    fail_busy(output);
+  // The lock's last holder may have renamed the file since it was opened here.
+  if (identify(path) != file.identity()) fail_busy(output);
+  return file;
+}
+
+/// False if `to` exists and may not be replaced.
+bool move(const std::string& from, const std::string& to, bool replace) {
+  int status =
+      ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), replace ? 0 : RENAME_NOREPLACE);
+  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {
+    // Network file systems lack the flag. The lock still keeps our own jobs apart.
+    if (!replace && name_is_taken(to)) return false;
+    status = ::rename(from.c_str(), to.c_str());
+  }
+  if (status != 0 && errno == EEXIST) return false;
+  if (status != 0) fail("{}: cannot be renamed to {}: {}", from, to, errno_text(errno));
+  const int folder =
+      ::open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) ::fsync(File(to, folder).descriptor());
+  return true;
+}
+
+}  // namespace
+
+std::array<std::string, 3> OutputFile::names(const std::string& path) {
+  return {path, path + ".partial", path + ".partial.new"};
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)), partial_path_(names(path_)[1]) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  if (fs::is_directory(status) || path_.ends_with('/'))
+    fail("{}: is a folder; name a file as the output", path_);
+  if (fs::exists(status) && !fs::is_regular_file(status)) fail("{}: is not a regular file", path_);
+  const fs::path folder = fs::absolute(path_).parent_path();
+  if (::access(folder.c_str(), W_OK) != 0)
+    fail("{}: cannot write in {}: {}", path_, folder.string(), errno_text(errno));
+  if (name_is_taken(partial_path_)) partial_.emplace(open_locked(partial_path_, 0, path_));
+}
+
+bool OutputFile::finished_exists() const { return name_is_taken(path_); }
+
+void OutputFile::check_absent() const {
+  if (finished_exists()) fail("{}: exists already; --overwrite replaces it", path_);
+  if (partial_exists())
+    fail("{}: holds unfinished work; --resume goes on with it, --overwrite starts again",
+         partial_path_);
+}
+
+void OutputFile::create_partial(const std::function<void(const std::string&)>& lay_out) {
+  const std::string new_path = names(path_)[2];
+  File file = open_locked(new_path, O_CREAT, path_);
+  try {
+    if (!partial_ && name_is_taken(partial_path_)) fail_busy(path_);
+    lay_out(new_path);
+    file.make_durable();
+    if (!move(new_path, partial_path_, partial_exists())) fail_busy(path_);
+  } catch (...) {
+    ::unlink(new_path.c_str());
+    throw;
+  }
+  partial_.emplace(std::move(file));
+}
+
+void OutputFile::publish(bool replace) {
+  partial().make_durable();
+  if (!move(partial_path_, path_, replace)) {
+    fail("{}: has appeared since the job began, so the result stays at {}", path_, partial_path_);
+  }
+  partial_.reset();
+}
+
+void OutputFile::discard_partial() {
+  if (partial_) ::unlink(partial_path_.c_str());
+  partial_.reset();
+}
+
+}  // namespace ringfold

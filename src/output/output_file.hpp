@@ -1,0 +1,45 @@
+// The names under which an output lives, and the lock that keeps two jobs from writing one.
+//
+// It is laid out as OUT.partial.new, filled as OUT.partial and finished as OUT. So whatever bears
+// one of the last two names is a valid file, whenever the process was killed.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/file.hpp"
+
+namespace ringfold {
+
+class OutputFile {
+ public:
+  /// Locks the partial file if there is one, and changes nothing.
+  explicit OutputFile(std::string path);
+
+  /// Every name that it may write or replace.
+  static std::array<std::string, 3> names(const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::string& partial_path() const { return partial_path_; }
+  [[nodiscard]] bool finished_exists() const;
+  [[nodiscard]] bool partial_exists() const { return partial_.has_value(); }
+  /// Refuses unless neither exists.
+  void check_absent() const;
+
+  /// Has `lay_out` write a new file at the path that it is given, and makes that the partial file.
+  void create_partial(const std::function<void(const std::string&)>& lay_out);
+  [[nodiscard]] const File& partial() const { return partial_.value(); }
+
+  /// Gives the partial file its final name. An existing file of that name stays unless `replace`.
+  void publish(bool replace);
+  void discard_partial();
+
+ private:
+  std::string path_;
+  std::string partial_path_;
+  std::optional<File> partial_;
+};
+
+}  // namespace ringfold

@@ -1,0 +1,36 @@
+// Cuts a job's frames into batches.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "input/frame_set.hpp"
+#include "pipeline/frame_selection.hpp"
+
+namespace ringfold {
+
+/// To be used from the job's HDF5 thread.
+class Batcher {
+ public:
+  /// Leaves out the rows that `status` marks as done.
+  Batcher(FrameSet& frames, FrameSelection selection, std::vector<FrameStatus> status,
+          std::size_t most_frames, std::size_t workers);
+
+  /// Empty at the end.
+  std::optional<Batch> next();
+
+ private:
+  /// The next frame to be done, located. Null at the end.
+  Frame* peek();
+
+  FrameSet& frames_;
+  FrameSelection selection_;
+  std::vector<FrameStatus> status_;
+  std::size_t batch_frames_ = 1;
+  std::size_t batch_files_ = 1;
+  std::size_t next_row_ = 0;
+  std::optional<Frame> upcoming_;
+};
+
+}  // namespace ringfold

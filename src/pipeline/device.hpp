@@ -1,0 +1,51 @@
+// Chooses the engine. A device that was named is used or refused; only `auto` decides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/cpu/kernels.hpp"
+#include "engine/engine.hpp"
+#include "engine/gpu/backend.hpp"
+
+namespace ringfold {
+
+struct DeviceRequest {
+  enum class Kind : std::uint8_t { automatic, cpu, cuda };
+
+  Kind kind = Kind::automatic;
+  int cuda_device = 0;
+  std::string simd;
+};
+
+DeviceRequest parse_device_request(const std::string& device, const std::string& simd);
+
+class Device {
+ public:
+  /// A GPU takes a while to open, so this suits another thread.
+  explicit Device(const DeviceRequest& request);
+
+  /// "cpu (AVX2)" or "cuda:0 (NVIDIA H200)".
+  [[nodiscard]] const std::string& description() const { return description_; }
+  /// The flags that give the same bits again.
+  [[nodiscard]] const std::string& flags() const { return flags_; }
+  /// Why `auto` passed over a GPU that is there.
+  [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
+
+  /// Once only.
+  std::unique_ptr<Engine> make_engine(Reduction reduction, std::size_t threads);
+
+ private:
+  void open_gpu(const DeviceRequest& request);
+
+  std::string description_;
+  std::string flags_;
+  std::optional<std::string> warning_;
+  const cpu::Kernels* kernels_;
+  std::unique_ptr<gpu::Backend> backend_;
+};
+
+}  // namespace ringfold

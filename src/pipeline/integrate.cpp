@@ -1,0 +1,179 @@
+#include "ringfold/integrate.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "base/stopwatch.hpp"
+#include "input/input_names.hpp"
+#include "machine/placement.hpp"
+#include "pipeline/batcher.hpp"
+#include "pipeline/checkpoints.hpp"
+#include "pipeline/job_output.hpp"
+#include "pipeline/job_plan.hpp"
+#include "pipeline/provenance.hpp"
+#include "pipeline/report_file.hpp"
+#include "pipeline/tally.hpp"
+#include "pipeline/worker_pool.hpp"
+
+namespace ringfold {
+namespace {
+
+std::size_t count_rows(const std::vector<FrameStatus>& status, FrameStatus kind) {
+  return static_cast<std::size_t>(std::ranges::count(status, kind));
+}
+
+StackOptions stack_options(const JobOptions& options) {
+  StackOptions result;
+  if (options.channel) result.channel = static_cast<std::size_t>(*options.channel);
+  return result;
+}
+
+class Job {
+ public:
+  /// Makes every check that costs little, and writes nothing.
+  Job(const JobOptions& options, const JobObserver& observer)
+      : observer_(observer),
+        settings_(read_settings(options)),
+        options_(settings_.options),
+        topology_(detect_topology()),
+        threads_(options_.threads ? static_cast<std::size_t>(*options_.threads)
+                                  : topology_.default_workers()),
+        opening_device_(std::async(std::launch::async,
+                                   [request = settings_.device] { return Device(request); })),
+        frames_(expand_inputs(options_.inputs), stack_options(options_),
+                !options_.no_detector_mask),
+        output_(settings_.output) {
+    protect_inputs(settings_, frames_);
+    if (!options_.overwrite && !options_.resume) output_.check_absent();
+    if (options_.report) check_report_path(*options_.report, options_.overwrite);
+    check_detector_fits(settings_, frames_);
+    if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().info.name);
+    selection_ = settings_.frames.select(frames_.size());
+    check_some_frame_is_there();
+    report_.frames = selection_.count;
+  }
+
+  JobReport run() {
+    std::vector<std::string> warnings = settings_.poni.warnings;
+    warnings.insert(warnings.end(), frames_.warnings().begin(), frames_.warnings().end());
+    const std::vector<std::uint8_t> masked = combine_masks(settings_, frames_, warnings);
+    const auto plan =
+        std::make_shared<const Plan>(make_job_plan(settings_, frames_.shape(), masked, threads_));
+    Device device = opening_device_.get();
+    for (const std::string& warning : warnings) warn(warning);
+    warn(device.warning());
+    report_.device = device.description();
+
+    const ResultDescription description =
+        describe_result({settings_, frames_, selection_, masked, device, observer_.command});
+    if (const auto status = finished_already(output_, options_, description.fingerprint)) {
+      report_.done = count_rows(*status, FrameStatus::done);
+      report_.missing = count_rows(*status, FrameStatus::missing);
+      report_.damaged = count_rows(*status, FrameStatus::damaged);
+    } else {
+      const bool resuming = options_.resume && output_.partial_exists();
+      if (resuming) check_resumable(output_, options_, description.fingerprint);
+      const auto engine =
+          device.make_engine({plan, settings_.invalid_pixels, settings_.error_model}, threads_);
+      if (!resuming)
+        output_.create_partial(
+            [&](const std::string& path) { lay_out_result(path, *plan, description); });
+      fill_rows(*engine);
+    }
+    if (options_.report) write_report(*options_.report, report_);
+    return report_;
+  }
+
+ private:
+  void warn(const std::optional<std::string>& warning) const {
+    if (warning && observer_.on_warning) observer_.on_warning(*warning);
+  }
+
+  [[noreturn]] static void fail_unreadable(const std::vector<std::string>& faults) {
+    fail("no frame could be read: {}", fmt::join(faults, "\n  "));
+  }
+
+  /// Saves planning, and laying out a large file, for a job whose sources are all absent.
+  void check_some_frame_is_there() {
+    for (std::size_t row = 0; row < selection_.count; ++row) {
+      if (!frames_.survey(selection_.frame_of(row)).fault) return;
+    }
+    const Frame first = frames_.frame(selection_.first);
+    if (const Fault* fault = first.fault()) fail_unreadable({first.place() + ": " + fault->reason});
+  }
+
+  void fill_rows(const Engine& engine) {
+    const RowLayout layout = examine_result(output_.partial_path()).layout;
+    std::vector<FrameStatus> status = read_frame_status(output_.partial(), layout);
+    const std::size_t done_earlier = count_rows(status, FrameStatus::done);
+    const std::size_t to_do = layout.frames - done_earlier;
+    report_.threads = std::clamp<std::size_t>(to_do, 1, engine.worker_count(threads_));
+
+    RowWriter writer(output_.partial(), layout, settings_.empty);
+    Tally tally(writer);
+    Checkpoints checkpoints(writer);
+    Batcher batcher(frames_, selection_, std::move(status), engine.batch_frames(), report_.threads);
+    WorkerPool pool(engine, tally, place_workers(topology_, report_.threads));
+    report_.setup_seconds = watch_.lap();
+
+    pool.run([&] { return batcher.next(); },
+             [&] {
+               checkpoints.check();
+               const std::size_t finished = tally.finished();
+               if (observer_.on_progress) {
+                 observer_.on_progress({layout.frames, done_earlier + finished,
+                                        static_cast<double>(finished) / watch_.seconds()});
+               }
+               return !observer_.should_stop || !observer_.should_stop();
+             });
+    checkpoints.finish();
+    tally.fill_in(report_);
+    report_.done = done_earlier + report_.integrated;
+    report_.interrupted = tally.finished() < to_do;
+    if (!report_.interrupted) publish();
+    report_.seconds = watch_.lap();
+    record_stages(pool.stage_seconds());
+    warn(tally.suspect_warning());
+  }
+
+  void publish() {
+    if (report_.done == 0) {
+      output_.discard_partial();
+      fail_unreadable(report_.faults);
+    }
+    output_.publish(options_.overwrite);
+  }
+
+  void record_stages(const StageSeconds& seconds) {
+    for (std::size_t stage = 0; stage < seconds.size(); ++stage) {
+      if (seconds.at(stage) > 0)
+        report_.stage_seconds.emplace(kStageNames.at(stage), seconds.at(stage));
+    }
+    report_.limit = kStageNames.at(
+        static_cast<std::size_t>(std::ranges::max_element(seconds) - seconds.begin()));
+  }
+
+  Stopwatch watch_;
+  const JobObserver& observer_;
+  Settings settings_;
+  const JobOptions& options_;
+  Topology topology_;
+  std::size_t threads_;
+  /// A GPU opens while the inputs are examined and the plan is built.
+  std::future<Device> opening_device_;
+  FrameSet frames_;
+  OutputFile output_;
+  FrameSelection selection_;
+  JobReport report_;
+};
+
+}  // namespace
+
+JobReport integrate(const JobOptions& options, const JobObserver& observer) {
+  return Job(options, observer).run();
+}
+
+}  // namespace ringfold

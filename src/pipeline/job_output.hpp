@@ -1,0 +1,27 @@
+// Decides what a job may do with the files at its output: start, resume, leave alone or refuse.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input/frame_set.hpp"
+#include "output/nxazint.hpp"
+#include "output/output_file.hpp"
+#include "pipeline/settings.hpp"
+
+namespace ringfold {
+
+/// Refuses a job that would write to one of the files that it reads, under whatever name.
+void protect_inputs(const Settings& settings, const FrameSet& frames);
+
+/// The status of each row, if the job is to be resumed and the output is already its whole result.
+std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
+                                                         const JobOptions& options,
+                                                         const std::string& fingerprint);
+
+/// Refuses to resume a partial file of another job.
+void check_resumable(const OutputFile& output, const JobOptions& options,
+                     const std::string& fingerprint);
+
+}  // namespace ringfold

@@ -1,0 +1,30 @@
+// What a result records about the job that made it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "input/frame_set.hpp"
+#include "output/nxazint.hpp"
+#include "pipeline/settings.hpp"
+
+namespace ringfold {
+
+struct JobFacts {
+  const Settings& settings;
+  const FrameSet& frames;
+  FrameSelection selection;
+  std::span<const std::uint8_t> masked;
+  const Device& device;
+  const std::string& command;
+};
+
+ResultDescription describe_result(const JobFacts& job);
+
+/// What differs between two fingerprints, in words, or nothing if they are the same job.
+/// The device counts only if rows are still to be added.
+std::optional<std::string> difference(const std::string& earlier, const std::string& now,
+                                      bool compare_device);
+
+}  // namespace ringfold

@@ -1,0 +1,58 @@
+#include "pipeline/report_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/limits.hpp"
+#include "ringfold/version.hpp"
+
+namespace ringfold {
+namespace {
+
+constexpr const char* kFormatKey = "ringfold_report";
+
+}  // namespace
+
+void check_report_path(const std::string& path, bool overwrite) {
+  const bool exists = identify(path).has_value();
+  const std::string writable =
+      exists ? path : std::filesystem::absolute(path).parent_path().string();
+  if (::access(writable.c_str(), W_OK) != 0) fail("{}: cannot write: {}", path, errno_text(errno));
+  if (!exists) return;
+  const std::uint64_t size = File::open_input(path).size_bytes();
+  if (overwrite || size == 0) return;
+  if (size > limits::kTextFileBytes ||
+      read_text_file(path, "a report").find(kFormatKey) == std::string::npos) {
+    fail("{}: exists already and is not a report; --overwrite replaces it", path);
+  }
+}
+
+void write_report(const std::string& path, const JobReport& report) {
+  const nlohmann::ordered_json json{
+      {kFormatKey, 1},
+      {"version", version()},
+      {"frames", report.frames},
+      {"done", report.done},
+      {"missing", report.missing},
+      {"damaged", report.damaged},
+      {"faults", report.faults},
+      {"interrupted", report.interrupted},
+      {"integrated", report.integrated},
+      {"device", report.device},
+      {"threads", report.threads},
+      {"setup_seconds", report.setup_seconds},
+      {"seconds", report.seconds},
+      {"frames_per_second", report.frames_per_second()},
+      {"stage_seconds", report.stage_seconds},
+      {"limit", report.limit},
+  };
+  // File names need not be UTF-8.
+  write_text_file(path, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace ringfold

@@ -1,0 +1,44 @@
+// The plan: everything about a job that is the same for every frame.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "base/shape.hpp"
+
+namespace ringfold {
+
+/// The share `weight` of some pixel goes to `bin`.
+struct PlanEntry {
+  std::uint32_t bin;
+  float weight;
+};
+
+/// Immutable once built. Engines know nothing of geometry, units, splitting or masks beyond this.
+struct Plan {
+  Shape shape;
+  std::size_t bins = 0;
+
+  /// The entries of pixel p are entries[first_entry[p]] up to entries[first_entry[p + 1]].
+  /// A masked pixel has none.
+  Buffer<std::uint32_t> first_entry;
+  Buffer<PlanEntry> entries;
+  /// Per pixel, the product of its corrections; 0 for a pixel without entries, and for no other.
+  Buffer<float> normalization;
+
+  /// In the unit asked for: bins + 1 edges, and the centres between them.
+  std::vector<double> radial_edges;
+  std::vector<double> radial_centres;
+
+  [[nodiscard]] std::span<const PlanEntry> entries_of(std::size_t pixel) const {
+    return {entries.data() + first_entry[pixel], entries.data() + first_entry[pixel + 1]};
+  }
+};
+
+/// Per bin, the sum of weight times normalization in a frame without invalid pixels.
+std::vector<double> bin_normalization(const Plan& plan);
+
+}  // namespace ringfold
