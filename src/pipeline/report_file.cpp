@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
@@ -15,6 +16,16 @@ namespace ringfold {
 namespace {
 
 constexpr const char* kFormatKey = "ringfold_report";
+
+/// getrusage would also count what the parent process held when it forked this one.
+std::size_t peak_memory_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::size_t kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kib;
+  }
+  return kib << 10;
+}
 
 }  // namespace
 
@@ -50,6 +61,7 @@ void write_report(const std::string& path, const JobReport& report) {
       {"frames_per_second", report.frames_per_second()},
       {"stage_seconds", report.stage_seconds},
       {"limit", report.limit},
+      {"peak_memory_bytes", peak_memory_bytes()},
   };
   // File names need not be UTF-8.
   write_text_file(path, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");

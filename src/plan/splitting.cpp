@@ -7,20 +7,21 @@
 namespace ringfold {
 namespace {
 
-/// The signed area of the part of the pixel between the radial positions `from` and `to`.
-double area_between(const Quadrilateral& pixel, double from, double to) {
-  double area = 0;
+/// The signed area of the part of the pixel within a bin: the sum of the areas under its edges.
+///
+/// pyFAI rounds that sum to float32 after each edge, which moves a weight by up to 1e-4. Beside a
+/// hot pixel that shows in the curve, so the same rounding is done here.
+float area_in_bin(const Quadrilateral& pixel, double bin) {
+  float area = 0;
   for (std::size_t start = 0; start < 4; ++start) {
     const std::size_t end = (start + 1) % 4;
-    const double t0 = std::clamp(pixel.radial[start], from, to);
-    const double t1 = std::clamp(pixel.radial[end], from, to);
+    const double t0 = std::clamp(pixel.radial[start], bin, bin + 1);
+    const double t1 = std::clamp(pixel.radial[end], bin, bin + 1);
     if (t0 == t1) continue;
     const double along =
         (0.5 * (t0 + t1) - pixel.radial[start]) / (pixel.radial[end] - pixel.radial[start]);
-    // Heights are taken from the first corner: a pixel is tiny beside its azimuth.
-    const double mean_height = (pixel.chi_rad[start] - pixel.chi_rad[0]) +
-                               along * (pixel.chi_rad[end] - pixel.chi_rad[start]);
-    area += (t1 - t0) * mean_height;
+    const double mean_height = pixel.chi_rad[start] + along * (pixel.chi_rad[end] - pixel.chi_rad[start]);
+    area = static_cast<float>(area + (t1 - t0) * mean_height);
   }
   return area;
 }
@@ -46,13 +47,13 @@ void split_interval(Interval extent, std::uint32_t first_bin, std::span<PlanEntr
 
 bool split_quadrilateral(const Quadrilateral& pixel, std::uint32_t first_bin,
                          std::span<PlanEntry> entries) {
-  const double total =
-      area_between(pixel, first_bin, first_bin + static_cast<double>(entries.size()));
-  if (total == 0) return false;
+  double total = 0;
   for (std::uint32_t i = 0; i < entries.size(); ++i) {
-    const std::uint32_t bin = first_bin + i;
-    entries[i] = {bin, static_cast<float>(area_between(pixel, bin, bin + 1) / total)};
+    entries[i] = {first_bin + i, area_in_bin(pixel, first_bin + i)};
+    total += entries[i].weight;
   }
+  if (total == 0) return false;
+  for (PlanEntry& entry : entries) entry.weight = static_cast<float>(entry.weight / total);
   return true;
 }
 
@@ -66,6 +67,8 @@ void unwrap_azimuth(Quadrilateral& pixel, bool mirrored) {
   for (double& angle : chi) {
     if (angle < 0) angle += 2 * std::numbers::pi;
   }
+  if (chi[0] + chi[1] + chi[2] + chi[3] <= 4 * std::numbers::pi) return;
+  for (double& angle : chi) angle -= 2 * std::numbers::pi;
 }
 
 }  // namespace ringfold

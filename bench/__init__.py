@@ -1,0 +1,1 @@
+"""ringfold and pyFAI side by side, with the results checked in the same run."""

@@ -1,0 +1,97 @@
+"""The measurements on one stack. Each returns rows of the benchmark's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bench import page_cache
+from bench.checking import check_result, frames_to_check, rival_difference
+from bench.program import Ringfold, Stack
+from bench.rival import RivalRun, run_pyfai
+
+Row = dict[str, Any]
+
+RIVAL_FRAMES_A_CORE = 32
+RIVAL_GPU_FRAMES_A_PROCESS = 200
+# ringfold's jobs are made at least this long, so that their start and end weigh little.
+FRAMES_A_CORE = 500
+GPU_FRAMES = 32_000
+
+
+@dataclass
+class StackBench:
+    ringfold: Ringfold
+    stack: Stack
+    repeats: int
+    # pyFAI's latest run on the CPU, which the other runs are checked against.
+    judge: RivalRun | None = None
+
+    def _checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
+        run = self.ringfold.integrate(self.stack, device, cpus, passes)
+        if self.judge is None:
+            self.judge = run_pyfai(self.stack, cpus[:1], frames_to_check(self.stack, 2), on_gpu=False)
+        return {**run.report, "difference": check_result(run.result, self.stack, self.judge)}
+
+    def _compare(self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None) -> Row:
+        page_cache.read_through(self.stack.path, len(cpus))
+        passes = -(-frames * self.stack.workload.length_factor // self.stack.frames)
+        runs = [self._checked_run(device, cpus, passes) for _ in range(self.repeats)]
+        runs.sort(key=lambda run: run["frames_per_second"])
+        median = runs[(len(runs) - 1) // 2]
+        row = {
+            "stack": self.stack.workload.name,
+            "device": median["device"],
+            "cores": len(cpus),
+            "frames": median["frames"],
+            "frames/s": median["frames_per_second"],
+            "slowest": runs[0]["frames_per_second"],
+            "fastest": runs[-1]["frames_per_second"],
+            "set-up s": median["setup_seconds"],
+            "limit": median["limit"],
+            "difference": max(run["difference"] for run in runs),
+        }
+        if rival is not None:
+            row["pyFAI frames/s"] = rival.frames_per_second
+            row["pyFAI set-up s"] = rival.setup_seconds
+            row["ratio"] = median["frames_per_second"] / rival.frames_per_second
+        return row
+
+    def on_cpu(self, cpus: Sequence[int]) -> Row:
+        frames = frames_to_check(self.stack, RIVAL_FRAMES_A_CORE * len(cpus))
+        self.judge = run_pyfai(self.stack, cpus, frames, on_gpu=False)
+        return self._compare("cpu", cpus, FRAMES_A_CORE * len(cpus), self.judge)
+
+    def on_gpu(self, cpus: Sequence[int], rival_processes: Sequence[int]) -> Row:
+        rivals = {}
+        for count in sorted({min(count, len(cpus)) for count in rival_processes if count > 0}):
+            frames = [i % self.stack.frames for i in range(RIVAL_GPU_FRAMES_A_PROCESS * count)]
+            rivals[count] = run_pyfai(self.stack, cpus[:count], frames, on_gpu=True)
+        best = max(rivals, key=lambda count: rivals[count].frames_per_second, default=0)
+        row = self._compare("cuda", cpus, GPU_FRAMES, rivals.get(best))
+        if rivals and self.judge is not None:
+            row["pyFAI processes"] = best
+            row["pyFAI difference"] = rival_difference(self.stack, rivals[best], self.judge)
+        return row
+
+    def memory(self, cpus: Sequence[int]) -> list[Row]:
+        runs = [self._checked_run("cpu", cpus, passes) for passes in (1, 10)]
+        return [
+            {"stack": self.stack.workload.name, "threads": run["threads"], "frames": run["frames"], "peak MB": run["peak_memory_bytes"] / 1e6}
+            for run in runs
+        ]
+
+    def cold_cache(self, device: str, cpus: Sequence[int]) -> Row:
+        page_cache.evict(self.stack.path)
+        plain_seconds = page_cache.read_through(self.stack.path, len(cpus))
+        page_cache.evict(self.stack.path)
+        run = self._checked_run(device, cpus, 1)
+        size_gb = self.stack.path.stat().st_size / 1e9
+        return {
+            "stack": self.stack.workload.name,
+            "device": run["device"],
+            "cores": len(cpus),
+            "frames/s": run["frames_per_second"],
+            "GB/s": size_gb / run["seconds"],
+            "plain read GB/s": size_gb / plain_seconds,
+            "limit": run["limit"],
+        }

@@ -1,0 +1,55 @@
+"""Runs ringfold."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.workloads import Workload
+
+
+@dataclass(frozen=True)
+class Stack:
+    workload: Workload
+    path: Path
+    frames: int
+
+    @property
+    def poni(self) -> Path:
+        return self.path.with_suffix(".poni")
+
+
+@dataclass(frozen=True)
+class Run:
+    report: dict[str, Any]
+    result: Path
+
+
+@dataclass(frozen=True)
+class Ringfold:
+    program: Path
+
+    def devices(self) -> dict[str, Any]:
+        devices: dict[str, Any] = json.loads(subprocess.check_output([self.program, "devices", "--json"]))
+        return devices
+
+    def simulate(self, workload: Workload, frames: int, folder: Path, recording: Path) -> Stack:
+        command = [str(self.program), "simulate", workload.name, "-o", str(folder)]
+        command += ["--frames", str(frames), "--distinct", str(workload.distinct_frames)]
+        if workload.name == "real":
+            command += ["--from", str(recording)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return Stack(workload, folder / f"{workload.name}.h5", frames)
+
+    def integrate(self, stack: Stack, device: str, cpus: Sequence[int], passes: int = 1) -> Run:
+        """Goes over the stack `passes` times in one job, reading and decoding it anew each time."""
+        result = stack.path.with_name("result.h5")
+        report = stack.path.with_name("report.json")
+        result.unlink(missing_ok=True)
+        command = [str(self.program), "integrate", *[str(stack.path)] * passes, "--poni", str(stack.poni)]
+        command += [*stack.workload.flags(), "--device", device, "--quiet"]
+        command += ["-o", str(result), "--report", str(report)]
+        subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)
+        return Run(json.loads(report.read_text()), result)

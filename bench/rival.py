@@ -1,0 +1,132 @@
+"""pyFAI at its best: one process a core, each with its engine built before the clock starts."""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from threading import Barrier
+from typing import Any
+
+import h5py
+import hdf5plugin  # noqa: F401 (registers the bitshuffle filter)
+import numpy as np
+import pyFAI
+from numpy.typing import NDArray
+from pyFAI.containers import ErrorModel
+
+from bench.program import Stack
+from bench.workloads import UNIT
+
+# Intensity and error, as [2, bins].
+Curve = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class RivalRun:
+    frames_per_second: float
+    setup_seconds: float
+    radial: NDArray[np.float64]
+    curves: dict[int, Curve]
+
+
+@dataclass(frozen=True)
+class _Share:
+    setup_seconds: float
+    start: float
+    end: float
+    radial: NDArray[np.float64]
+    curves: dict[int, Curve]
+
+
+def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Callable[[int], Any]]:
+    """Returns the radial axis, and a function from a frame's number to its result."""
+    workload = stack.workload
+    integrator = pyFAI.load(str(stack.poni))
+    frame = dataset[0]
+    first = integrator.integrate1d(
+        frame,
+        workload.bins,
+        unit=UNIT,
+        method=(workload.split, "csr", "opencl") if on_gpu else (workload.split, "csc", "cython"),
+        error_model="poisson" if workload.poisson else None,
+        polarization_factor=workload.polarization,
+    )
+    if (first.method.impl_lower == "opencl") != on_gpu:
+        raise RuntimeError(f"pyFAI fell back to {first.method}")
+    engine = integrator.engines[first.method].engine
+    dummy, delta_dummy = integrator.detector.get_dummies(frame)
+    arguments = {
+        "error_model": ErrorModel.POISSON if workload.poisson else ErrorModel.NO,
+        "dummy": dummy,
+        "delta_dummy": delta_dummy,
+        "solidangle": np.ascontiguousarray(integrator.solidAngleArray(frame.shape), np.float32),
+    }
+    if workload.polarization is not None:
+        arguments["polarization"] = integrator.polarization(frame.shape, workload.polarization)
+
+    def read_and_integrate(index: int) -> Any:
+        dataset.read_direct(frame, np.s_[index])
+        return engine.integrate_ng(frame, **arguments)
+
+    if not on_gpu:
+        return first.radial, read_and_integrate
+
+    from silx.opencl.codec.bitshuffle_lz4 import BitshuffleLz4
+
+    if engine.device.type != "GPU":
+        raise RuntimeError(f"pyFAI chose {engine.device.name}, which is no GPU")
+    decoder = BitshuffleLz4(frame.nbytes, frame.size, frame.dtype, ctx=engine.ctx)
+    decoder.queue = engine.queue
+    # With these, the arrays that are on the GPU already are neither hashed nor sent again.
+    for name in ("solidangle", "polarization"):
+        arguments[f"{name}_checksum"] = engine.on_device.get(name)
+
+    def send_and_integrate(index: int) -> Any:
+        _, chunk = dataset.id.read_direct_chunk((index, 0, 0))
+        return engine.integrate_ng(decoder.decompress(chunk), safe=False, **arguments)
+
+    return first.radial, send_and_integrate
+
+
+def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Barrier) -> _Share:
+    os.sched_setaffinity(0, {cpu})
+    began = time.monotonic()
+    with h5py.File(stack.path) as file:
+        try:
+            radial, integrate = _prepare(stack, file["/entry/data/data"], on_gpu)
+            integrate(frames[0])
+        except BaseException:
+            ready.abort()
+            raise
+        setup_seconds = time.monotonic() - began
+        # The set-up is long enough for the system to have dropped cached pages.
+        for index in frames:
+            file["/entry/data/data"].id.read_direct_chunk((index, 0, 0))
+        ready.wait()
+        start = time.monotonic()
+        results = (integrate(index) for index in frames)
+        rows = [np.stack([r.intensity, r.sem if stack.workload.poisson else r.intensity]) for r in results]
+        with stack.path.with_name(f"pyfai-{cpu}.npy").open("wb") as output:
+            np.save(output, rows)
+            output.flush()
+            os.fdatasync(output.fileno())
+    return _Share(setup_seconds, start, time.monotonic(), radial, dict(zip(frames, rows, strict=True)))
+
+
+def run_pyfai(stack: Stack, cpus: Sequence[int], frames: Sequence[int], on_gpu: bool) -> RivalRun:
+    """Deals `frames` out to one process on each of `cpus`."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(len(cpus), mp_context=context) as pool:
+        ready = manager.Barrier(len(cpus))
+        jobs = [pool.submit(_work, stack, on_gpu, cpu, frames[i :: len(cpus)], ready) for i, cpu in enumerate(cpus)]
+        shares = [job.result() for job in jobs]
+    seconds = max(share.end for share in shares) - min(share.start for share in shares)
+    return RivalRun(
+        len(frames) / seconds,
+        max(share.setup_seconds for share in shares),
+        shares[0].radial,
+        {index: curve for share in shares for index, curve in share.curves.items()},
+    )

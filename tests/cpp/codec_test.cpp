@@ -1,0 +1,117 @@
+#include <lz4.h>
+#include <lz4hc.h>
+
+#include "codec/bit_planes.hpp"
+#include "codec/bitshuffle.hpp"
+#include "codec/byte_order.hpp"
+#include "codec/lz4.hpp"
+#include "engine/cpu/kernels.hpp"
+#include "engine/gpu/block_walker.hpp"
+#include "support.hpp"
+
+namespace ringfold::test {
+namespace {
+
+Bytes compress(const Bytes& bytes, bool thorough) {
+  const auto size = static_cast<int>(bytes.size());
+  const int room = LZ4_compressBound(size);
+  Bytes block(static_cast<std::size_t>(room));
+  const auto* from = reinterpret_cast<const char*>(bytes.data());
+  auto* to = reinterpret_cast<char*>(block.data());
+  block.resize(static_cast<std::size_t>(thorough ? LZ4_compress_HC(from, to, size, room, 9) : LZ4_compress_default(from, to, size, room)));
+  return block;
+}
+
+/// The buffers end where the promised slack does, so that a sanitizer sees any step beyond it.
+std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block, std::size_t decoded_bytes) {
+  Bytes input(block.size() + lz4::kSlackBytes, 0xFF);
+  std::ranges::copy(block, input.begin());
+  Bytes decoded(decoded_bytes + lz4::kSlackBytes, 0xEE);
+  if (!kernels.decode_lz4({input.data(), block.size()}, {decoded.data(), decoded_bytes})) return std::nullopt;
+  decoded.resize(decoded_bytes);
+  return decoded;
+}
+
+TEST(WideLz4, DecodesWhatLiblz4Encodes) {
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Random random(seed);
+    const Bytes bytes = compressible_bytes(random, random.between(1, random.pick<std::size_t>({30, 9000, 90000})));
+    const Bytes block = compress(bytes, seed % 4 == 0);
+    for (const cpu::Kernels* kernels : cpu::available_kernels()) {
+      ASSERT_TRUE(decode_wide(*kernels, block, bytes.size()) == bytes) << kernels->name() << ", seed " << seed;
+      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() + 1)) << kernels->name() << ", seed " << seed;
+      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() - 1)) << kernels->name() << ", seed " << seed;
+    }
+  }
+}
+
+TEST(WideLz4, AcceptsADamagedBlockOnlyAsLiblz4ReadsIt) {
+  std::size_t accepted = 0;
+  std::size_t refused = 0;
+  for (std::uint64_t seed = 0; seed < 20000; ++seed) {
+    Random random(seed);
+    const std::size_t size = random.between(1, random.pick<std::size_t>({40, 400, 4000}));
+    Bytes block = compress(compressible_bytes(random, size), false);
+    for (std::size_t i = random.between(1, 3); i > 0 && !block.empty(); --i) damage(random, block);
+    Bytes due(size);
+    const bool valid = decode_lz4_block(block, due);
+    for (const cpu::Kernels* kernels : cpu::available_kernels()) {
+      const std::optional<Bytes> decoded = decode_wide(*kernels, block, size);
+      ++(decoded ? accepted : refused);
+      ASSERT_TRUE(!decoded || (valid && *decoded == due)) << kernels->name() << ", seed " << seed;
+    }
+  }
+  EXPECT_GT(accepted, 1000);
+  EXPECT_GT(refused, 1000);
+}
+
+TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
+  constexpr std::size_t kElements = 72;
+  Random random(0);
+  for (const std::size_t element_bytes : {1U, 2U, 3U, 4U, 8U, 10U}) {
+    Bytes elements(kElements * element_bytes);
+    for (std::uint8_t& byte : elements) byte = static_cast<std::uint8_t>(random.bits());
+    Bytes planes(elements.size());
+    shuffle_bits(elements, element_bytes, planes);
+    for (std::size_t i = 0; i < kElements; ++i) {
+      for (std::size_t plane = 0; plane < 8 * element_bytes; ++plane) {
+        ASSERT_EQ(planes[plane * kElements / 8 + i / 8] >> i % 8 & 1, elements[i * element_bytes + plane / 8] >> plane % 8 & 1);
+      }
+    }
+    Bytes restored(elements.size());
+    unshuffle_bits(planes, element_bytes, restored);
+    EXPECT_EQ(restored, elements);
+  }
+}
+
+TEST(Bitshuffle, ABlockSizeOfZeroMeansTheDefault) {
+  Random random(0);
+  const Bytes elements = compressible_bytes(random, std::size_t{4} * 5003);
+  Bytes chunk = encode_bitshuffle_lz4(elements, 4);
+  ASSERT_EQ(load_big_endian<std::uint32_t>(&chunk[8]), 8192);
+  store_big_endian<std::uint32_t>(0, &chunk[8]);
+  Bytes decoded(elements.size());
+  decode_bitshuffle(chunk, BlockCodec::lz4, 4, 0, decoded);
+  EXPECT_EQ(decoded, elements);
+}
+
+TEST(BlockWalker, FindsTheSameBlocksWhereverThePiecesEnd) {
+  Random random(0);
+  constexpr std::size_t kElements = 1003;
+  const Bytes chunk = encode_bitshuffle_lz4(compressible_bytes(random, 2 * kElements), 2, 64);
+  std::vector<std::uint32_t> due{kChunkHeaderBytes};
+  for (int block = 0; block < 16; ++block) due.push_back(due.back() + 4 + load_big_endian<std::uint32_t>(&chunk[due.back()]));
+  ASSERT_EQ(due.back() + 3 * 2, chunk.size());
+
+  for (const std::size_t piece_bytes : {1U, 2U, 3U, 5U, 16U, 100U, 100000U}) {
+    std::vector<std::uint32_t> offsets;
+    gpu::BlockWalker walker(chunk.size(), 2, kElements, offsets);
+    for (std::size_t at = 0; at < chunk.size(); at += piece_bytes) {
+      walker.feed(ByteView(chunk).subspan(at, std::min(piece_bytes, chunk.size() - at)));
+    }
+    EXPECT_EQ(offsets, due) << "pieces of " << piece_bytes;
+  }
+}
+
+}  // namespace
+}  // namespace ringfold::test

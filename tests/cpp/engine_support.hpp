@@ -1,0 +1,62 @@
+// Random jobs, and the means to run them through any engine.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "support.hpp"
+
+namespace ringfold::test {
+
+struct EngineUnderTest {
+  std::string name;
+  /// Why it cannot run on this machine, if it cannot.
+  std::function<std::optional<std::string>()> obstacle;
+  std::function<std::unique_ptr<Engine>(const Reduction&)> make;
+  /// How much a test may ask of it.
+  std::size_t cases;
+  std::size_t longest_side;
+  std::size_t most_frames;
+};
+
+/// Defined once for each test program.
+std::vector<EngineUnderTest> engines_under_test();
+
+struct TestFrame {
+  /// A bitshuffle-LZ4 chunk or, if `plain`, the pixels themselves.
+  Bytes bytes;
+  bool plain = false;
+};
+
+struct TestJob {
+  Reduction reduction;
+  PixelType type = PixelType::uint8;
+  std::vector<TestFrame> frames;
+};
+
+Reduction random_reduction(Random& random, Shape shape);
+/// Counts on a random scale, among them hot, dead and negative pixels and each type's extremes.
+Bytes random_pixels(Random& random, PixelType type, std::size_t count);
+TestJob random_job(Random& random, const EngineUnderTest& engine);
+
+struct FrameResult {
+  std::optional<std::string> fault;
+  std::vector<double> signal;
+  std::vector<double> variance;
+  std::vector<double> normalization;
+  std::uint32_t suspects = 0;
+
+  bool operator==(const FrameResult&) const = default;
+};
+
+/// Batches hold up to `batch_frames` frames, and go to `workers` threads in turn.
+std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::size_t batch_frames, std::size_t workers = 1);
+
+/// Compares each frame without a fault with the float64 reference, to 2e-6 in every bin.
+void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& results);
+
+}  // namespace ringfold::test

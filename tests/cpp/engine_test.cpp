@@ -1,0 +1,191 @@
+// What every engine must do. A failure names its seed.
+#include <algorithm>
+#include <numeric>
+
+#include "codec/bit_planes.hpp"
+#include "codec/bitshuffle.hpp"
+#include "codec/byte_order.hpp"
+#include "engine_support.hpp"
+#include "plan/make_plan.hpp"
+
+namespace ringfold::test {
+namespace {
+
+using testing::Each;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Optional;
+
+class EngineTest : public testing::TestWithParam<EngineUnderTest> {
+ protected:
+  void SetUp() override {
+    if (const auto obstacle = GetParam().obstacle()) GTEST_SKIP() << *obstacle;
+  }
+
+  static std::vector<FrameResult> run(const TestJob& job, std::size_t batch_frames = 64) {
+    return run_job(*GetParam().make(job.reduction), job, batch_frames);
+  }
+
+  static void for_each_seed(std::size_t count, const std::function<void(Random&)>& check) {
+    for (std::size_t seed = 0; seed < count && !HasFailure(); ++seed) {
+      SCOPED_TRACE(testing::Message() << "seed " << seed);
+      Random random(seed);
+      check(random);
+    }
+  }
+};
+
+auto all_readable() { return Each(Field(&FrameResult::fault, std::nullopt)); }
+
+Reduction plain_reduction(Shape shape, std::size_t bins, Split split) {
+  Random random(7);
+  const Plan plan = make_plan(random_geometry(random, shape), shape, {bins, kUnits[0], split}, {}, 1);
+  return {std::make_shared<const Plan>(plan), {}, ErrorModel::poisson};
+}
+
+template <class T>
+TestFrame chunk_of(const std::vector<T>& pixels) {
+  return {encode_bitshuffle_lz4(view_bytes(pixels), sizeof(T))};
+}
+
+TEST_P(EngineTest, AgreesWithTheReferenceOnRandomJobs) {
+  for_each_seed(GetParam().cases, [](Random& random) {
+    const TestJob job = random_job(random, GetParam());
+    const auto results = run(job, random.between(1, 64));
+    EXPECT_THAT(results, all_readable());
+    expect_like_reference(job, results);
+  });
+}
+
+TEST_P(EngineTest, GivesTheSameBitsForAnyBatchesThreadsAndNeighbours) {
+  for_each_seed(GetParam().cases / 4, [](Random& random) {
+    TestJob job = random_job(random, GetParam());
+    const auto engine = GetParam().make(job.reduction);
+    std::vector<FrameResult> together = run_job(*engine, job, 64);
+    EXPECT_TRUE(run_job(*engine, job, 1) == together);
+    std::ranges::reverse(job.frames);
+    std::ranges::reverse(together);
+    EXPECT_TRUE(run_job(*engine, job, random.between(2, 9), 3) == together);
+  });
+}
+
+TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
+  // With a bin for each pixel, the signal is the frame itself.
+  constexpr Shape kShape{3, 4099};
+  auto plan = std::make_shared<Plan>();
+  plan->shape = kShape;
+  plan->bins = kShape.pixels();
+  plan->normalization.assign(kShape.pixels(), 1);
+  plan->first_entry.resize(kShape.pixels() + 1);
+  std::iota(plan->first_entry.begin(), plan->first_entry.end(), 0);
+  for (std::uint32_t pixel = 0; pixel < kShape.pixels(); ++pixel) plan->entries.push_back({pixel, 1});
+
+  Random random(1);
+  TestJob job{{plan, {}, ErrorModel::none}, PixelType::uint16, {}};
+  std::vector<std::vector<std::uint16_t>> frames;
+  for (std::size_t i = 0; i < std::min<std::size_t>(GetParam().cases / 2, 64); ++i) {
+    const std::size_t block_elements = i % 2 == 0 ? 4096 : 6144;
+    auto& pixels = frames.emplace_back(kShape.pixels(), std::uint16_t{513});
+    for (std::size_t first = 0; first + block_elements <= pixels.size(); first += block_elements) {
+      unshuffle_bits(compressible_bytes(random, 2 * block_elements), 2, {reinterpret_cast<std::uint8_t*>(&pixels[first]), 2 * block_elements});
+    }
+    job.frames.push_back({encode_bitshuffle_lz4(view_bytes(pixels), 2, block_elements)});
+  }
+  const auto results = run(job);
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    EXPECT_TRUE(std::ranges::equal(results[i].signal, frames[i])) << "frame " << i;
+  }
+}
+
+TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
+  constexpr Shape kShape{40, 61};
+  constexpr std::size_t kBin = 9;
+  TestJob job{plain_reduction(kShape, 20, Split::full), PixelType::uint32, {}};
+  const Plan& plan = *job.reduction.plan;
+  std::vector<std::uint32_t> pixels(kShape.pixels(), 5);
+  std::size_t sliver = 0;
+  float sliver_weight = 1;
+  for (std::size_t pixel = 0; pixel < pixels.size(); ++pixel) {
+    for (const PlanEntry entry : plan.entries_of(pixel)) {
+      if (entry.bin != kBin) continue;
+      pixels[pixel] = 0xFFFFFFFF;
+      if (entry.weight <= 0 || entry.weight > sliver_weight) continue;
+      sliver = pixel;
+      sliver_weight = entry.weight;
+    }
+  }
+  job.frames.push_back(chunk_of(pixels));
+  pixels[sliver] = 1;
+  job.frames.push_back(chunk_of(pixels));
+  ASSERT_LT(sliver_weight, 1e-3);
+
+  const auto results = run(job);
+  EXPECT_EQ(results[0].normalization[kBin], 0);
+  EXPECT_EQ(results[0].signal[kBin], 0);
+  EXPECT_EQ(results[0].variance[kBin], 0);
+  EXPECT_GT(results[1].normalization[kBin], 0);
+  expect_like_reference(job, results);
+}
+
+TEST_P(EngineTest, LongSumsOfEqualTermsStayAccurate) {
+  const Shape shape{GetParam().longest_side, GetParam().longest_side};
+  TestJob job{plain_reduction(shape, 2, Split::bbox), PixelType::uint32, {}};
+  for (const std::uint32_t count : {65535U, 54321U, 4'000'000'001U}) job.frames.push_back(chunk_of(std::vector(shape.pixels(), count)));
+  const auto results = run(job);
+  EXPECT_THAT(results, all_readable());
+  expect_like_reference(job, results);
+}
+
+TEST_P(EngineTest, DamageCostsItsOwnFrameAndNoOther) {
+  std::size_t noticed = 0;
+  for_each_seed(GetParam().cases / 2, [&](Random& random) {
+    TestJob job = random_job(random, GetParam());
+    const auto engine = GetParam().make(job.reduction);
+    const std::vector<FrameResult> intact = run_job(*engine, job, 64);
+    std::vector<bool> damaged;
+    for (TestFrame& frame : job.frames) {
+      damaged.push_back(!frame.plain && random.chance(0.6));
+      for (int i = 0; damaged.back() && i < 3 && !frame.bytes.empty(); ++i) damage(random, frame.bytes);
+    }
+    const std::vector<FrameResult> results = run_job(*engine, job, 64);
+    // Damage to a literal cannot be noticed. Whatever is accepted must be what liblz4 makes of it.
+    expect_like_reference(job, results);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      EXPECT_TRUE(damaged[i] || results[i] == intact[i]) << "frame " << i;
+      noticed += results[i].fault ? 1 : 0;
+    }
+  });
+  EXPECT_GT(noticed, 0);
+}
+
+TEST_P(EngineTest, SaysWhatIsWrongWithAChunk) {
+  constexpr Shape kShape{50, 101};
+  const Bytes whole = chunk_of(std::vector<std::uint32_t>(kShape.pixels(), 0)).bytes;
+  const std::size_t second_block = kChunkHeaderBytes + kBlockLengthBytes + load_big_endian<std::uint32_t>(&whole[kChunkHeaderBytes]);
+  TestJob job{plain_reduction(kShape, 10, Split::no), PixelType::uint32, std::vector<TestFrame>(8, {whole})};
+  job.frames[0].bytes.resize(11);
+  job.frames[1].bytes[7] ^= 4;
+  job.frames[2].bytes[11] = 4;
+  job.frames[3].bytes.resize(second_block + kBlockLengthBytes + 2);
+  job.frames[4].bytes.pop_back();
+  // The first match's offset, which now reaches before the block.
+  job.frames[5].bytes[second_block + kBlockLengthBytes + 3] = 0x40;
+  // Bytes after the end are ignored, as the filter itself ignores them.
+  job.frames[6].bytes.resize(whole.size() + 5, 0xAB);
+
+  const auto results = run(job);
+  EXPECT_THAT(results[0].fault, Optional(HasSubstr("11 bytes, too few for its header")));
+  EXPECT_THAT(results[1].fault, Optional(HasSubstr("claims 20204 bytes of pixels, not 20200")));
+  EXPECT_THAT(results[2].fault, Optional(HasSubstr("2049 elements, is not a multiple of 8")));
+  EXPECT_THAT(results[3].fault, Optional(testing::MatchesRegex("block 1 needs [0-9]+ bytes but 2 remain")));
+  EXPECT_THAT(results[4].fault, Optional(HasSubstr("the last 2 pixels need 8 bytes but 7 remain")));
+  EXPECT_THAT(results[5].fault, Optional(HasSubstr("block 1 cannot be decompressed")));
+  EXPECT_EQ(results[6].fault, std::nullopt);
+  EXPECT_TRUE(results[6] == results[7]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engines, EngineTest, testing::ValuesIn(engines_under_test()),
+                         [](const auto& instance) { return instance.param.name; });
+
+}  // namespace
+}  // namespace ringfold::test
