@@ -31,6 +31,9 @@ struct StoredBytes {
 
   /// Reads the part that starts at `start`. Throws DamagedData.
   void read(std::size_t start, ByteSpan bytes) const;
+  [[nodiscard]] bool read_if_cached(std::size_t start, ByteSpan bytes) const {
+    return file->read_if_cached(offset + start, bytes);
+  }
 };
 
 /// A whole frame as one little-endian bitshuffle-LZ4 chunk, which engines decode themselves.

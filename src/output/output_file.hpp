@@ -6,7 +6,7 @@
 
 #include <array>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "base/file.hpp"
@@ -24,13 +24,13 @@ class OutputFile {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::string& partial_path() const { return partial_path_; }
   [[nodiscard]] bool finished_exists() const;
-  [[nodiscard]] bool partial_exists() const { return partial_.has_value(); }
+  [[nodiscard]] bool partial_exists() const { return partial_ != nullptr; }
   /// Refuses unless neither exists.
   void check_absent() const;
 
   /// Has `lay_out` write a new file at the path that it is given, and makes that the partial file.
   void create_partial(const std::function<void(const std::string&)>& lay_out);
-  [[nodiscard]] const File& partial() const { return partial_.value(); }
+  [[nodiscard]] const File& partial() const { return *partial_; }
 
   /// Gives the partial file its final name. An existing file of that name stays unless `replace`.
   void publish(bool replace);
@@ -39,7 +39,7 @@ class OutputFile {
  private:
   std::string path_;
   std::string partial_path_;
-  std::optional<File> partial_;
+  std::unique_ptr<File> partial_;
 };
 
 }  // namespace ringfold

@@ -68,7 +68,7 @@ void write_frames(StackWriter& writer, std::size_t frames, std::size_t distinct,
     for (std::size_t i = 0; i < count; ++i) writer.write_chunk(first + i, chunks[i]);
   }
   for (std::size_t frame = distinct; frame < frames; ++frame)
-    writer.copy_chunk(frame % distinct, frame);
+    writer.copy_chunk(frame - distinct, frame);
 }
 
 void check_request(const Simulation& simulation, const Workload& workload) {

@@ -27,7 +27,7 @@ void ChunkWindow::refill(std::size_t count) {
 
   const std::size_t unread = stored_->size - fetched_;
   ByteSpan piece = room_for(std::min(unread, std::max(count, kReadWindowBytes)));
-  if (!stored_->file->read_if_cached(stored_->offset + fetched_, piece)) {
+  if (!stored_->read_if_cached(fetched_, piece)) {
     piece = room_for(unread);
     stored_->read(fetched_, piece);
   }

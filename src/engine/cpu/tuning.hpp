@@ -23,6 +23,6 @@ inline constexpr std::size_t kLongestRun = 32;
 inline constexpr std::size_t kSortedRuns = 64;
 
 /// A cached chunk is read in pieces this large, which are decoded before they leave the cache.
-inline constexpr std::size_t kReadWindowBytes = std::size_t{64} << 10;
+inline constexpr std::size_t kReadWindowBytes = std::size_t{32} << 10;
 
 }  // namespace ringfold::cpu

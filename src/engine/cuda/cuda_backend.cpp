@@ -53,12 +53,12 @@ class CudaBackend final : public gpu::Backend {
   /// The current device belongs to the thread, and any thread may call.
   void select_device() const { check(cudaSetDevice(device_), "select the GPU"); }
 
-  template <class Array>
-  const typename Array::value_type* upload(const Array& array) {
+  template <class T, class Allocator>
+  const T* upload(const std::vector<T, Allocator>& array) {
     const ByteView bytes = view_bytes(array);
     std::uint8_t* copy = arrays_.emplace_back(allocate_on_device<std::uint8_t>(bytes.size())).get();
     check(cudaMemcpy(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "send the plan");
-    return reinterpret_cast<const typename Array::value_type*>(copy);
+    return reinterpret_cast<const T*>(copy);
   }
 
   int device_;

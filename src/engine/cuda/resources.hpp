@@ -41,7 +41,7 @@ inline Stream make_stream() {
 inline Event make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(
-            &event, cudaEventDisableTiming | (getenv("RF_SPIN") ? 0 : cudaEventBlockingSync)),
+            &event, cudaEventDisableTiming | cudaEventBlockingSync),
         "create an event");
   return Event(event);
 }

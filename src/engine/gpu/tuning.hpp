@@ -5,9 +5,12 @@
 
 namespace ringfold::gpu {
 
-/// Pinned memory is filled and sent in pieces that stay in a core's cache. Pieces of 256 KiB or
-/// 16 MiB reach half to three quarters of the rate.
+/// Pinned memory is filled and sent in pieces. Smaller ones queue for the driver, and larger ones
+/// fall out of the cache: 512 KiB and 4 MiB each lose a quarter of the rate.
 inline constexpr std::size_t kPieceBytes = std::size_t{2} << 20;
+/// Block lengths are followed after each read of this size, while the bytes are in L2. After a
+/// whole piece, that takes four times as long.
+inline constexpr std::size_t kWalkBytes = std::size_t{256} << 10;
 /// One piece is being filled, one is on the link and one waits.
 inline constexpr std::size_t kPiecesPerWorker = 3;
 /// One batch is being sent while the one before it is integrated.

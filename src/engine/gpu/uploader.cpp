@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "codec/damaged_data.hpp"
 #include "engine/gpu/block_walker.hpp"
+#include "engine/gpu/tuning.hpp"
 
 namespace ringfold::gpu {
 
@@ -62,8 +63,16 @@ ChunkTask Uploader::append_chunk(const StoredBytes& stored, Launch& launch) {
   const std::size_t first_entry = block_table_.size();
   BlockWalker walker(stored.size, pixel_bytes(launch.type), frame_pixels_, block_table_);
   const std::size_t offset = append(stored.size, [&](std::size_t start, ByteSpan part) {
-    stored.read(start, part);
-    walker.feed(part);
+    for (std::size_t done = 0; done < part.size();) {
+      ByteSpan bytes = part.subspan(done, std::min(kWalkBytes, part.size() - done));
+      // What has to come from storage is asked for in one large read.
+      if (!stored.read_if_cached(start + done, bytes)) {
+        bytes = part.subspan(done);
+        stored.read(start + done, bytes);
+      }
+      walker.feed(bytes);
+      done += bytes.size();
+    }
   });
   const BlockLayout& layout = walker.layout();
   // A block size beyond the frame's means one short block.

@@ -16,6 +16,7 @@ std::optional<ImageSelection> ImageSelection::of_space(hid_t space) {
   if (H5Sget_regular_hyperslab(space, start.data(), stride.data(), count.data(), block.data()) < 0)
     return std::nullopt;
   std::vector<AxisSelection> axes;
+  axes.reserve(extent.size());
   for (std::size_t i = 0; i < extent.size(); ++i)
     axes.push_back({start[i], stride[i], count[i], block[i]});
   return of_axes(std::move(axes));
@@ -23,6 +24,7 @@ std::optional<ImageSelection> ImageSelection::of_space(hid_t space) {
 
 std::optional<ImageSelection> ImageSelection::of_extent(const hdf5::Extent& extent) {
   std::vector<AxisSelection> axes;
+  axes.reserve(extent.size());
   for (const hsize_t length : extent) axes.push_back({0, 1, length, 1});
   return of_axes(std::move(axes));
 }

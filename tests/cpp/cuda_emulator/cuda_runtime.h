@@ -13,7 +13,7 @@
 #include <functional>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, performance-enum-size): CUDA's names.
-#define CUDART_VERSION 13000
+inline constexpr int CUDART_VERSION = 13000;
 #define __global__
 #define __device__
 #define __forceinline__ inline

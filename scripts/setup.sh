@@ -1,0 +1,71 @@
+# Installs what ./run needs, if it is not there yet. Sourced by ./run.
+# shellcheck shell=bash
+
+build_packages=(
+  g++ cmake ninja-build pkg-config
+  libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev
+  libhwy-dev liblz4-dev libtiff-dev libzstd-dev nlohmann-json3-dev
+)
+
+# An environment made from environment.yml has everything, and needs no root.
+in_conda_environment() { [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/hwy/highway.h ]]; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "This needs root: $*" >&2
+    echo "Without root, activate a conda environment made from environment.yml." >&2
+    exit 1
+  fi
+}
+
+update_package_lists() {
+  [[ -n ${package_lists_updated:-} ]] || as_root apt-get update -qq
+  package_lists_updated=yes
+}
+
+install_packages() {
+  if in_conda_environment; then return; fi
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here, so these are assumed to be installed: $*" >&2
+    return
+  fi
+  local package absent=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
+  done
+  if ((${#absent[@]} == 0)); then return; fi
+  echo "Installing with apt: ${absent[*]}"
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${absent[@]}" >/dev/null
+}
+
+install_build_tools() { install_packages "${build_packages[@]}"; }
+
+install_python_tools() {
+  if cmp -s requirements-dev.txt .venv/installed-requirements.txt; then return; fi
+  install_packages python3 python3-venv
+  echo "Installing into .venv: $(grep -o '^[A-Za-z0-9-]\+' requirements-dev.txt | xargs)"
+  python3 -m venv .venv
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+  cp requirements-dev.txt .venv/installed-requirements.txt
+}
+
+# Sets clang_format and clang_tidy. CI's are version 22; older ones are slower and may disagree.
+install_linters() {
+  local suffix=-22
+  if ! command -v "clang-tidy$suffix" >/dev/null; then
+    if in_conda_environment || ! command -v apt-get >/dev/null; then
+      suffix=
+    else
+      update_package_lists
+      apt-cache show "clang-tidy$suffix" >/dev/null 2>&1 || suffix=
+    fi
+  fi
+  install_packages "clang-format$suffix" "clang-tidy$suffix"
+  clang_format=clang-format$suffix
+  clang_tidy=clang-tidy$suffix
+}

@@ -1,0 +1,28 @@
+import json
+
+import pytest
+from harness import REAL_DATA, Job, ringfold
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real():
+    if not REAL_DATA.is_dir():
+        pytest.skip(f"no real data at {REAL_DATA}; set RINGFOLD_REAL_DATA")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def devices():
+    return json.loads(ringfold("devices", "--json").stdout)
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request, devices):
+    if request.param == "cuda" and not devices["cuda"]["devices"]:
+        pytest.skip(devices["cuda"]["unavailable"])
+    return request.param

@@ -1,0 +1,168 @@
+"""Runs the program as a user would, and makes its inputs."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import hdf5plugin
+import numpy as np
+import pyFAI
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("RINGFOLD_PROGRAM", ROOT / "build/bin/ringfold")).resolve()
+REAL_DATA = Path(os.environ.get("RINGFOLD_REAL_DATA", ROOT.parent / "shared/real")).resolve()
+
+DATA = "/entry/data/data"
+BSLZ4 = hdf5plugin.Bitshuffle(cname="lz4")
+SHAPE = (37, 45)
+DONE, MISSING, DAMAGED = 1, 2, 3
+PYFAI_TOLERANCE = {"no": 1e-5, "bbox": 1e-5, "full": 5e-5}
+
+
+def ringfold(*arguments, code=0, **options):
+    command = [PROGRAM, *map(str, arguments)]
+    run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **options)
+    assert run.returncode == code, run.stderr
+    return run
+
+
+def inspect(*arguments, **options):
+    return json.loads(ringfold("inspect", *arguments, "--json", **options).stdout)
+
+
+def counts(frames, shape=SHAPE, dtype="u2", seed=0):
+    """Frames that all differ, below every type's markers."""
+    leading = frames if isinstance(frames, tuple) else (frames,)
+    return np.random.default_rng(seed).integers(1, 120, (*leading, *shape)).astype(dtype)
+
+
+def write_stack(path, frames, dataset=DATA, **storage):
+    """One bitshuffle-LZ4 chunk a frame, unless `storage` says otherwise."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    storage = storage or {"chunks": (1,) * (frames.ndim - 2) + frames.shape[-2:], **BSLZ4}
+    with h5py.File(path, "a") as file:
+        file.create_dataset(dataset, data=frames, **storage)
+    return path
+
+
+def chunk_place(path, frame, dataset=DATA):
+    with h5py.File(path) as file:
+        info = file[dataset].id.get_chunk_info_by_coord((frame, 0, 0))
+    return info.byte_offset, info.size
+
+
+def overwrite_bytes(path, offset, content):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+def poni_text(detector="Detector", config=None, **changes):
+    if config is None:
+        config = {"pixel1": 172e-6, "pixel2": 150e-6} if detector == "Detector" else {}
+    lines = {
+        "poni_version": 2.1,
+        "Detector": detector,
+        "Detector_config": json.dumps({"orientation": 3, **config}),
+        "Distance": 0.02,
+        "Poni1": 0.0031,
+        "Poni2": 0.0023,
+        "Rot1": 0.03,
+        "Rot2": -0.05,
+        "Rot3": 0.2,
+        "Wavelength": 1e-10,
+        **changes,
+    }
+    return "".join(f"{key}: {value}\n" for key, value in lines.items() if value is not None)
+
+
+@dataclass
+class Result:
+    intensity: np.ndarray
+    errors: np.ndarray | None
+    radial: np.ndarray
+    status: list[int]
+    stderr: str = ""
+
+    @classmethod
+    def read(cls, path, stderr=""):
+        with h5py.File(path) as file:
+            data = file["/entry/data"]
+            errors = data["I_errors"][:] if "I_errors" in data else None
+            return cls(data["I"][:], errors, data["radial_axis"][:], data["frame_status"][:].tolist(), stderr)
+
+    def assert_like_pyfai(self, poni, frames, split="full", unit="2th_deg", **options):
+        integrator = pyFAI.load(str(poni))
+        if self.errors is not None:
+            options["error_model"] = "poisson"
+        assert len(frames) == len(self.intensity)
+        for row, frame in enumerate(frames):
+            due = integrator.integrate1d(frame, len(self.radial), unit=unit, method=(split, "csr", "cython"), **options)
+            assert due.method.split_lower == split
+            np.testing.assert_allclose(self.radial, due.radial, rtol=1e-7)
+            np.testing.assert_allclose(self.intensity[row], due.intensity, rtol=PYFAI_TOLERANCE[split])
+            if self.errors is not None:
+                np.testing.assert_allclose(self.errors[row], due.sigma, rtol=PYFAI_TOLERANCE[split])
+
+
+class Job:
+    """A folder with a PONI file for a generic detector of any shape."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.output = folder / "out.h5"
+        self.partial = folder / "out.h5.partial"
+        self.poni = folder / "geometry.poni"
+        self.poni.write_text(poni_text())
+
+    def stack(self, frames, name="scan.h5", **storage):
+        return write_stack(self.folder / name, frames, **storage)
+
+    def arguments(self, *arguments):
+        defaults = {"--poni": self.poni, "-o": self.output, "--npt": 40, "--device": "cpu"}
+        words = [word for flag, value in defaults.items() if flag not in arguments for word in (flag, value)]
+        return ["integrate", *map(str, [*arguments, *words])]
+
+    def run(self, *arguments, code=0, **options):
+        return ringfold(*self.arguments(*arguments), code=code, **options)
+
+    def integrate(self, *arguments, code=0, **options):
+        self.output.unlink(missing_ok=True)
+        stderr = self.run(*arguments, code=code, **options).stderr
+        return Result.read(self.output, stderr)
+
+    def refusal(self, *arguments, code=1, **options):
+        """The message of a job that must fail and leave every file as it was."""
+        self.output.unlink(missing_ok=True)
+        return self.harmless_refusal(*arguments, code=code, **options)
+
+    def harmless_refusal(self, *arguments, code=1, **options):
+        before = self._contents()
+        message = self.run(*arguments, code=code, **options).stderr
+        assert self._contents() == before
+        assert message.startswith("ringfold: ")
+        assert "HDF5-DIAG" not in message
+        return message
+
+    def assert_reads(self, inputs, frames, *flags, status=None, mask=None, **options):
+        """Asserts that the inputs give these frames, and NaN where `status` is not DONE.
+
+        The bins are so fine that few pixels share one, so a single wrong pixel shows.
+        """
+        frames = frames.reshape(-1, *frames.shape[-2:])
+        status = status or [DONE] * len(frames)
+        inputs = inputs if isinstance(inputs, list) else [inputs]
+        flags = ["--npt", min(4 * frames[0].size, 100_000), "--split", "no", "--no-solid-angle", *flags]
+        result = self.integrate(*inputs, *flags, code=0 if set(status) == {DONE} else 3, **options)
+        assert result.status == status
+        done = np.array(status) == DONE
+        assert np.isnan(result.intensity[~done]).all()
+        readable = Result(result.intensity[done], None, result.radial, [])
+        readable.assert_like_pyfai(self.poni, frames[done].astype("f8"), "no", correctSolidAngle=False, mask=mask)
+        return result
+
+    def _contents(self):
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
