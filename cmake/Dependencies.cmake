@@ -4,6 +4,9 @@ find_package(hwy 1.0.3 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+# For the MD5 sums in CBF files.
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 
 # Debian 12 ships these without CMake packages.
 find_package(PkgConfig REQUIRED)

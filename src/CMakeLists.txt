@@ -16,8 +16,8 @@ ringfold_layer(machine
   USES ringfold_base PRIVATE PkgConfig::hwloc)
 
 ringfold_layer(geometry
-  SOURCES geometry/detector.cpp geometry/detector_config.cpp geometry/geometry.cpp geometry/poni.cpp
-          geometry/unit.cpp
+  SOURCES geometry/detector.cpp geometry/detector_config.cpp geometry/detector_models.cpp
+          geometry/geometry.cpp geometry/poni.cpp geometry/unit.cpp
   USES ringfold_base PRIVATE nlohmann_json::nlohmann_json)
 
 ringfold_layer(plan
@@ -40,7 +40,9 @@ ringfold_layer(input
           input/hdf5/pieces.cpp input/hdf5/selection.cpp input/hdf5/source_cache.cpp
           input/hdf5/stack_search.cpp input/hdf5/storage_format.cpp input/hdf5/stored_array.cpp
           input/hdf5/virtual_array.cpp
-  USES ringfold_codec PRIVATE ringfold_hdf5)
+          input/images/cbf.cpp input/images/edf.cpp input/images/fit2d_mask.cpp input/images/formats.cpp
+          input/images/image_stack.cpp input/images/npy.cpp input/images/tiff.cpp
+  USES ringfold_codec PRIVATE ringfold_hdf5 TIFF::TIFF OpenSSL::Crypto)
 
 ringfold_layer(engine
   SOURCES engine/pixel_rule.cpp engine/tile_runs.cpp engine/reference/reference_engine.cpp
@@ -74,10 +76,11 @@ ringfold_layer(simulate
   USES ringfold_output ringfold_machine)
 
 ringfold_layer(pipeline
-  SOURCES pipeline/batcher.cpp pipeline/checkpoints.cpp pipeline/device.cpp
+  SOURCES pipeline/batcher.cpp pipeline/checkpoints.cpp pipeline/config_items.cpp pipeline/device.cpp
           pipeline/frame_selection.cpp pipeline/integrate.cpp pipeline/job_output.cpp
           pipeline/job_plan.cpp pipeline/option_table.cpp pipeline/provenance.cpp
-          pipeline/report_file.cpp pipeline/settings.cpp pipeline/tally.cpp pipeline/worker_pool.cpp
+          pipeline/report_file.cpp pipeline/settings.cpp pipeline/tally.cpp
+          pipeline/worker_config.cpp pipeline/worker_pool.cpp
   USES ringfold_output ringfold_machine ringfold_cuda
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
 

@@ -13,6 +13,7 @@ struct JobOptions {
   std::vector<std::string> inputs;
   std::optional<std::string> output;
   std::optional<std::string> poni;
+  std::optional<std::string> config;
 
   std::optional<int> npt;
   std::optional<std::string> unit;
@@ -20,6 +21,8 @@ struct JobOptions {
   std::optional<std::string> error_model;
   std::optional<double> polarization;
   bool no_solid_angle = false;
+  std::optional<std::string> flat;
+  std::optional<std::string> dark;
   std::optional<double> empty;
 
   std::optional<std::string> mask;

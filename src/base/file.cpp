@@ -75,6 +75,12 @@ std::size_t File::read_until_end(std::uint64_t offset, ByteSpan bytes) const {
   return done;
 }
 
+std::string File::read_text(std::uint64_t offset, std::size_t most_bytes) const {
+  std::string text(most_bytes, '\0');
+  text.resize(read_until_end(offset, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()}));
+  return text;
+}
+
 void File::read(std::uint64_t offset, ByteSpan bytes) const {
   if (read_until_end(offset, bytes) != bytes.size()) {
     fail("{} ends at byte {}, before the data does (was it cut short?)", path_, size_bytes());
@@ -111,9 +117,7 @@ std::string read_text_file(const std::string& path, std::string_view kind) {
     fail("{}: {} bytes is too large for {} (the limit is {})", path, size, kind,
          limits::kTextFileBytes);
   }
-  std::string text(size, '\0');
-  file.read(0, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()});
-  return text;
+  return file.read_text(0, size);
 }
 
 void write_text_file(const std::string& path, std::string_view text) {

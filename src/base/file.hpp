@@ -44,6 +44,8 @@ class File {
 
   /// Fills `bytes`, or as much of it as lies before the end of the file, and returns that count.
   [[nodiscard]] std::size_t read_until_end(std::uint64_t offset, ByteSpan bytes) const;
+  /// The same, for headers.
+  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t most_bytes) const;
   /// Fills `bytes`; a file that ends too soon is an error.
   void read(std::uint64_t offset, ByteSpan bytes) const;
   /// Fills `bytes` and returns true if that takes no wait for storage.

@@ -12,7 +12,8 @@ inline constexpr std::size_t kBins = std::size_t{1} << 20;
 inline constexpr std::size_t kPlanEntries = std::size_t{1} << 30;
 /// Stored or decoded. Offsets within a chunk are 32 bits wide.
 inline constexpr std::size_t kChunkBytes = (std::size_t{1} << 31) - 1;
-inline constexpr std::size_t kFrames = std::size_t{1} << 32;
+/// In one job, which keeps two bytes in memory for each.
+inline constexpr std::size_t kFrames = std::size_t{1} << 28;
 inline constexpr std::size_t kTextFileBytes = std::size_t{1} << 20;
 /// Virtual datasets over virtual datasets, and groups within groups.
 inline constexpr int kLinkDepth = 16;

@@ -63,27 +63,29 @@ bool is_dectris_marker(T value) {
 template <class T>
 PixelRule<T> make_pixel_rule(const InvalidPixels& invalid) {
   constexpr T kLargest = std::numeric_limits<T>::max();
+  const bool dectris = invalid.markers == Markers::dectris;
   PixelRule<T> rule{};
   rule.allowed = range_where<T>(
       [&](T value) {
         const auto wide = static_cast<double>(value);
-        return !(invalid.dectris && wide < 0) && !(invalid.below && wide < *invalid.below);
+        return !(dectris && wide < 0) && !(invalid.below && wide < *invalid.below);
       },
       [&](T value) {
         if (std::is_same_v<T, std::uint32_t> && value >= kLargest - 1) return false;
-        if (invalid.dectris && is_dectris_marker(value)) return false;
+        if (invalid.markers != Markers::unknown && is_dectris_marker(value)) return false;
         return !(invalid.above && static_cast<double>(value) > *invalid.above);
       });
 
-  const auto delta = static_cast<float>(invalid.delta_dummy);
-  const auto from_dummy = [&](T value) {
-    return static_cast<float>(value) - static_cast<float>(invalid.dummy.value_or(0));
-  };
-  rule.dummy = range_where<T>([&](T value) { return invalid.dummy && from_dummy(value) >= -delta; },
-                              [&](T value) { return from_dummy(value) <= delta; });
+  // As in pyFAI, the user's dummy takes the place of the detector's.
+  const bool has_dummy = invalid.dummy || invalid.markers == Markers::window;
+  const auto dummy = static_cast<float>(invalid.dummy.value_or(-2));
+  const auto delta = static_cast<float>(invalid.dummy ? invalid.delta_dummy : 1.5);
+  rule.dummy = range_where<T>(
+      [&](T value) { return has_dummy && static_cast<float>(value) - dummy >= -delta; },
+      [&](T value) { return static_cast<float>(value) - dummy <= delta; });
 
   // A user who has set a limit has looked at that end of the values.
-  const bool watch = std::is_integral_v<T> && !invalid.dectris;
+  const bool watch = std::is_integral_v<T> && invalid.markers == Markers::unknown;
   rule.plausible = {watch && !invalid.below ? T{0} : std::numeric_limits<T>::lowest(),
                     watch && !invalid.above ? static_cast<T>(kLargest - 2) : kLargest};
   return rule;

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "geometry/detector.hpp"
+
 namespace ringfold {
 
 /// What the detector and the user say about invalid pixels, for any pixel type.
 struct InvalidPixels {
-  bool dectris = false;
+  Markers markers = Markers::unknown;
   std::optional<double> dummy;
   double delta_dummy = 0;
   std::optional<double> below;

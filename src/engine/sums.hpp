@@ -14,7 +14,7 @@ namespace ringfold {
 /// One frame's sums over its valid pixels, per bin, with c the weight of a pixel in that bin.
 template <class Number>
 struct BinSums {
-  /// Σ c · value
+  /// Σ c · (value − the pixel's dark)
   std::span<Number> signal;
   /// Σ c² · the pixel's variance. Unspecified without an error model.
   std::span<Number> variance;

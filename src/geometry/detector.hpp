@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/shape.hpp"
@@ -20,7 +19,7 @@ enum class Orientation : std::uint8_t {
   columns_flipped = 4,
 };
 
-/// A Dectris detector's grid of sensor modules, in unbinned pixels.
+/// A grid of sensor modules, in unbinned pixels.
 struct ModuleGrid {
   Shape module;
   Shape gap;
@@ -28,26 +27,53 @@ struct ModuleGrid {
   std::size_t seam_columns = 0;
 };
 
+/// How a detector marks pixels that hold no count.
+enum class Markers : std::uint8_t {
+  unknown,
+  /// -3 to -1, cast to the pixel type. Other negative values are signal.
+  window,
+  /// That window, and every negative value.
+  dectris,
+};
+
+/// A way to read the sensor out that the model offers.
+struct ReadoutMode {
+  Shape shape;
+  Shape binning;
+  double pixel_m;
+};
+
 struct Detector {
   std::string name = "Detector";
-  /// Before binning. 1 is the slow axis (rows), 2 the fast one (columns).
+  /// Of the frames' pixels, after any binning. 1 is the slow axis (rows), 2 the fast one (columns).
   double pixel1_m = 0;
   double pixel2_m = 0;
   /// Before binning. A generic detector may leave it to the frames.
   std::optional<Shape> full_shape;
   Shape binning{1, 1};
   Orientation orientation = Orientation::as_stored;
-  /// Set for Dectris detectors, and only for them.
+
   std::optional<ModuleGrid> modules;
+  /// Only the circle within the frame is sensitive.
+  bool round = false;
+  Markers markers = Markers::unknown;
+  /// For models that are told apart by their pixel size, or by the shape of their frames.
+  std::vector<ReadoutMode> modes;
+  /// Whether smaller frames can be taken for binned ones.
+  bool bins_freely = false;
+
+  /// Also takes up the mode that has this pixel size, if there is one.
+  void set_pixel_size(double size1_m, double size2_m);
+  void set_binning(Shape factors);
 };
 
-/// The detector that pyFAI knows by this class name or alias.
-std::optional<Detector> find_detector(std::string_view name);
-
-/// The shape that its frames must have, if the detector says.
+/// The shape that its frames have, if the detector says.
 std::optional<Shape> frame_shape(const Detector& detector);
 
-/// Non-zero for each pixel that lies in a gap or a seam, wholly or in part.
+/// The detector as it is when it gives frames of this shape. Empty if it never does.
+std::optional<Detector> read_out_as(Detector detector, Shape shape);
+
+/// Non-zero for each pixel that is not sensitive, wholly or in part.
 std::vector<std::uint8_t> gap_mask(const Detector& detector, Shape shape);
 
 }  // namespace ringfold

@@ -1,9 +1,11 @@
 #include "geometry/detector_config.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -53,52 +55,39 @@ struct Setting {
   }
 };
 
+/// In the order in which they must be applied. The sensor matters to the parallax correction alone.
+constexpr auto kKeys =
+    std::to_array<std::string_view>({"pixel1", "pixel2", "max_shape", "binning", "orientation",
+                                     "module_size", "splinefile", "sensor"});
+
 void apply(const Setting& setting, Detector& detector) {
   const std::string key = to_lower(setting.key);
-  if (key == "pixel1") {
-    detector.pixel1_m = setting.length_m();
-  } else if (key == "pixel2") {
-    detector.pixel2_m = setting.length_m();
-  } else if (key == "max_shape") {
-    detector.full_shape = setting.pair();
-  } else if (key == "binning") {
-    detector.binning = setting.binning();
-  } else if (key == "orientation") {
-    detector.orientation = setting.orientation();
-  } else if (key == "module_size" && detector.modules) {
-    detector.modules->module = setting.pair();
-  } else if (key == "splinefile") {
+  if (key == "pixel1") detector.set_pixel_size(setting.length_m(), detector.pixel2_m);
+  if (key == "pixel2") detector.set_pixel_size(detector.pixel1_m, setting.length_m());
+  if (key == "max_shape") detector.full_shape = setting.pair();
+  if (key == "binning") detector.set_binning(setting.binning());
+  if (key == "orientation") detector.orientation = setting.orientation();
+  if (key == "module_size" && detector.modules) detector.modules->module = setting.pair();
+  if (key == "splinefile")
     fail("{}: spline distortion ({}) is not supported", setting.place,
          excerpt(setting.value.dump()));
-  } else if (key != "sensor") {  // The sensor matters to the parallax correction alone.
-    fail("{}: the setting '{}' is not supported for the detector {}", setting.place,
-         excerpt(setting.key), detector.name);
-  }
 }
 
 }  // namespace
 
-Detector named_detector(std::string_view name, const std::string& place) {
-  if (std::optional<Detector> detector = find_detector(name)) return *detector;
-  fail(
-      "{}: the detector '{}' is not supported; the Eiger, Eiger2, Pilatus and Pilatus4 models "
-      "are, and the generic 'Detector' with its pixel sizes",
-      place, excerpt(name));
-}
-
 void apply_detector_config(std::string_view json_text, const std::string& place,
                            Detector& detector) {
-  // Printing a value recurses, so nesting is bounded here.
-  const auto limit_depth = [&](int depth, json::parse_event_t, json&) {
-    if (depth > limits::kLinkDepth) fail("{}: Detector_config is nested too deeply", place);
-    return true;
-  };
-  const json config = json::parse(json_text, limit_depth, /*allow_exceptions=*/false);
-  if (!config.is_object()) {
-    fail("{}: Detector_config is not a JSON object: {}", place, excerpt(json_text));
-  }
+  const json config = parse_json_object(json_text, place + ": Detector_config");
   for (const auto& item : config.items()) {
-    if (!item.value().is_null()) apply({place, item.key(), item.value()}, detector);
+    if (!item.value().is_null() && std::ranges::count(kKeys, to_lower(item.key())) == 0) {
+      fail("{}: the setting '{}' is not supported", place, excerpt(item.key()));
+    }
+  }
+  for (const std::string_view key : kKeys) {
+    for (const auto& item : config.items()) {
+      if (!item.value().is_null() && to_lower(item.key()) == key)
+        apply({place, item.key(), item.value()}, detector);
+    }
   }
 }
 

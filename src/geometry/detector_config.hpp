@@ -1,4 +1,4 @@
-// pyFAI's description of a detector: a name and a JSON object. `place` begins each message.
+// The JSON object with which pyFAI adjusts a named detector.
 #pragma once
 
 #include <string>
@@ -8,8 +8,7 @@
 
 namespace ringfold {
 
-Detector named_detector(std::string_view name, const std::string& place);
-
+/// `place` begins each message.
 void apply_detector_config(std::string_view json_text, const std::string& place,
                            Detector& detector);
 

@@ -6,11 +6,11 @@ DetectorPlane::DetectorPlane(const Geometry& geometry, Shape shape)
     : rows_{}, columns_{}, distance_m_(geometry.distance_m) {
   const Detector& detector = geometry.detector;
   const bool both = detector.orientation == Orientation::both_flipped;
-  rows_ = {.pixel_m = detector.pixel1_m * static_cast<double>(detector.binning.rows),
+  rows_ = {.pixel_m = detector.pixel1_m,
            .poni_m = geometry.poni1_m,
            .length = static_cast<double>(shape.rows),
            .flipped = both || detector.orientation == Orientation::rows_flipped};
-  columns_ = {.pixel_m = detector.pixel2_m * static_cast<double>(detector.binning.columns),
+  columns_ = {.pixel_m = detector.pixel2_m,
               .poni_m = geometry.poni2_m,
               .length = static_cast<double>(shape.columns),
               .flipped = both || detector.orientation == Orientation::columns_flipped};

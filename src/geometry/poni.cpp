@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "geometry/detector_config.hpp"
+#include "geometry/detector_models.hpp"
 
 namespace ringfold {
 namespace {
@@ -109,8 +110,8 @@ Detector read_detector(const Entries& entries, const std::string& path) {
            excerpt(entries.text("SplineFile")));
     }
     if (entries.has("PixelSize1") || entries.has("PixelSize2")) {
-      detector.pixel1_m = entries.positive_number("PixelSize1");
-      detector.pixel2_m = entries.positive_number("PixelSize2");
+      detector.set_pixel_size(entries.positive_number("PixelSize1"),
+                              entries.positive_number("PixelSize2"));
     }
   }
   if (detector.pixel1_m == 0 || detector.pixel2_m == 0) {

@@ -19,14 +19,17 @@ class FrameSet {
   struct Input {
     InputName name;
     StackInfo info;
-    std::size_t first_frame;
+    std::size_t first_frame = 0;
+    /// Set if none of its frames can be had.
+    std::optional<Fault> fault;
   };
 
-  /// Throws if an input cannot be opened, or the shapes of their frames differ.
+  /// Throws if the shapes of the frames differ, or an input cannot be opened. In a series of
+  /// single images, where it is clear what was lost, a damaged file counts as a damaged frame.
   FrameSet(const std::vector<InputName>& names, const StackOptions& options, bool use_stored_masks);
 
   [[nodiscard]] std::size_t size() const { return frames_; }
-  [[nodiscard]] Shape shape() const { return inputs_.front().info.shape; }
+  [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   [[nodiscard]] const Links& links() const { return links_; }
   /// What any of the inputs excludes. Empty if there is nothing.
@@ -38,11 +41,13 @@ class FrameSet {
 
  private:
   void add(const InputName& name, bool use_stored_masks);
-  /// Opens the input that holds a frame, and makes `index` count within it.
-  Stack& stack_holding(std::size_t& index);
+  void number_frames();
+  /// Opens the input that holds a frame, unless it is open or has a fault, and returns it.
+  const Input& open_holder(std::size_t index);
 
   StackOptions options_;
   std::vector<Input> inputs_;
+  Shape shape_;
   std::size_t frames_ = 0;
   Links links_;
   std::vector<std::uint8_t> mask_;

@@ -1,8 +1,17 @@
 #include "input/image.hpp"
 
 #include "base/fail.hpp"
+#include "codec/damaged_data.hpp"
 
 namespace ringfold {
+
+std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& options) {
+  try {
+    return open_stack(name, options);
+  } catch (const DamagedData& error) {
+    fail("{}: {}", name.path, error.what());
+  }
+}
 
 Image load_image(Stack& stack, std::size_t index) {
   Frame frame = stack.frame(index);

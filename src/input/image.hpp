@@ -15,17 +15,26 @@ struct Image {
   PixelType type;
   Bytes pixels;
 
-  /// 1 for each pixel whose value passes `test`, which takes any pixel type, and 0 for the others.
+  /// Calls `visit`, which takes any pixel type, with each pixel's index and value.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    visit_pixel_type(type, [&]<class T>(T) {
+      const auto* values = reinterpret_cast<const T*>(pixels.data());
+      for (std::size_t i = 0; i < shape.pixels(); ++i) visit(i, values[i]);
+    });
+  }
+
+  /// 1 for each pixel whose value passes `test`, and 0 for the others.
   template <class Test>
   [[nodiscard]] std::vector<std::uint8_t> select(Test test) const {
     std::vector<std::uint8_t> selected(shape.pixels());
-    visit_pixel_type(type, [&]<class T>(T) {
-      const auto* values = reinterpret_cast<const T*>(pixels.data());
-      for (std::size_t i = 0; i < selected.size(); ++i) selected[i] = test(values[i]) ? 1 : 0;
-    });
+    for_each([&](std::size_t i, auto value) { selected[i] = test(value) ? 1 : 0; });
     return selected;
   }
 };
+
+/// Like open_stack, but every error names the file.
+std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& options);
 
 /// Throws, naming the frame, if it cannot be read.
 Image load_image(Stack& stack, std::size_t index);

@@ -82,11 +82,15 @@ struct StackOptions {
   bool fill_is_data = false;
 };
 
-/// Recognises the format by the file's content.
+/// Recognises the format by the file's content. Throws DamagedData, which does not name the file,
+/// if that is no format at all, or an image file's header is beyond use.
 std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& options);
 
 /// Refuses an empty or absurdly large frame. `place` begins the message.
 void check_frame_shape(Shape shape, const std::string& place);
+
+/// The product of the lengths. Refuses one beyond the limit.
+std::size_t count_frames(const std::vector<std::size_t>& scan_shape, const std::string& place);
 
 /// Excludes in `mask` what `more` excludes. Either may be empty.
 void merge_masks(std::vector<std::uint8_t>& mask, const std::vector<std::uint8_t>& more);

@@ -73,7 +73,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), partial_path_
   const fs::path folder = fs::absolute(path_).parent_path();
   if (::access(folder.c_str(), W_OK) != 0)
     fail("{}: cannot write in {}: {}", path_, folder.string(), errno_text(errno));
-  if (name_is_taken(partial_path_)) partial_ = std::make_unique<File>(open_locked(partial_path_, 0, path_));
+  if (name_is_taken(partial_path_))
+    partial_ = std::make_unique<File>(open_locked(partial_path_, 0, path_));
 }
 
 bool OutputFile::finished_exists() const { return name_is_taken(path_); }

@@ -45,11 +45,11 @@ class Job {
                                    [request = settings_.device] { return Device(request); })),
         frames_(expand_inputs(options_.inputs), stack_options(options_),
                 !options_.no_detector_mask),
+        calibration_(calibrate(settings_, frames_)),
         output_(settings_.output) {
-    protect_inputs(settings_, frames_);
+    protect_inputs(settings_, frames_, calibration_.links);
     if (!options_.overwrite && !options_.resume) output_.check_absent();
     if (options_.report) check_report_path(*options_.report, options_.overwrite);
-    check_detector_fits(settings_, frames_);
     if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().info.name);
     selection_ = settings_.frames.select(frames_.size());
     check_some_frame_is_there();
@@ -57,18 +57,17 @@ class Job {
   }
 
   JobReport run() {
-    std::vector<std::string> warnings = settings_.poni.warnings;
-    warnings.insert(warnings.end(), frames_.warnings().begin(), frames_.warnings().end());
-    const std::vector<std::uint8_t> masked = combine_masks(settings_, frames_, warnings);
-    const auto plan =
-        std::make_shared<const Plan>(make_job_plan(settings_, frames_.shape(), masked, threads_));
+    const auto plan = std::make_shared<const Plan>(
+        make_job_plan(settings_, calibration_, frames_.shape(), threads_));
     Device device = opening_device_.get();
-    for (const std::string& warning : warnings) warn(warning);
+    for (const auto& warnings : {settings_.warnings, frames_.warnings(), calibration_.warnings}) {
+      for (const std::string& warning : warnings) warn(warning);
+    }
     warn(device.warning());
     report_.device = device.description();
 
-    const ResultDescription description =
-        describe_result({settings_, frames_, selection_, masked, device, observer_.command});
+    const ResultDescription description = describe_result(
+        {settings_, frames_, selection_, calibration_.corrections, device, observer_.command});
     if (const auto status = finished_already(output_, options_, description.fingerprint)) {
       report_.done = count_rows(*status, FrameStatus::done);
       report_.missing = count_rows(*status, FrameStatus::missing);
@@ -165,6 +164,7 @@ class Job {
   /// A GPU opens while the inputs are examined and the plan is built.
   std::future<Device> opening_device_;
   FrameSet frames_;
+  Calibration calibration_;
   OutputFile output_;
   FrameSelection selection_;
   JobReport report_;

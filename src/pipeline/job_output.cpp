@@ -3,14 +3,12 @@
 #include <filesystem>
 #include <map>
 
-#include "input/input_names.hpp"
 #include "output/row_writer.hpp"
-#include "pipeline/option_table.hpp"
 #include "pipeline/provenance.hpp"
 
 namespace ringfold {
 
-void protect_inputs(const Settings& settings, const FrameSet& frames) {
+void protect_inputs(const Settings& settings, const FrameSet& frames, const Links& images) {
   const auto names = OutputFile::names(settings.output);
   std::vector<std::string> written(names.begin(), names.end());
   if (const auto& report = settings.options.report) {
@@ -35,10 +33,9 @@ void protect_inputs(const Settings& settings, const FrameSet& frames) {
       fail("{}: is an input of this job, and cannot be its output", existing.at(*identity));
   };
   for (const auto& file : frames.links().files) protect(file.first);
-  for (const Option& option : option_table()) {
-    const auto name = option.text_in(settings.options);
-    if (name && option.role == OptionRole::input_file) protect(parse_input_name(*name).path);
-  }
+  for (const auto& file : images.files) protect(file.first);
+  protect(settings.options.poni.value_or(""));
+  protect(settings.options.config.value_or(""));
 }
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,

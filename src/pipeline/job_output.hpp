@@ -13,7 +13,7 @@
 namespace ringfold {
 
 /// Refuses a job that would write to one of the files that it reads, under whatever name.
-void protect_inputs(const Settings& settings, const FrameSet& frames);
+void protect_inputs(const Settings& settings, const FrameSet& frames, const Links& images);
 
 /// The status of each row, if the job is to be resumed and the output is already its whole result.
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,

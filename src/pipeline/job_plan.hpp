@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,14 +11,20 @@
 
 namespace ringfold {
 
-/// Refuses a PONI file that was made for frames of another shape.
-void check_detector_fits(const Settings& settings, const FrameSet& frames);
+/// What the PONI file and the job's images say about each pixel of the frames.
+struct Calibration {
+  Geometry geometry;
+  /// The mask combines the detector's gaps, the inputs' own masks and the user's.
+  Corrections corrections;
+  /// The files that the images were read from.
+  Links links;
+  std::vector<std::string> warnings;
+};
 
-/// The detector's gaps, the inputs' own masks and the user's, combined. Non-zero excludes.
-std::vector<std::uint8_t> combine_masks(const Settings& settings, const FrameSet& frames,
-                                        std::vector<std::string>& warnings);
+/// Refuses a PONI file or an image that was made for frames of another shape.
+Calibration calibrate(const Settings& settings, const FrameSet& frames);
 
-Plan make_job_plan(const Settings& settings, Shape shape, std::vector<std::uint8_t> masked,
+Plan make_job_plan(const Settings& settings, const Calibration& calibration, Shape shape,
                    std::size_t threads);
 
 }  // namespace ringfold

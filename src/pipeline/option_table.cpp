@@ -35,6 +35,8 @@ std::span<const Option> option_table() {
   static const std::vector<Option> table{
       {"output", &O::output, run, "FILE", "The NXazint file to write"},
       {"poni", &O::poni, input_file, "FILE", "The calibration, from pyFAI or Dioptas"},
+      {"config", &O::config, input_file, "FILE",
+       "Settings in pyFAI's worker JSON; flags win over them"},
       {"npt", &O::npt, result, "N", "Radial bins"},
       {"unit", &O::unit, result, "UNIT", "One of " + list_names(kUnits)},
       {"split", &O::split, result, "MODE", "Pixel splitting: " + list_names(kSplits)},
@@ -42,6 +44,8 @@ std::span<const Option> option_table() {
       {"polarization", &O::polarization, result, "F",
        "Correct for polarization, with a factor from -1 to 1"},
       {"no_solid_angle", &O::no_solid_angle, result, "", "Do not correct for solid angle"},
+      {"flat", &O::flat, input_file, "FILE", "An image of each pixel's relative response"},
+      {"dark", &O::dark, input_file, "FILE", "An image to subtract from each frame"},
       {"empty", &O::empty, result, "V", "The value of a bin without valid pixels"},
       {"mask", &O::mask, input_file, "FILE", "An image whose non-zero pixels are excluded"},
       {"invert_mask", &O::invert_mask, result, "", "Exclude the mask's zero pixels instead"},

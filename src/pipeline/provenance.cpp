@@ -51,8 +51,10 @@ std::string state_of_inputs(const FrameSet& frames) {
 std::string make_fingerprint(const JobFacts& job) {
   Fingerprint items{{"the input", state_of_inputs(job.frames)},
                     {"the PONI file", checksum(view_bytes(job.settings.poni.text))},
-                    {"the mask", checksum(job.masked)},
+                    {"the mask", checksum(job.corrections.masked)},
                     {kDeviceKey, job.device.flags()}};
+  if (!job.corrections.flat.empty()) items["the flat"] = checksum(view_bytes(job.corrections.flat));
+  if (!job.corrections.dark.empty()) items["the dark"] = checksum(view_bytes(job.corrections.dark));
   for (const Option& option : option_table()) {
     if (option.role != OptionRole::result) continue;
     if (const auto text = option.text_in(job.settings.options)) items[option.flag()] = *text;
@@ -98,14 +100,19 @@ Fields list_provenance(const JobFacts& job) {
     counts.push_back(static_cast<std::int64_t>(input.info.frames));
   }
   const auto excluded =
-      std::ranges::count_if(job.masked, [](std::uint8_t pixel) { return pixel != 0; });
-  return {{"command", job.command},
-          {"device", job.device.description()},
-          {"poni", job.settings.poni.text},
-          {"input_files", names},
-          {"input_frames", counts},
-          {"mask_checksum", checksum(job.masked)},
-          {"masked_pixels", static_cast<std::int64_t>(excluded)}};
+      std::ranges::count_if(job.corrections.masked, [](std::uint8_t pixel) { return pixel != 0; });
+  Fields fields{{"command", job.command},
+                {"device", job.device.description()},
+                {"poni", job.settings.poni.text},
+                {"input_files", names},
+                {"input_frames", counts},
+                {"mask_checksum", checksum(job.corrections.masked)},
+                {"masked_pixels", static_cast<std::int64_t>(excluded)}};
+  if (!job.corrections.flat.empty())
+    fields.emplace_back("flat_checksum", checksum(view_bytes(job.corrections.flat)));
+  if (!job.corrections.dark.empty())
+    fields.emplace_back("dark_checksum", checksum(view_bytes(job.corrections.dark)));
+  return fields;
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 // What a result records about the job that made it.
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 
 #include "input/frame_set.hpp"
@@ -15,7 +14,7 @@ struct JobFacts {
   const Settings& settings;
   const FrameSet& frames;
   FrameSelection selection;
-  std::span<const std::uint8_t> masked;
+  const Corrections& corrections;
   const Device& device;
   const std::string& command;
 };

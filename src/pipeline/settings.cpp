@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "pipeline/option_table.hpp"
+#include "pipeline/worker_config.hpp"
 
 namespace ringfold {
 namespace {
@@ -27,7 +28,8 @@ void check_options(const JobOptions& options) {
   if (options.inputs.empty()) fail<UsageError>("no input was given");
   if (options.output.value_or("").empty())
     fail<UsageError>("-o is required: it names the file to write");
-  if (!options.poni) fail<UsageError>("--poni is required: it names the calibration");
+  if (!options.poni && !options.config)
+    fail<UsageError>("--poni is required: it names the calibration");
   check_range("--npt", options.npt, 1, limits::kBins);
   check_range("--threads", options.threads, 1, limits::kThreads);
   check_range("--polarization", options.polarization, -1, 1);
@@ -49,6 +51,9 @@ void check_options(const JobOptions& options) {
 }  // namespace
 
 Settings read_settings(JobOptions options) {
+  WorkerConfig config;
+  if (options.config) config = read_worker_config(*options.config, options);
+  fill_unset(options, config.options);
   fill_unset(options, default_options());
   check_options(options);
   // NOLINTBEGIN(bugprone-unchecked-optional-access): these have defaults, or were checked above.
@@ -61,13 +66,19 @@ Settings read_settings(JobOptions options) {
   settings.empty = static_cast<float>(*options.empty);
   if (options.frames) settings.frames = FrameSlice(*options.frames);
   settings.device = parse_device_request(*options.device, *options.simd);
-  settings.poni = read_poni(*options.poni);
+  settings.poni = options.poni ? read_poni(*options.poni)
+                               : parse_poni(config.poni_text, *options.config + " (its geometry)");
   // NOLINTEND(bugprone-unchecked-optional-access)
-  settings.invalid_pixels = {.dectris = settings.poni.geometry.detector.modules.has_value(),
+  settings.invalid_pixels = {.markers = settings.poni.geometry.detector.markers,
                              .dummy = options.dummy,
                              .delta_dummy = options.delta_dummy.value_or(0),
                              .below = options.invalid_below,
                              .above = options.invalid_above};
+  settings.flats = options.flat ? std::vector{*options.flat} : config.flats;
+  settings.darks = options.dark ? std::vector{*options.dark} : config.darks;
+  settings.warnings = config.warnings;
+  settings.warnings.insert(settings.warnings.end(), settings.poni.warnings.begin(),
+                           settings.poni.warnings.end());
   settings.options = std::move(options);
   return settings;
 }

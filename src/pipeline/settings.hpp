@@ -1,8 +1,8 @@
 // A job's options, completed with their defaults, checked and parsed.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/engine.hpp"
 #include "geometry/poni.hpp"
@@ -23,9 +23,14 @@ struct Settings {
   float empty = 0;
   FrameSlice frames;
   DeviceRequest device;
+  /// Several are averaged.
+  std::vector<std::string> flats;
+  std::vector<std::string> darks;
+  std::vector<std::string> warnings;
 };
 
-/// Throws UsageError for options that make no sense, before it reads the PONI file.
+/// A flag wins over the configuration file, and that over the default.
+/// Throws UsageError for flags that make no sense, before it reads the PONI file.
 Settings read_settings(JobOptions options);
 
 }  // namespace ringfold

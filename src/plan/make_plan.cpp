@@ -45,6 +45,8 @@ class PlanBuilder {
     plan.bins = binning_.radial_bins;
     describe_axis(plan);
     count_entries(plan);
+    plan.dark.reserve(corrections_.dark.size());
+    for (const float dark : corrections_.dark) plan.dark.push_back(std::isfinite(dark) ? dark : 0);
     parallel_for(shape_.rows, threads_, [&](std::size_t row) {
       for (std::size_t column = 0; column < shape_.columns; ++column) weigh(row, column, plan);
     });
@@ -87,16 +89,18 @@ class PlanBuilder {
     }
   }
 
-  /// In float32 throughout, as in pyFAI.
+  /// In float32 throughout, as in pyFAI. 0 drops the pixel.
   [[nodiscard]] float normalization(std::size_t row, std::size_t column) const {
     const double u = static_cast<double>(row) + 0.5;
     const double v = static_cast<double>(column) + 0.5;
-    float product = 1;
+    const std::size_t pixel = row * shape_.columns + column;
+    if (!corrections_.dark.empty() && !std::isfinite(corrections_.dark[pixel])) return 0;
+    float product = corrections_.flat.empty() ? 1 : corrections_.flat[pixel];
     if (const auto factor = corrections_.polarization_factor) {
       product *= static_cast<float>(polarization(plane_.position(u, v), *factor));
     }
     if (corrections_.solid_angle) product *= static_cast<float>(plane_.solid_angle(u, v));
-    return product;
+    return std::isfinite(product) ? product : 0;
   }
 
   /// Sets the normalization and `first_entry`, and makes room for the entries.
@@ -117,6 +121,7 @@ class PlanBuilder {
     });
     const auto total =
         std::accumulate(plan.first_entry.begin(), plan.first_entry.end(), std::size_t{0});
+    if (total == 0) fail("the flat and the dark leave no pixel");
     if (total > limits::kPlanEntries) {
       fail("{} bins would split the pixels into {} parts, and the limit is {}; ask for fewer bins",
            plan.bins, total, limits::kPlanEntries);

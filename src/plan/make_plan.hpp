@@ -24,6 +24,9 @@ struct Corrections {
   std::vector<std::uint8_t> masked;
   bool solid_angle = true;
   std::optional<double> polarization_factor;
+  /// Each is one per pixel, or empty. A value that is not finite, or a flat of 0, drops the pixel.
+  std::vector<float> flat;
+  std::vector<float> dark;
 };
 
 /// The bins span the unmasked pixels. The result does not depend on `threads`.

@@ -24,8 +24,7 @@ class PixelOutlines {
   [[nodiscard]] Interval extent(std::size_t row, std::size_t column) const {
     if (split_ == Split::no) return {centre(row, column), centre(row, column)};
     const auto [a, b, c, d] = corners(corner_radial_, row, column);
-    const Interval spanned{std::min({a, b, c, d}),
-                           std::max({a, b, c, d})};
+    const Interval spanned{std::min({a, b, c, d}), std::max({a, b, c, d})};
     if (split_ == Split::full) return spanned;
     const double middle = centre(row, column);
     const double reach = std::max(std::abs(spanned.low - middle), std::abs(spanned.high - middle));

@@ -28,10 +28,14 @@ struct Plan {
   Buffer<PlanEntry> entries;
   /// Per pixel, the product of its corrections; 0 for a pixel without entries, and for no other.
   Buffer<float> normalization;
+  /// Per pixel, what is subtracted from its signal. Finite, and empty if there is nothing.
+  Buffer<float> dark;
 
   /// In the unit asked for: bins + 1 edges, and the centres between them.
   std::vector<double> radial_edges;
   std::vector<double> radial_centres;
+
+  [[nodiscard]] float dark_of(std::size_t pixel) const { return dark.empty() ? 0 : dark[pixel]; }
 
   [[nodiscard]] std::span<const PlanEntry> entries_of(std::size_t pixel) const {
     return {entries.data() + first_entry[pixel], entries.data() + first_entry[pixel + 1]};

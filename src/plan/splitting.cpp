@@ -20,7 +20,8 @@ float area_in_bin(const Quadrilateral& pixel, double bin) {
     if (t0 == t1) continue;
     const double along =
         (0.5 * (t0 + t1) - pixel.radial[start]) / (pixel.radial[end] - pixel.radial[start]);
-    const double mean_height = pixel.chi_rad[start] + along * (pixel.chi_rad[end] - pixel.chi_rad[start]);
+    const double mean_height =
+        pixel.chi_rad[start] + along * (pixel.chi_rad[end] - pixel.chi_rad[start]);
     area = static_cast<float>(area + (t1 - t0) * mean_height);
   }
   return area;

@@ -38,7 +38,7 @@ ChunkSource painted_chunks(const Workload& workload, const Geometry& geometry, S
 }
 
 ChunkSource recorded_chunks(const Workload& workload, const std::string& recording, Shape shape) {
-  const std::shared_ptr<Stack> stack = open_stack(parse_input_name(recording), {});
+  const std::shared_ptr<Stack> stack = open_images(parse_input_name(recording), {});
   if (stack->info().frames == 0 || stack->info().shape != shape ||
       stack->survey(0).type != workload.type) {
     fail("{}: the workload '{}' needs {} frames of {}", stack->info().name, workload.name,

@@ -25,7 +25,7 @@ PYFAI_TOLERANCE = {"no": 1e-5, "bbox": 1e-5, "full": 5e-5}
 def ringfold(*arguments, code=0, **options):
     command = [PROGRAM, *map(str, arguments)]
     run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **options)
-    assert run.returncode == code, run.stderr
+    assert code in (None, run.returncode), run.stderr
     return run
 
 
@@ -85,14 +85,15 @@ class Result:
     errors: np.ndarray | None
     radial: np.ndarray
     status: list[int]
+    norm: np.ndarray | None = None
     stderr: str = ""
 
     @classmethod
     def read(cls, path, stderr=""):
-        with h5py.File(path) as file:
+        with h5py.File(path, locking=False) as file:
             data = file["/entry/data"]
             errors = data["I_errors"][:] if "I_errors" in data else None
-            return cls(data["I"][:], errors, data["radial_axis"][:], data["frame_status"][:].tolist(), stderr)
+            return cls(data["I"][:], errors, data["radial_axis"][:], data["frame_status"][:].tolist(), data["norm"][:], stderr)
 
     def assert_like_pyfai(self, poni, frames, split="full", unit="2th_deg", **options):
         integrator = pyFAI.load(str(poni))
@@ -117,13 +118,13 @@ class Job:
         self.partial = folder / "out.h5.partial"
         self.poni = folder / "geometry.poni"
         self.poni.write_text(poni_text())
+        self.defaults = {"--poni": self.poni, "-o": self.output, "--npt": 40, "--device": "cpu"}
 
     def stack(self, frames, name="scan.h5", **storage):
         return write_stack(self.folder / name, frames, **storage)
 
     def arguments(self, *arguments):
-        defaults = {"--poni": self.poni, "-o": self.output, "--npt": 40, "--device": "cpu"}
-        words = [word for flag, value in defaults.items() if flag not in arguments for word in (flag, value)]
+        words = [word for flag, value in self.defaults.items() if flag not in arguments for word in (flag, value)]
         return ["integrate", *map(str, [*arguments, *words])]
 
     def run(self, *arguments, code=0, **options):

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from harness import BSLZ4, DAMAGED, DATA, DONE, SHAPE, chunk_place, counts, inspect, overwrite_bytes
 
+pytestmark = pytest.mark.readers
+
 FRAME_CHUNKS = (1, *SHAPE)
 
 

@@ -8,6 +8,9 @@ import pytest
 from harness import DAMAGED, DONE, chunk_place, counts, overwrite_bytes, poni_text, ringfold
 
 
+pytestmark = pytest.mark.readers
+
+
 @pytest.fixture
 def stack(job):
     return job.stack(counts(4))

@@ -18,16 +18,19 @@ Bytes compress(const Bytes& bytes, bool thorough) {
   Bytes block(static_cast<std::size_t>(room));
   const auto* from = reinterpret_cast<const char*>(bytes.data());
   auto* to = reinterpret_cast<char*>(block.data());
-  block.resize(static_cast<std::size_t>(thorough ? LZ4_compress_HC(from, to, size, room, 9) : LZ4_compress_default(from, to, size, room)));
+  block.resize(static_cast<std::size_t>(thorough ? LZ4_compress_HC(from, to, size, room, 9)
+                                                 : LZ4_compress_default(from, to, size, room)));
   return block;
 }
 
 /// The buffers end where the promised slack does, so that a sanitizer sees any step beyond it.
-std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block, std::size_t decoded_bytes) {
+std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block,
+                                 std::size_t decoded_bytes) {
   Bytes input(block.size() + lz4::kSlackBytes, 0xFF);
   std::ranges::copy(block, input.begin());
   Bytes decoded(decoded_bytes + lz4::kSlackBytes, 0xEE);
-  if (!kernels.decode_lz4({input.data(), block.size()}, {decoded.data(), decoded_bytes})) return std::nullopt;
+  if (!kernels.decode_lz4({input.data(), block.size()}, {decoded.data(), decoded_bytes}))
+    return std::nullopt;
   decoded.resize(decoded_bytes);
   return decoded;
 }
@@ -35,12 +38,16 @@ std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block
 TEST(WideLz4, DecodesWhatLiblz4Encodes) {
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {
     Random random(seed);
-    const Bytes bytes = compressible_bytes(random, random.between(1, random.pick<std::size_t>({30, 9000, 90000})));
+    const Bytes bytes =
+        compressible_bytes(random, random.between(1, random.pick<std::size_t>({30, 9000, 90000})));
     const Bytes block = compress(bytes, seed % 4 == 0);
     for (const cpu::Kernels* kernels : cpu::available_kernels()) {
-      ASSERT_TRUE(decode_wide(*kernels, block, bytes.size()) == bytes) << kernels->name() << ", seed " << seed;
-      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() + 1)) << kernels->name() << ", seed " << seed;
-      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() - 1)) << kernels->name() << ", seed " << seed;
+      ASSERT_TRUE(decode_wide(*kernels, block, bytes.size()) == bytes)
+          << kernels->name() << ", seed " << seed;
+      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() + 1))
+          << kernels->name() << ", seed " << seed;
+      ASSERT_FALSE(decode_wide(*kernels, block, bytes.size() - 1))
+          << kernels->name() << ", seed " << seed;
     }
   }
 }
@@ -75,7 +82,8 @@ TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
     shuffle_bits(elements, element_bytes, planes);
     for (std::size_t i = 0; i < kElements; ++i) {
       for (std::size_t plane = 0; plane < 8 * element_bytes; ++plane) {
-        ASSERT_EQ(planes[plane * kElements / 8 + i / 8] >> i % 8 & 1, elements[i * element_bytes + plane / 8] >> plane % 8 & 1);
+        ASSERT_EQ(planes[plane * kElements / 8 + i / 8] >> i % 8 & 1,
+                  elements[i * element_bytes + plane / 8] >> plane % 8 & 1);
       }
     }
     Bytes restored(elements.size());
@@ -100,7 +108,8 @@ TEST(BlockWalker, FindsTheSameBlocksWhereverThePiecesEnd) {
   constexpr std::size_t kElements = 1003;
   const Bytes chunk = encode_bitshuffle_lz4(compressible_bytes(random, 2 * kElements), 2, 64);
   std::vector<std::uint32_t> due{kChunkHeaderBytes};
-  for (int block = 0; block < 16; ++block) due.push_back(due.back() + 4 + load_big_endian<std::uint32_t>(&chunk[due.back()]));
+  for (int block = 0; block < 16; ++block)
+    due.push_back(due.back() + 4 + load_big_endian<std::uint32_t>(&chunk[due.back()]));
   ASSERT_EQ(due.back() + 3 * 2, chunk.size());
 
   for (const std::size_t piece_bytes : {1U, 2U, 3U, 5U, 16U, 100U, 100000U}) {

@@ -54,7 +54,8 @@ struct FrameResult {
 };
 
 /// Batches hold up to `batch_frames` frames, and go to `workers` threads in turn.
-std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::size_t batch_frames, std::size_t workers = 1);
+std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::size_t batch_frames,
+                                 std::size_t workers = 1);
 
 /// Compares each frame without a fault with the float64 reference, to 2e-6 in every bin.
 void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& results);

@@ -39,7 +39,8 @@ auto all_readable() { return Each(Field(&FrameResult::fault, std::nullopt)); }
 
 Reduction plain_reduction(Shape shape, std::size_t bins, Split split) {
   Random random(7);
-  const Plan plan = make_plan(random_geometry(random, shape), shape, {bins, kUnits[0], split}, {}, 1);
+  const Plan plan =
+      make_plan(random_geometry(random, shape), shape, {bins, kUnits[0], split}, {}, 1);
   return {std::make_shared<const Plan>(plan), {}, ErrorModel::poisson};
 }
 
@@ -78,7 +79,8 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
   plan->normalization.assign(kShape.pixels(), 1);
   plan->first_entry.resize(kShape.pixels() + 1);
   std::iota(plan->first_entry.begin(), plan->first_entry.end(), 0);
-  for (std::uint32_t pixel = 0; pixel < kShape.pixels(); ++pixel) plan->entries.push_back({pixel, 1});
+  for (std::uint32_t pixel = 0; pixel < kShape.pixels(); ++pixel)
+    plan->entries.push_back({pixel, 1});
 
   Random random(1);
   TestJob job{{plan, {}, ErrorModel::none}, PixelType::uint16, {}};
@@ -87,7 +89,8 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
     const std::size_t block_elements = i % 2 == 0 ? 4096 : 6144;
     auto& pixels = frames.emplace_back(kShape.pixels(), std::uint16_t{513});
     for (std::size_t first = 0; first + block_elements <= pixels.size(); first += block_elements) {
-      unshuffle_bits(compressible_bytes(random, 2 * block_elements), 2, {reinterpret_cast<std::uint8_t*>(&pixels[first]), 2 * block_elements});
+      unshuffle_bits(compressible_bytes(random, 2 * block_elements), 2,
+                     {reinterpret_cast<std::uint8_t*>(&pixels[first]), 2 * block_elements});
     }
     job.frames.push_back({encode_bitshuffle_lz4(view_bytes(pixels), 2, block_elements)});
   }
@@ -130,7 +133,8 @@ TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
 TEST_P(EngineTest, LongSumsOfEqualTermsStayAccurate) {
   const Shape shape{GetParam().longest_side, GetParam().longest_side};
   TestJob job{plain_reduction(shape, 2, Split::bbox), PixelType::uint32, {}};
-  for (const std::uint32_t count : {65535U, 54321U, 4'000'000'001U}) job.frames.push_back(chunk_of(std::vector(shape.pixels(), count)));
+  for (const std::uint32_t count : {65535U, 54321U, 4'000'000'001U})
+    job.frames.push_back(chunk_of(std::vector(shape.pixels(), count)));
   const auto results = run(job);
   EXPECT_THAT(results, all_readable());
   expect_like_reference(job, results);
@@ -145,7 +149,8 @@ TEST_P(EngineTest, DamageCostsItsOwnFrameAndNoOther) {
     std::vector<bool> damaged;
     for (TestFrame& frame : job.frames) {
       damaged.push_back(!frame.plain && random.chance(0.6));
-      for (int i = 0; damaged.back() && i < 3 && !frame.bytes.empty(); ++i) damage(random, frame.bytes);
+      for (int i = 0; damaged.back() && i < 3 && !frame.bytes.empty(); ++i)
+        damage(random, frame.bytes);
     }
     const std::vector<FrameResult> results = run_job(*engine, job, 64);
     // Damage to a literal cannot be noticed. Whatever is accepted must be what liblz4 makes of it.
@@ -161,8 +166,10 @@ TEST_P(EngineTest, DamageCostsItsOwnFrameAndNoOther) {
 TEST_P(EngineTest, SaysWhatIsWrongWithAChunk) {
   constexpr Shape kShape{50, 101};
   const Bytes whole = chunk_of(std::vector<std::uint32_t>(kShape.pixels(), 0)).bytes;
-  const std::size_t second_block = kChunkHeaderBytes + kBlockLengthBytes + load_big_endian<std::uint32_t>(&whole[kChunkHeaderBytes]);
-  TestJob job{plain_reduction(kShape, 10, Split::no), PixelType::uint32, std::vector<TestFrame>(8, {whole})};
+  const std::size_t second_block = kChunkHeaderBytes + kBlockLengthBytes +
+                                   load_big_endian<std::uint32_t>(&whole[kChunkHeaderBytes]);
+  TestJob job{plain_reduction(kShape, 10, Split::no), PixelType::uint32,
+              std::vector<TestFrame>(8, {whole})};
   job.frames[0].bytes.resize(11);
   job.frames[1].bytes[7] ^= 4;
   job.frames[2].bytes[11] = 4;
@@ -177,7 +184,8 @@ TEST_P(EngineTest, SaysWhatIsWrongWithAChunk) {
   EXPECT_THAT(results[0].fault, Optional(HasSubstr("11 bytes, too few for its header")));
   EXPECT_THAT(results[1].fault, Optional(HasSubstr("claims 20204 bytes of pixels, not 20200")));
   EXPECT_THAT(results[2].fault, Optional(HasSubstr("2049 elements, is not a multiple of 8")));
-  EXPECT_THAT(results[3].fault, Optional(testing::MatchesRegex("block 1 needs [0-9]+ bytes but 2 remain")));
+  EXPECT_THAT(results[3].fault,
+              Optional(testing::MatchesRegex("block 1 needs [0-9]+ bytes but 2 remain")));
   EXPECT_THAT(results[4].fault, Optional(HasSubstr("the last 2 pixels need 8 bytes but 7 remain")));
   EXPECT_THAT(results[5].fault, Optional(HasSubstr("block 1 cannot be decompressed")));
   EXPECT_EQ(results[6].fault, std::nullopt);

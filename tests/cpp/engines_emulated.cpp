@@ -8,7 +8,10 @@ namespace ringfold::test {
 std::vector<EngineUnderTest> engines_under_test() {
   return {{.name = "emulated_cuda",
            .obstacle = [] { return std::nullopt; },
-           .make = [](const Reduction& reduction) { return make_gpu_engine(reduction, cuda::open_backend(0), 2); },
+           .make =
+               [](const Reduction& reduction) {
+                 return make_gpu_engine(reduction, cuda::open_backend(0), 2);
+               },
            .cases = 16,
            .longest_side = 80,
            .most_frames = 11}};

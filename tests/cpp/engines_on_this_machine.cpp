@@ -12,15 +12,19 @@ std::vector<EngineUnderTest> engines_under_test() {
   constexpr std::size_t kMostFrames = 36;
   std::vector<EngineUnderTest> engines;
   for (const cpu::Kernels* kernels : cpu::available_kernels()) {
-    engines.push_back({"cpu_" + std::string(kernels->name()), [] { return std::nullopt; },
-                       [kernels](const Reduction& reduction) { return make_cpu_engine(reduction, *kernels, 2); }, kCases,
-                       kLongestSide, kMostFrames});
+    engines.push_back(
+        {"cpu_" + std::string(kernels->name()), [] { return std::nullopt; },
+         [kernels](const Reduction& reduction) { return make_cpu_engine(reduction, *kernels, 2); },
+         kCases, kLongestSide, kMostFrames});
   }
   const auto no_gpu = [] {
     const cuda::Survey survey = cuda::survey_devices();
     return survey.devices.empty() ? std::optional(survey.obstacle) : std::nullopt;
   };
-  engines.push_back({"cuda", no_gpu, [](const Reduction& reduction) { return make_gpu_engine(reduction, cuda::open_backend(0), 2); },
+  engines.push_back({"cuda", no_gpu,
+                     [](const Reduction& reduction) {
+                       return make_gpu_engine(reduction, cuda::open_backend(0), 2);
+                     },
                      kCases, kLongestSide, kMostFrames});
   return engines;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "geometry/detector_models.hpp"
 #include "geometry/poni.hpp"
 #include "geometry/unit.hpp"
 #include "support.hpp"
@@ -8,9 +9,12 @@
 namespace ringfold::test {
 namespace {
 
-constexpr const char* kPlacement = "Distance: 0.1\nPoni1: 0.02\nPoni2: 0.03\nRot1: 0.01\nRot2: -0.02\nRot3: 0.\n";
+constexpr const char* kPlacement =
+    "Distance: 0.1\nPoni1: 0.02\nPoni2: 0.03\nRot1: 0.01\nRot2: -0.02\nRot3: 0.\n";
 
-Geometry parse(const std::string& lines) { return parse_poni(kPlacement + lines, "a.poni").geometry; }
+Geometry parse(const std::string& lines) {
+  return parse_poni(kPlacement + lines, "a.poni").geometry;
+}
 
 TEST(Poni, Version1GivesPixelSizesAndNoShape) {
   const Geometry geometry = parse("PixelSize1: 1e-4\nPixelSize2: 2e-4\nSplineFile: None\n");
@@ -22,14 +26,16 @@ TEST(Poni, Version1GivesPixelSizesAndNoShape) {
 }
 
 TEST(Poni, ANameAloneFixesPixelsAndShape) {
-  const Detector detector = parse("poni_version: 2\nDetector: Eiger2_4M\nDetector_config: {}\n").detector;
+  const Detector detector =
+      parse("poni_version: 2\nDetector: Eiger2_4M\nDetector_config: {}\n").detector;
   EXPECT_EQ(detector.pixel1_m, 75e-6);
   EXPECT_EQ(frame_shape(detector), (Shape{2162, 2068}));
 }
 
 TEST(Poni, ReadsOrientationAndBinning) {
   const Detector detector = parse(R"(Detector: Detector
-Detector_config: {"pixel1": 1e-4, "pixel2": 1e-4, "max_shape": [100, 90], "binning": [2, 3], "orientation": 4, "splineFile": null})").detector;
+Detector_config: {"pixel1": 1e-4, "pixel2": 1e-4, "max_shape": [100, 90], "binning": [2, 3], "orientation": 4, "splineFile": null})")
+                                .detector;
   EXPECT_EQ(detector.orientation, Orientation::columns_flipped);
   EXPECT_EQ(frame_shape(detector), (Shape{50, 30}));
 }
@@ -39,8 +45,10 @@ TEST(Poni, TheLastOfEqualKeysWinsInAnyCase) {
 }
 
 TEST(Poni, WarnsOfUnknownKeys) {
-  EXPECT_THAT(parse_poni(kPlacement + std::string("Detector: Eiger4M\nWavelenght: 1e-10"), "a.poni").warnings,
-              testing::ElementsAre(testing::HasSubstr("a.poni, line 8: the key 'Wavelenght' is unknown")));
+  EXPECT_THAT(
+      parse_poni(kPlacement + std::string("Detector: Eiger4M\nWavelenght: 1e-10"), "a.poni")
+          .warnings,
+      testing::ElementsAre(testing::HasSubstr("a.poni, line 8: the key 'Wavelenght' is unknown")));
 }
 
 TEST(Poni, RefusesByName) {
@@ -49,28 +57,36 @@ TEST(Poni, RefusesByName) {
       {"Detector: Eiger4M\nParallax: True", "parallax correction is not supported"},
       {"PixelSize1: 1e-4\nPixelSize2: 1e-4\nSplineFile: f.spline", "spline distortion (f.spline)"},
       {"Detector: Eiger4M\nDetector_config: {\"splineFile\": \"f\"}", "spline distortion"},
-      {"Detector: Eiger4M\nDetector_config: {\"radius\": 2}", "the setting 'radius' is not supported"},
-      {"Detector: Eiger4M\nDetector_config: {\"orientation\": 5}", "orientation is 5, but must be 0, 1"},
+      {"Detector: Eiger4M\nDetector_config: {\"radius\": 2}",
+       "the setting 'radius' is not supported"},
+      {"Detector: Eiger4M\nDetector_config: {\"orientation\": 5}",
+       "orientation is 5, but must be 0, 1"},
       {"Detector: Eiger4M\nDetector_config: {\"max_shape\": [0, 4]}", "max_shape is [0,4]"},
       {"Detector: Eiger4M\nDetector_config: {", "not a JSON object"},
-      {"Detector: Eiger5M", "the detector 'Eiger5M' is not supported"},
+      {"Detector: Eiger5M", "the detector 'Eiger5M' is unknown"},
+      {"Detector: ImXPadS10", "only flat, regular grids of pixels are"},
       {"Detector: Detector", "neither a detector model nor both pixel sizes"},
       {"Detector: Eiger4M\nDistance: 0,1", "write a decimal point, not a comma"},
       {"Detector: Eiger4M\nDistance: -1", "must be above 0"},
       {"Detector: Eiger4M\nRot1: nan", "not a number"},
       {"Detector Eiger4M", "expected 'key: value'"},
   };
-  for (const auto& [lines, message] : cases) EXPECT_THAT([&] { parse(lines); }, throws_error_with(message));
-  EXPECT_THAT([] { parse_poni("Detector: Eiger4M\nDistance: 1\n", "a.poni"); }, throws_error_with("a.poni: has no Poni1"));
+  for (const auto& [lines, message] : cases)
+    EXPECT_THAT([&] { parse(lines); }, throws_error_with(message));
+  EXPECT_THAT([] { parse_poni("Detector: Eiger4M\nDistance: 1\n", "a.poni"); },
+              throws_error_with("a.poni: has no Poni1"));
 }
 
 TEST(Detector, GapMasksHavePyfaisCounts) {
   const std::vector<std::pair<std::string, std::ptrdiff_t>> cases{
-      {"Eiger4M", 250330},          {"eiger2 16m", 1250824},       {"Eiger2CdTe_4M", 268520}, {"Pilatus100k", 0},
-      {"pilatus_2m_cdte", 211405}, {"Pilatus4_CdTe_1M", 71160}, {"Pilatus6M", 526101}};
+      {"Eiger4M", 250330},  {"eiger2 16m", 1250824},     {"Eiger2CdTe_4M", 268520},
+      {"Pilatus100k", 0},   {"pilatus_2m_cdte", 211405}, {"Pilatus4_CdTe_1M", 71160},
+      {"Pilatus6M", 526101}};
   for (const auto& [name, masked] : cases) {
-    const Detector detector = find_detector(name).value_or(Detector{});
-    EXPECT_EQ(std::ranges::count(gap_mask(detector, frame_shape(detector).value_or(Shape{})), 1), masked) << name;
+    const Detector detector = named_detector(name, "");
+    EXPECT_EQ(std::ranges::count(gap_mask(detector, frame_shape(detector).value_or(Shape{})), 1),
+              masked)
+        << name;
   }
 }
 

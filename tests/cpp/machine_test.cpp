@@ -35,7 +35,8 @@ TEST(Topology, CountsEachLevel) {
 
 TEST(Topology, TheQuotaLimitsTheWorkers) {
   Topology topology = synthetic_topology(kTwoSockets);
-  for (const auto& [quota, workers] : std::map<double, std::size_t>{{0.1, 1}, {2.5, 3}, {16, 16}, {500, 128}}) {
+  for (const auto& [quota, workers] :
+       std::map<double, std::size_t>{{0.1, 1}, {2.5, 3}, {16, 16}, {500, 128}}) {
     topology.quota_cores = quota;
     EXPECT_EQ(topology.default_workers(), workers);
   }
@@ -46,7 +47,8 @@ TEST(Topology, FollowsTheAffinityMask) {
   std::thread([&] {
     take_seat({{cpu}, std::nullopt});
     EXPECT_EQ(sched_getcpu(), cpu);
-    EXPECT_THAT(detect_topology().threads, testing::ElementsAre(testing::Field(&HardwareThread::cpu, cpu)));
+    EXPECT_THAT(detect_topology().threads,
+                testing::ElementsAre(testing::Field(&HardwareThread::cpu, cpu)));
   }).join();
 }
 
@@ -64,7 +66,8 @@ TEST(Placement, FillsEveryL3GroupEvenly) {
 
 TEST(Placement, FewWorkersGetANodeEachAndOneIsLeftFree) {
   const Topology topology = synthetic_topology(kTwoSockets);
-  EXPECT_THAT(crowding(place_workers(topology, 4)), testing::AllOf(SizeIs(2), Each(Pair(SizeIs(64), 2))));
+  EXPECT_THAT(crowding(place_workers(topology, 4)),
+              testing::AllOf(SizeIs(2), Each(Pair(SizeIs(64), 2))));
   const Seat alone = place_workers(topology, 1).front();
   EXPECT_THAT(alone.cpus, IsEmpty());
   EXPECT_EQ(alone.numa_node, std::nullopt);
@@ -72,15 +75,19 @@ TEST(Placement, FewWorkersGetANodeEachAndOneIsLeftFree) {
 
 TEST(Placement, StaysInsideAnUnevenMaskAndTakesCoresBeforeSiblings) {
   // Three cores of one group, and one core of another on the second socket.
-  const Topology topology = synthetic_topology(kTwoSockets, std::set<unsigned>{0, 1, 2, 3, 4, 5, 100, 101});
+  const Topology topology =
+      synthetic_topology(kTwoSockets, std::set<unsigned>{0, 1, 2, 3, 4, 5, 100, 101});
   const std::vector<unsigned> large{0, 1, 2, 3, 4, 5};
   const std::vector<unsigned> small{100, 101};
-  EXPECT_THAT(crowding(place_workers(topology, 4)), testing::ElementsAre(Pair(large, 3), Pair(small, 1)));
-  EXPECT_THAT(crowding(place_workers(topology, 8)), testing::ElementsAre(Pair(large, 6), Pair(small, 2)));
+  EXPECT_THAT(crowding(place_workers(topology, 4)),
+              testing::ElementsAre(Pair(large, 3), Pair(small, 1)));
+  EXPECT_THAT(crowding(place_workers(topology, 8)),
+              testing::ElementsAre(Pair(large, 6), Pair(small, 2)));
 }
 
 TEST(Placement, PinsNothingOnAUniformMachine) {
-  EXPECT_THAT(crowding(place_workers(synthetic_topology("package:1 l3:1 core:8 pu:2"), 16)), testing::ElementsAre(Pair(IsEmpty(), 16)));
+  EXPECT_THAT(crowding(place_workers(synthetic_topology("package:1 l3:1 core:8 pu:2"), 16)),
+              testing::ElementsAre(Pair(IsEmpty(), 16)));
 }
 
 TEST(Cgroup, TakesTheTightestQuotaAlongThePath) {

@@ -25,7 +25,9 @@ class JobTest : public testing::Test {
       writer.write_chunk(i, encode_bitshuffle_lz4(view_bytes(std::vector(kShape.pixels(), i)), 2));
     }
     writer.close();
-    folder_.write("a.poni", "PixelSize1: 1e-4\nPixelSize2: 1e-4\nDistance: 1\nPoni1: 0\nPoni2: 0\nRot1: 0\nRot2: 0\nRot3: 0");
+    folder_.write("a.poni",
+                  "PixelSize1: 1e-4\nPixelSize2: 1e-4\nDistance: 1\nPoni1: 0\nPoni2: 0\nRot1: "
+                  "0\nRot2: 0\nRot3: 0");
     options_.inputs = {folder_ / "scan.h5"};
     options_.poni = folder_ / "a.poni";
     options_.output = folder_ / "out.h5";
@@ -38,10 +40,13 @@ class JobTest : public testing::Test {
   void expect_each_row_holds_its_number() const {
     std::vector<float> rows(kFrames * kBins);
     const hdf5::Handle file = hdf5::open_input(folder_ / "out.h5");
-    ASSERT_GE(H5Dread(hdf5::try_open(file, "/entry/data/I"), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows.data()), 0);
+    ASSERT_GE(H5Dread(hdf5::try_open(file, "/entry/data/I"), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL,
+                      H5P_DEFAULT, rows.data()),
+              0);
     for (std::size_t frame = 0; frame < kFrames; ++frame) {
       const auto due = static_cast<float>(frame);
-      ASSERT_THAT(std::span(rows).subspan(frame * kBins, kBins), testing::Each(testing::FloatNear(due, 2e-6F * due)));
+      ASSERT_THAT(std::span(rows).subspan(frame * kBins, kBins),
+                  testing::Each(testing::FloatNear(due, 2e-6F * due)));
     }
   }
 
@@ -83,7 +88,9 @@ TEST_F(JobTest, AnExceptionFromTheObserverEndsTheJobCleanly) {
 TEST_F(JobTest, AFileThatShrinksCostsFramesButIsNoCrash) {
   const std::string stack = folder_ / "scan.h5";
   JobObserver observer;
-  observer.on_progress = [&, size = std::filesystem::file_size(stack)](const Progress&) { std::filesystem::resize_file(stack, size - 10); };
+  observer.on_progress = [&, size = std::filesystem::file_size(stack)](const Progress&) {
+    std::filesystem::resize_file(stack, size - 10);
+  };
   const JobReport report = integrate(options_, observer);
   EXPECT_EQ(report.damaged, 1);
   EXPECT_THAT(report.faults, testing::ElementsAre(testing::HasSubstr("frame 399: damaged")));
@@ -95,7 +102,8 @@ class FailingEngine final : public Engine, public Sink {
   explicit FailingEngine(int failing_batch) : left_(failing_batch) {}
 
   [[nodiscard]] std::size_t batch_frames() const override { return 1; }
-  [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& /*context*/) const override {
+  [[nodiscard]] std::unique_ptr<Worker> make_worker(
+      const WorkerContext& /*context*/) const override {
     if (left_ == 0) throw Error("broken");
     return std::make_unique<FailingWorker>(left_);
   }
@@ -117,7 +125,8 @@ TEST(WorkerPool, AWorkersFailureEndsAnEndlessJob) {
   for (const int failing_batch : {0, 1, 100}) {
     FailingEngine engine(failing_batch);
     WorkerPool pool(engine, engine, std::vector<Seat>(3));
-    EXPECT_THAT([&] { pool.run([] { return Batch{}; }, [] { return true; }); }, throws_error_with("broken"));
+    EXPECT_THAT([&] { pool.run([] { return Batch{}; }, [] { return true; }); },
+                throws_error_with("broken"));
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 InvalidPixels dectris() {
   InvalidPixels invalid;
-  invalid.dectris = true;
+  invalid.markers = Markers::dectris;
   return invalid;
 }
 
@@ -49,10 +49,11 @@ TEST(PixelRule, EveryInt16IsJudgedAsTheDefinitionSays) {
     const double delta = random.pick({0.0, 0.4, 1.5, 300.0});
     const double below = random.uniform(-40000, 100);
     const double above = random.pick({4094.0, 1e6, -5.5});
-    const auto rule = make_pixel_rule<std::int16_t>({false, dummy, delta, below, above});
+    const auto rule = make_pixel_rule<std::int16_t>({Markers::unknown, dummy, delta, below, above});
     for (int value = -32768; value <= 32767; ++value) {
       const bool due = value >= below && value <= above && std::abs(value - dummy) > delta;
-      ASSERT_EQ(rule.valid(static_cast<std::int16_t>(value)), due) << "seed " << seed << ", value " << value;
+      ASSERT_EQ(rule.valid(static_cast<std::int16_t>(value)), due)
+          << "seed " << seed << ", value " << value;
     }
   }
 }

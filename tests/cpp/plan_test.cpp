@@ -10,8 +10,10 @@ TEST(Plan, SharesOutEachUnmaskedPixelWhole) {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     Random random(seed);
     Corrections corrections;
-    for (std::size_t i = 0; i < kShape.pixels(); ++i) corrections.masked.push_back(random.chance(0.2) ? 128 : 0);
-    const Binning binning{random.between(1, 400), kUnits.at(seed % kUnits.size()), kSplits.at(seed % kSplits.size()).value};
+    for (std::size_t i = 0; i < kShape.pixels(); ++i)
+      corrections.masked.push_back(random.chance(0.2) ? 128 : 0);
+    const Binning binning{random.between(1, 400), kUnits.at(seed % kUnits.size()),
+                          kSplits.at(seed % kSplits.size()).value};
     const Plan plan = make_plan(random_geometry(random, kShape), kShape, binning, corrections, 2);
     for (std::size_t pixel = 0; pixel < kShape.pixels(); ++pixel) {
       double total = 0;
@@ -19,7 +21,8 @@ TEST(Plan, SharesOutEachUnmaskedPixelWhole) {
         ASSERT_LT(entry.bin, plan.bins);
         total += entry.weight;
       }
-      ASSERT_NEAR(total, corrections.masked[pixel] != 0 ? 0 : 1, 1e-6) << "seed " << seed << ", pixel " << pixel;
+      ASSERT_NEAR(total, corrections.masked[pixel] != 0 ? 0 : 1, 1e-6)
+          << "seed " << seed << ", pixel " << pixel;
       ASSERT_EQ(plan.normalization[pixel] == 0, corrections.masked[pixel] != 0);
     }
   }
@@ -42,10 +45,13 @@ TEST(Plan, RefusesWhatCannotBeBinned) {
   Geometry geometry = random_geometry(random, kShape);
   Corrections everything;
   everything.masked.assign(kShape.pixels(), 1);
-  EXPECT_THAT([&] { make_plan(geometry, kShape, {10, kUnits[0], Split::no}, everything, 1); }, throws_error_with("every pixel is masked"));
-  EXPECT_THAT([&] { make_plan(geometry, {1500, 1500}, {1 << 20, kUnits[0], Split::bbox}, {}, 2); }, throws_error_with("ask for fewer bins"));
+  EXPECT_THAT([&] { make_plan(geometry, kShape, {10, kUnits[0], Split::no}, everything, 1); },
+              throws_error_with("every pixel is masked"));
+  EXPECT_THAT([&] { make_plan(geometry, {1500, 1500}, {1 << 20, kUnits[0], Split::bbox}, {}, 2); },
+              throws_error_with("ask for fewer bins"));
   geometry.wavelength_m.reset();
-  EXPECT_THAT([&] { make_plan(geometry, kShape, {10, kUnits[2], Split::no}, {}, 1); }, throws_error_with("q_nm^-1 needs a wavelength"));
+  EXPECT_THAT([&] { make_plan(geometry, kShape, {10, kUnits[2], Split::no}, {}, 1); },
+              throws_error_with("q_nm^-1 needs a wavelength"));
 }
 
 TEST(Splitting, SharesADiamondByArea) {

@@ -29,8 +29,10 @@ Geometry random_geometry(Random& random, Shape shape) {
   geometry.detector.pixel2_m = random.uniform(50e-6, 200e-6);
   geometry.detector.orientation = static_cast<Orientation>(random.between(1, 4));
   geometry.distance_m = random.uniform(0.01, 0.2);
-  geometry.poni1_m = random.uniform(-0.3, 1.3) * static_cast<double>(shape.rows) * geometry.detector.pixel1_m;
-  geometry.poni2_m = random.uniform(-0.3, 1.3) * static_cast<double>(shape.columns) * geometry.detector.pixel2_m;
+  geometry.poni1_m =
+      random.uniform(-0.3, 1.3) * static_cast<double>(shape.rows) * geometry.detector.pixel1_m;
+  geometry.poni2_m =
+      random.uniform(-0.3, 1.3) * static_cast<double>(shape.columns) * geometry.detector.pixel2_m;
   geometry.rot1_rad = random.uniform(-0.03, 0.03);
   geometry.rot2_rad = random.uniform(-0.03, 0.03);
   geometry.rot3_rad = random.uniform(-3, 3);
@@ -43,10 +45,12 @@ Bytes compressible_bytes(Random& random, std::size_t count) {
   while (bytes.size() < count) {
     const std::size_t length = random.between(1, random.pick<std::size_t>({8, 40, 300, 3000}));
     if (bytes.empty() || random.chance(0.4)) {
-      for (std::size_t i = 0; i < length; ++i) bytes.push_back(static_cast<std::uint8_t>(random.bits()));
+      for (std::size_t i = 0; i < length; ++i)
+        bytes.push_back(static_cast<std::uint8_t>(random.bits()));
       continue;
     }
-    const std::size_t distance = random.between(1, std::min(bytes.size(), random.pick<std::size_t>({1, 4, 16, 140, 9000})));
+    const std::size_t distance =
+        random.between(1, std::min(bytes.size(), random.pick<std::size_t>({1, 4, 16, 140, 9000})));
     for (std::size_t i = 0; i < length; ++i) bytes.push_back(bytes[bytes.size() - distance]);
   }
   bytes.resize(count);

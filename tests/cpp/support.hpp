@@ -23,7 +23,9 @@ class Random {
   std::uint64_t bits() { return engine_(); }
   /// Both ends included.
   std::size_t between(std::size_t low, std::size_t high) { return low + bits() % (high - low + 1); }
-  double uniform(double low, double high) { return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53; }
+  double uniform(double low, double high) {
+    return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53;
+  }
   bool chance(double probability) { return uniform(0, 1) < probability; }
 
   template <class T>

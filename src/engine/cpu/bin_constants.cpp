@@ -13,44 +13,54 @@ double scale_for(double largest) {
   return largest == 0 ? 1 : std::ldexp(1.0, -std::ilogb(largest) - 1);
 }
 
+std::array<double, kSumKinds> terms_of(const Plan& plan, std::size_t pixel, double weight) {
+  std::array<double, kSumKinds> terms{};
+  terms[kSignal] = -weight * plan.dark_of(pixel);
+  terms[kVariance] = weight * weight;
+  terms[kNormalization] = weight * plan.normalization[pixel];
+  return terms;
+}
+
 }  // namespace
 
-BinConstants::BinConstants(const Plan& plan, std::size_t threads) : totals_(plan.bins) {
-  const auto for_each_entry = [&](std::size_t part, auto visit) {
-    const std::size_t end = plan.shape.pixels() * (part + 1) / threads;
-    for (std::size_t pixel = plan.shape.pixels() * part / threads; pixel < end; ++pixel) {
-      for (const PlanEntry entry : plan.entries_of(pixel))
-        visit(entry, double{plan.normalization[pixel]});
-    }
-  };
-
-  std::vector<double> largest_weights(threads);
-  std::vector<double> largest_terms(threads);
-  parallel_for(threads, threads, [&](std::size_t part) {
-    double weight = 0;
-    double term = 0;
-    for_each_entry(part, [&](PlanEntry entry, double normalization) {
-      weight = std::max(weight, std::abs(double{entry.weight}));
-      term = std::max(term, std::abs(entry.weight * normalization));
-    });
-    largest_weights[part] = weight;
-    largest_terms[part] = term;
-  });
-  normalization_scale_ = scale_for(std::ranges::max(largest_terms));
-  variance_scale_ = scale_for(std::pow(std::ranges::max(largest_weights), 2));
-
+BinConstants::BinConstants(const Plan& plan, std::size_t threads)
+    : plan_(plan), totals_(plan.bins) {
+  const auto first_pixel = [&](std::size_t part) { return plan.shape.pixels() * part / threads; };
   std::mutex merging;
+
+  std::array<double, kSumKinds> largest{};
   parallel_for(threads, threads, [&](std::size_t part) {
-    std::vector<ConstantTerms> terms(plan.bins);
-    for_each_entry(part, [&](PlanEntry entry, double normalization) {
-      add(terms[entry.bin], entry.weight, normalization);
-    });
+    std::array<double, kSumKinds> own{};
+    for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel) {
+      for (const PlanEntry entry : plan.entries_of(pixel)) {
+        const auto terms = terms_of(plan, pixel, entry.weight);
+        for (std::size_t kind = 0; kind < kSumKinds; ++kind)
+          own[kind] = std::max(own[kind], std::abs(terms[kind]));
+      }
+    }
+    const std::scoped_lock lock(merging);
+    for (std::size_t kind = 0; kind < kSumKinds; ++kind)
+      largest[kind] = std::max(largest[kind], own[kind]);
+  });
+  std::ranges::transform(largest, scales_.begin(), scale_for);
+
+  parallel_for(threads, threads, [&](std::size_t part) {
+    std::vector<ConstantTerms> own(plan.bins);
+    for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel)
+      add_pixel(pixel, own);
     const std::scoped_lock lock(merging);
     for (std::size_t bin = 0; bin < plan.bins; ++bin) {
-      totals_[bin].normalization += terms[bin].normalization;
-      totals_[bin].variance_floor += terms[bin].variance_floor;
+      for (std::size_t kind = 0; kind < kSumKinds; ++kind) totals_[bin][kind] += own[bin][kind];
     }
   });
+}
+
+void BinConstants::add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const {
+  for (const PlanEntry entry : plan_.entries_of(pixel)) {
+    const auto terms = terms_of(plan_, pixel, entry.weight);
+    for (std::size_t kind = 0; kind < kSumKinds; ++kind)
+      by_bin[entry.bin][kind].add(terms[kind] * scales_[kind]);
+  }
 }
 
 }  // namespace ringfold::cpu

@@ -5,10 +5,13 @@
 // and one that keeps a sliver of a pixel keeps that sliver's value.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "engine/sum_kinds.hpp"
 #include "plan/plan.hpp"
 
 namespace ringfold::cpu {
@@ -40,33 +43,26 @@ struct ExactSum {
   }
 };
 
-struct ConstantTerms {
-  ExactSum normalization;
-  /// Σ c², the variance of pixels that hold at most one count.
-  ExactSum variance_floor;
-};
+/// One for each kind of sum: the dark's share of the signal, Σ c², which is the variance of pixels
+/// that hold at most one count, and the normalization.
+using ConstantTerms = std::array<ExactSum, kSumKinds>;
 
 class BinConstants {
  public:
   BinConstants(const Plan& plan, std::size_t threads);
 
-  void add(ConstantTerms& terms, double weight, double normalization) const {
-    terms.normalization.add(weight * normalization * normalization_scale_);
-    terms.variance_floor.add(weight * weight * variance_scale_);
-  }
+  /// Adds a pixel's terms to those of its bins.
+  void add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const;
 
-  [[nodiscard]] double normalization(std::size_t bin, const ConstantTerms& lost) const {
-    return totals_[bin].normalization.minus(lost.normalization) / normalization_scale_;
-  }
-
-  [[nodiscard]] double variance_floor(std::size_t bin, const ConstantTerms& lost) const {
-    return totals_[bin].variance_floor.minus(lost.variance_floor) / variance_scale_;
+  [[nodiscard]] double remaining(std::size_t bin, std::size_t kind,
+                                 const ConstantTerms& lost) const {
+    return totals_[bin][kind].minus(lost[kind]) / scales_[kind];
   }
 
  private:
+  const Plan& plan_;
   /// Powers of two that bring every term within ±1.
-  double normalization_scale_ = 1;
-  double variance_scale_ = 1;
+  std::array<double, kSumKinds> scales_{};
   std::vector<ConstantTerms> totals_;
 };
 

@@ -175,9 +175,7 @@ void FusedPass::add_count(std::size_t lane, std::size_t pixel, double count) {
 
 void FusedPass::drop_pixel(Lane& lane, std::size_t pixel) {
   lane.lost.resize(plan_.bins);
-  for (const PlanEntry entry : plan_.entries_of(pixel)) {
-    constants_.add(lane.lost[entry.bin], entry.weight, plan_.normalization[pixel]);
-  }
+  constants_.add_pixel(pixel, lane.lost);
 }
 
 void FusedPass::collect(std::size_t lane, const BinSums<double>& sums) const {
@@ -185,10 +183,10 @@ void FusedPass::collect(std::size_t lane, const BinSums<double>& sums) const {
   for (std::size_t bin = 0; bin < plan_.bins; ++bin) {
     const ConstantTerms lost = lost_by_bin.empty() ? ConstantTerms{} : lost_by_bin[bin];
     const std::size_t slot = bin * kLanes + lane;
-    sums.signal[bin] = signal_[slot];
-    sums.normalization[bin] = constants_.normalization(bin, lost);
+    sums.signal[bin] = signal_[slot] + constants_.remaining(bin, kSignal, lost);
+    sums.normalization[bin] = constants_.remaining(bin, kNormalization, lost);
     if (!variance_.empty())
-      sums.variance[bin] = variance_[slot] + constants_.variance_floor(bin, lost);
+      sums.variance[bin] = variance_[slot] + constants_.remaining(bin, kVariance, lost);
   }
 }
 

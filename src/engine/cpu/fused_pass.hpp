@@ -60,7 +60,7 @@ class FusedPass {
   Bytes staged_;
   /// One tile, as [pixel][lane].
   Buffer<std::uint16_t> counts_;
-  /// [bin][lane]. The variance lacks its floor until the end.
+  /// [bin][lane]. Both lack their constants until the end.
   Buffer<double> signal_;
   Buffer<double> variance_;
 };

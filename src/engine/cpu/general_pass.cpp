@@ -12,17 +12,19 @@ namespace {
 using Terms = float __attribute__((vector_size(16)));
 
 template <class T>
-std::uint32_t prepare_terms(const T* pixels, const float* normalization, std::size_t count,
+std::uint32_t prepare_terms(const Plan& plan, const T* pixels, std::size_t first,
                             const PixelRule<T> rule, Terms* terms) {
   std::uint32_t suspects = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (normalization[i] == 0 || !rule.valid(pixels[i])) {
-      terms[i] = Terms{};
+  const std::size_t end = std::min(first + kTilePixels, plan.shape.pixels());
+  for (std::size_t pixel = first; pixel < end; ++pixel, ++terms) {
+    const float normalization = plan.normalization[pixel];
+    if (normalization == 0 || !rule.valid(pixels[pixel])) {
+      *terms = Terms{};
       continue;
     }
-    const auto value = static_cast<float>(pixels[i]);
-    terms[i] = Terms{value, value > 1 ? value : 1, normalization[i], 0};
-    suspects |= rule.suspicion(pixels[i]);
+    const auto value = static_cast<float>(pixels[pixel]);
+    *terms = Terms{value - plan.dark_of(pixel), value > 1 ? value : 1, normalization, 0};
+    suspects |= rule.suspicion(pixels[pixel]);
   }
   return suspects;
 }
@@ -54,10 +56,8 @@ std::uint32_t add_decoded_frame(const Reduction& reduction, const TileLayout& ti
     const PixelRule<T> rule = make_pixel_rule<T>(reduction.invalid_pixels);
     std::uint32_t suspects = 0;
     for (std::size_t i = 0; i < tiles.size(); ++i) {
-      const std::size_t first = i * kTilePixels;
-      suspects |= prepare_terms(
-          reinterpret_cast<const T*>(pixels.data()) + first, &plan.normalization[first],
-          std::min(kTilePixels, plan.shape.pixels() - first), rule, terms.data());
+      suspects |= prepare_terms(plan, reinterpret_cast<const T*>(pixels.data()), i * kTilePixels,
+                                rule, terms.data());
       add_runs(tiles[i], terms.data(), sums);
     }
     return suspects;

@@ -25,6 +25,7 @@ struct Tile {
   float4 first_frames[kTilePlaces];
   float4 last_frames[kTilePlaces];
   float normalization[kTilePlaces];
+  float dark[kTilePlaces];
 };
 
 struct TilePlace {
@@ -56,6 +57,7 @@ __device__ __forceinline__ void load_tile(const DevicePlan& plan, const DeviceFr
         std::min(where.tile / plan.tiles_across * kTileSide + tile_row, plan.rows - 1);
     const unsigned pixel = row * plan.columns + column;
     const float normalization = plan.normalization[pixel];
+    const float dark = plan.dark != nullptr ? plan.dark[pixel] : 0;
     T raw[kGroupFrames];
 #pragma unroll
     for (unsigned f = 0; f < kGroupFrames; ++f) {
@@ -75,6 +77,7 @@ __device__ __forceinline__ void load_tile(const DevicePlan& plan, const DeviceFr
     tile.first_frames[place] = {values[0], values[1], values[2], values[3]};
     tile.last_frames[place] = {values[4], values[5], values[6], values[7]};
     tile.normalization[place] = normalization;
+    tile.dark[place] = dark;
   }
 }
 
@@ -108,13 +111,14 @@ __device__ __forceinline__ void sum_bundle(const DevicePlan& plan, const Tile& t
     const float4 first = tile.first_frames[place];
     const float4 last = tile.last_frames[place];
     const float normalization = tile.normalization[place];
+    const float dark = tile.dark[place];
     const float values[kGroupFrames] = {first.x, first.y, first.z, first.w,
                                         last.x,  last.y,  last.z,  last.w};
 #pragma unroll
     for (unsigned f = 0; f < kGroupFrames; ++f) {
       if (isnan(values[f])) continue;
       // Explicit, so that the compiler cannot round one frame's terms unlike another's.
-      sums[kSignal][f] = fmaf(weight, values[f], sums[kSignal][f]);
+      sums[kSignal][f] = fmaf(weight, values[f] - dark, sums[kSignal][f]);
       sums[kVariance][f] = fmaf(weight * weight, fmaxf(values[f], 1), sums[kVariance][f]);
       sums[kNormalization][f] = fmaf(weight, normalization, sums[kNormalization][f]);
     }

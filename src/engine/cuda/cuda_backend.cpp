@@ -26,6 +26,7 @@ class CudaBackend final : public gpu::Backend {
              .bins = narrow(plan.bins),
              .slot_count = layout.first_slot.back(),
              .normalization = upload(plan.normalization),
+             .dark = plan.dark.empty() ? nullptr : upload(plan.dark),
              .first_bundle = upload(layout.first_bundle),
              .bundles = upload(layout.bundles),
              .slots = upload(layout.slots),

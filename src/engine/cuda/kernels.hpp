@@ -38,6 +38,8 @@ struct DevicePlan {
   std::uint32_t bins;
   std::uint32_t slot_count;
   const float* normalization;
+  /// Null if there is none.
+  const float* dark;
   const std::uint32_t* first_bundle;
   const gpu::Bundle* bundles;
   const std::uint32_t* slots;

@@ -40,8 +40,7 @@ inline Stream make_stream() {
 /// A thread that waits for it sleeps, and leaves its core to the other readers.
 inline Event make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(
-            &event, cudaEventDisableTiming | cudaEventBlockingSync),
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
         "create an event");
   return Event(event);
 }

@@ -16,7 +16,7 @@ void add_frame(const Reduction& reduction, const T* pixels, const BinSums<double
     const auto value = static_cast<double>(pixels[pixel]);
     for (const PlanEntry entry : plan.entries_of(pixel)) {
       const double weight = entry.weight;
-      sums.signal[entry.bin] += weight * value;
+      sums.signal[entry.bin] += weight * (value - plan.dark_of(pixel));
       sums.variance[entry.bin] += weight * weight * std::max(1.0, value);
       sums.normalization[entry.bin] += weight * plan.normalization[pixel];
       suspects |= rule.suspicion(pixels[pixel]);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/limits.hpp"
 #include "input/hdf5/detector_metadata.hpp"
 #include "input/hdf5/source_cache.hpp"
 
@@ -25,13 +24,9 @@ class DatasetStack final : public Stack {
     check_frame_shape(info_.shape, *name_);
     channel_ = choose_channel(*file_, path_, *array_, options.channel);
     for (std::size_t axis = 0; axis + 2 < extent.size(); ++axis) {
-      if (channel_ && channel_->axis == axis) continue;
-      if (info_.frames > 0 && extent[axis] > limits::kFrames / info_.frames) {
-        fail("{}: claims more than the limit of {} frames", *name_, limits::kFrames);
-      }
-      info_.frames *= extent[axis];
-      info_.scan_shape.push_back(extent[axis]);
+      if (!channel_ || channel_->axis != axis) info_.scan_shape.push_back(extent[axis]);
     }
+    info_.frames = count_frames(info_.scan_shape, *name_);
   }
 
   [[nodiscard]] const StackInfo& info() const override { return info_; }

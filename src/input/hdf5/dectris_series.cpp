@@ -61,9 +61,8 @@ class DectrisSeries final : public Stack {
       fail("{}; none of its data files can be read", absent_.front().fault.reason);
     number_frames();
     extend_to_plan(group_path);
-    if (info_.frames > limits::kFrames)
-      fail("{}: claims more than the limit of {} frames", info_.name, limits::kFrames);
     info_.scan_shape = {info_.frames};
+    count_frames(info_.scan_shape, info_.name);
   }
 
   [[nodiscard]] const StackInfo& info() const override { return info_; }

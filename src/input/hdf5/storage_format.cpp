@@ -18,11 +18,7 @@ hdf5::Handle number_type(hid_t dataset) {
 PixelType nearest_pixel_type(hid_t type) {
   const std::size_t bytes = H5Tget_size(type);
   if (H5Tget_class(type) == H5T_FLOAT) return bytes <= 4 ? PixelType::float32 : PixelType::float64;
-  const bool has_sign = H5Tget_sign(type) == H5T_SGN_2;
-  if (bytes == 1) return has_sign ? PixelType::int8 : PixelType::uint8;
-  if (bytes == 2) return has_sign ? PixelType::int16 : PixelType::uint16;
-  if (bytes <= 4) return has_sign ? PixelType::int32 : PixelType::uint32;
-  return has_sign ? PixelType::int64 : PixelType::uint64;
+  return integer_type(bytes, H5Tget_sign(type) == H5T_SGN_2);
 }
 
 /// Whether the stored elements are our type's bits, in either byte order.

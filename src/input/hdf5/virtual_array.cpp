@@ -135,7 +135,8 @@ class VirtualArray final : public Array {
       }
       types.insert(
           resolver.sources.open(*file(), mapping->source_name(0))->check_complete(resolver));
-      if (supplied.valid()) part = hdf5::own(H5Scombine_select(supplied, H5S_SELECT_OR, part), name());
+      if (supplied.valid())
+        part = hdf5::own(H5Scombine_select(supplied, H5S_SELECT_OR, part), name());
       std::swap(supplied, part);
     }
     hsize_t due = 1;

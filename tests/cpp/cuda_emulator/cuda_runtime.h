@@ -12,7 +12,8 @@
 #include <cstring>
 #include <functional>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, performance-enum-size): CUDA's names.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, performance-enum-size):
+// CUDA's names.
 inline constexpr int CUDART_VERSION = 13000;
 #define __global__
 #define __device__
@@ -122,7 +123,8 @@ inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cud
 }
 
 template <class Kernel, class... Arguments>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... arguments) {
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel,
+                               const Arguments&... arguments) {
   cuda_emulator::run_grid(config->gridDim, config->blockDim.x, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

@@ -56,7 +56,8 @@ bool open_barriers(unsigned threads) {
     const unsigned width = begin->waiting;
     if (width == 0 || first % width != 0) continue;
     Fiber* end = begin + std::min(width, threads - first);
-    if (!std::all_of(begin, end, [&](const Fiber& fiber) { return fiber.waiting == width; })) continue;
+    if (!std::all_of(begin, end, [&](const Fiber& fiber) { return fiber.waiting == width; }))
+      continue;
     std::for_each(begin, end, [](Fiber& fiber) { fiber.waiting = 0; });
     opened = true;
   }
@@ -74,7 +75,8 @@ void run_block(unsigned threads, bool backwards) {
       if (!fiber.finished && fiber.waiting == 0) swapcontext(&block().scheduler, &fiber.context);
     }
   } while (open_barriers(threads));
-  if (!std::all_of(fibers.data(), fibers.data() + threads, [](const Fiber& fiber) { return fiber.finished; })) {
+  if (!std::all_of(fibers.data(), fibers.data() + threads,
+                   [](const Fiber& fiber) { return fiber.finished; })) {
     throw std::logic_error("some threads wait at a barrier that the others never reach");
   }
 }
@@ -133,7 +135,8 @@ cudaError_t cudaFree(void* memory) {
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*kind*/, cudaStream_t /*stream*/) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*kind*/,
+                            cudaStream_t /*stream*/) {
   std::memcpy(to, from, bytes);
   return cudaSuccess;
 }

@@ -1,0 +1,100 @@
+// The ESRF data format: for each image, "key = value ;" items between braces, then its pixels.
+#include <algorithm>
+#include <array>
+
+#include "base/choice.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "input/images/formats.hpp"
+
+namespace ringfold {
+namespace {
+
+constexpr auto kDataTypes = std::to_array<Choice<PixelType>>({
+    {"unsignedbyte unsigned8", PixelType::uint8},
+    {"signedbyte signed8", PixelType::int8},
+    {"unsignedshort unsigned16 unsignedshortinteger", PixelType::uint16},
+    {"signedshort signed16", PixelType::int16},
+    {"unsignedinteger unsigned32 unsignedlong", PixelType::uint32},
+    {"signedinteger signed32 signedlong", PixelType::int32},
+    {"unsigned64", PixelType::uint64},
+    {"signed64", PixelType::int64},
+    {"floatvalue float float32 floatieee32", PixelType::float32},
+    {"doublevalue double floatieee64 doubleieee64", PixelType::float64},
+});
+
+PixelType data_type(const HeaderFields& fields) {
+  const std::string name = to_lower(fields.text("DataType"));
+  for (const auto& type : kDataTypes) {
+    if (std::ranges::count(split(type.name, ' '), name) > 0) return type.value;
+  }
+  fail<DamagedData>("its DataType '{}' is not supported", excerpt(fields.text("DataType")));
+}
+
+/// Adds the items of the header at `offset`, and moves that to the end of the header.
+void read_header(const File& file, std::uint64_t& offset, HeaderFields& fields) {
+  for (std::size_t most_bytes = 4096; most_bytes <= limits::kTextFileBytes; most_bytes *= 16) {
+    const std::string text = file.read_text(offset, most_bytes);
+    const std::size_t end = std::min(text.find("}\n"), text.find("}\r\n"));
+    if (end == std::string::npos) continue;
+    const std::string_view header = trim(std::string_view(text).substr(0, end));
+    if (!header.starts_with('{')) break;
+    for (const std::string_view line : split_lines(header.substr(1)))
+      fields.add(split(line, ';'), '=');
+    offset += text.find('\n', end) + 1;
+    return;
+  }
+  fail<DamagedData>("has no whole EDF header at byte {}", offset);
+}
+
+void refuse_unsupported(const HeaderFields& fields) {
+  if (fields.has("Compression") && !to_lower(fields.text("Compression")).starts_with("no")) {
+    fail<DamagedData>("its Compression '{}' is not supported", excerpt(fields.text("Compression")));
+  }
+  if (fields.has("EDF_BinaryFileName"))
+    throw DamagedData("its pixels lie in another file, which is not supported");
+  if (fields.has("Dim_3") && fields.count("Dim_3") > 1)
+    throw DamagedData("its images have three axes, which is not supported");
+}
+
+/// Returns the size of the image's data.
+std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderFields& fields,
+                     PageList& pages) {
+  constexpr std::size_t kPaddingBytes = 512;
+  refuse_unsupported(fields);
+  const Shape shape{fields.has("Dim_2") ? fields.count("Dim_2") : 1, fields.count("Dim_1")};
+  const PixelType type = data_type(fields);
+  const std::size_t due_bytes = std::min(shape.pixels(), limits::kFramePixels) * pixel_bytes(type);
+  const std::string_view size_key = fields.has("EDF_BinarySize") ? "EDF_BinarySize" : "Size";
+  const std::size_t bytes = fields.has(size_key) ? fields.count(size_key) : due_bytes;
+  if (bytes < due_bytes || bytes >= due_bytes + kPaddingBytes) {
+    fail<DamagedData>("its {}, {} bytes, does not fit {} pixels of {}", size_key, bytes,
+                      to_string(shape), name_of(type));
+  }
+  const std::string order = to_lower(fields.text("ByteOrder"));
+  if (order != "highbytefirst" && order != "lowbytefirst")
+    fail<DamagedData>("its ByteOrder '{}' is unknown", excerpt(order));
+  pages.add(shape, raw_page(file, offset, type, order == "highbytefirst"));
+  return bytes;
+}
+
+}  // namespace
+
+Pages read_edf(const SharedFile& file) {
+  PageList pages;
+  HeaderFields general;
+  for (std::uint64_t offset = 0; !trim(file->read_text(offset, 8)).empty();) {
+    const bool is_first = offset == 0;
+    HeaderFields fields = general;
+    read_header(*file, offset, fields);
+    // A first header without an image holds what the others leave out.
+    if (is_first && fields.has("EDF_DataFormatVersion") && !fields.has("EDF_DataBlockID")) {
+      general = fields;
+    } else {
+      offset += add_page(file, offset, fields, pages);
+    }
+  }
+  return pages.finish();
+}
+
+}  // namespace ringfold

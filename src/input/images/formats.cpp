@@ -1,0 +1,53 @@
+#include "input/images/formats.hpp"
+
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "codec/byte_order.hpp"
+
+namespace ringfold {
+
+void PageList::add(Shape shape, Page page) {
+  if (!pages_.empty() && shape != shape_) {
+    fail<DamagedData>("its image {} is {}, but those before it are {}", pages_.size(),
+                      to_string(shape), to_string(shape_));
+  }
+  shape_ = shape;
+  pages_.push_back(std::move(page));
+}
+
+Pages PageList::finish() const {
+  if (pages_.empty()) throw DamagedData("holds no image");
+  return {shape_, {pages_.size()}, [pages = pages_](std::size_t index) { return pages[index]; }};
+}
+
+Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian) {
+  return {type, [=](ByteSpan pixels) {
+            StoredBytes{file, offset, pixels.size()}.read(0, pixels);
+            if (big_endian) swap_byte_order(pixels, pixel_bytes(type));
+          }};
+}
+
+void HeaderFields::add(const std::vector<std::string_view>& items, char separator) {
+  for (const std::string_view item : items) {
+    const std::size_t at = item.find(separator);
+    if (at != std::string_view::npos)
+      fields_[to_lower(trim(item.substr(0, at)))] = trim(item.substr(at + 1));
+  }
+}
+
+bool HeaderFields::has(std::string_view key) const { return fields_.contains(to_lower(key)); }
+
+const std::string& HeaderFields::text(std::string_view key) const {
+  if (!has(key)) fail<DamagedData>("its header has no {}", key);
+  return fields_.at(to_lower(key));
+}
+
+std::size_t HeaderFields::count(std::string_view key) const {
+  if (const auto number = parse_number<std::uint32_t>(text(key))) return *number;
+  fail<DamagedData>("its header's {} is '{}', which is no count within the limits", key,
+                    excerpt(text(key)));
+}
+
+}  // namespace ringfold

@@ -1,0 +1,70 @@
+// The image formats. Each reader parses headers only, and leaves the pixels to the workers.
+// All throw DamagedData, without the file's name.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/shape.hpp"
+#include "codec/damaged_data.hpp"
+#include "input/frame.hpp"
+
+namespace ringfold {
+
+using SharedFile = std::shared_ptr<const File>;
+
+struct Page {
+  PixelType type;
+  /// From any thread.
+  std::function<void(ByteSpan)> load;
+};
+
+/// The images in one file.
+struct Pages {
+  Shape shape;
+  /// The axes over which they run, the slowest first.
+  std::vector<std::size_t> scan_shape;
+  std::function<Page(std::size_t index)> page;
+};
+
+Pages read_cbf(const SharedFile& file);
+Pages read_edf(const SharedFile& file);
+Pages read_fit2d_mask(const SharedFile& file);
+Pages read_npy(const SharedFile& file);
+Pages read_tiff(const SharedFile& file);
+
+// For the readers:
+
+/// Collects images one by one, and refuses one of another shape.
+class PageList {
+ public:
+  void add(Shape shape, Page page);
+  [[nodiscard]] Pages finish() const;
+
+ private:
+  Shape shape_;
+  std::vector<Page> pages_;
+};
+
+/// Uncompressed pixels, row by row.
+Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian);
+
+/// A text header's items. Keys ignore case.
+class HeaderFields {
+ public:
+  /// Adds each of `items` that holds `separator`.
+  void add(const std::vector<std::string_view>& items, char separator);
+
+  [[nodiscard]] bool has(std::string_view key) const;
+  [[nodiscard]] const std::string& text(std::string_view key) const;
+  [[nodiscard]] std::size_t count(std::string_view key) const;
+
+ private:
+  std::map<std::string, std::string> fields_;
+};
+
+}  // namespace ringfold

@@ -1,0 +1,24 @@
+// --config: pyFAI's worker configuration (.azimint.json), versions 1 to 5.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ringfold/options.hpp"
+
+namespace ringfold {
+
+struct WorkerConfig {
+  JobOptions options;
+  /// The geometry, where the file holds it and does not name a PONI file.
+  std::string poni_text;
+  std::vector<std::string> flats;
+  std::vector<std::string> darks;
+  std::vector<std::string> warnings;
+};
+
+/// Refuses what ringfold cannot do, unless one of `flags` takes its place.
+/// Relative paths start at the file's own folder.
+WorkerConfig read_worker_config(const std::string& path, const JobOptions& flags);
+
+}  // namespace ringfold
