@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyFAI
 
+from bench import layouts
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
@@ -25,10 +26,27 @@ def parse_arguments() -> argparse.Namespace:
     add("--cores", nargs="*", type=int, help="core counts for the CPU engine (default: 1 and all)")
     add("--frames", type=int, default=1000, help="frames in a stack, of about 3 MB each")
     add("--repeats", type=int, default=3, help="runs of ringfold, of which the median counts")
-    add("--pyfai-gpu", nargs="*", type=int, default=[1, 2, 4], metavar="N", help="process counts to try")
-    add("--folder", type=Path, default=ROOT / "build", help="where the stacks are written, one at a time")
+    add(
+        "--pyfai-gpu",
+        nargs="*",
+        type=int,
+        default=[1, 2, 4],
+        metavar="N",
+        help="process counts to try",
+    )
+    add(
+        "--folder",
+        type=Path,
+        default=ROOT / "build",
+        help="where the stacks are written, one at a time",
+    )
     add("--program", type=Path, default=ROOT / "build" / "bin" / "ringfold")
-    add("--recording", type=Path, default=real_data / "hdf5/eiger1-4m/bitshuffle.h5", help="the frame of the stack 'real'")
+    add(
+        "--recording",
+        type=Path,
+        default=real_data / "hdf5/eiger1-4m/bitshuffle.h5",
+        help="the frame of the stack 'real'",
+    )
     add("--json", type=Path, help="also write the figures here")
     return parser.parse_args()
 
@@ -41,7 +59,11 @@ def cell(value: object) -> str:
 
 def markdown(rows: list[Row]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = [columns, ["---"] * len(columns), *([cell(row.get(c, "")) for c in columns] for row in rows)]
+    lines = [
+        columns,
+        ["---"] * len(columns),
+        *([cell(row.get(c, "")) for c in columns] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -59,15 +81,27 @@ def main() -> None:
     def record(table: str, *rows: Row) -> None:
         tables[table] += rows
         for row in rows:
-            print(f"{table}:", *(f"{key} {cell(value)};" for key, value in row.items()), file=sys.stderr)
+            print(
+                f"{table}:",
+                *(f"{key} {cell(value)};" for key, value in row.items()),
+                file=sys.stderr,
+            )
 
     for name in arguments.stacks:
         if name == "real" and not arguments.recording.exists():
-            print(f"The stack 'real' is left out: {arguments.recording} does not exist", file=sys.stderr)
+            print(
+                f"The stack 'real' is left out: {arguments.recording} does not exist",
+                file=sys.stderr,
+            )
             continue
         workload = WORKLOADS[name]
         with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.folder) as folder:
-            stack = ringfold.simulate(workload, arguments.frames * workload.length_factor, Path(folder), arguments.recording)
+            stack = ringfold.simulate(
+                workload,
+                arguments.frames * workload.length_factor,
+                Path(folder),
+                arguments.recording,
+            )
             bench = StackBench(ringfold, stack, arguments.repeats)
             for count in core_counts:
                 record("CPU", bench.on_cpu(cpus[:count]))
@@ -75,13 +109,21 @@ def main() -> None:
                 record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
             if name == "liquid":
                 record("Memory", *bench.memory(cpus[:2]))
+                engines = ["cpu", "cuda"] if has_gpu else ["cpu"]
+                record(
+                    "Virtual dataset",
+                    *layouts.virtual_dataset(ringfold, stack, engines, cpus, arguments.repeats),
+                )
+                record("Small chunks", *layouts.small_chunks(ringfold, Path(folder), cpus))
                 record("Cold cache", bench.cold_cache("auto", cpus))
 
     print(f"{devices['cpu']['model']}, {len(cpus)} cores; pyFAI {pyFAI.version}")
     for title, rows in tables.items():
         print(f"\n{title}\n\n{markdown(rows)}")
     if arguments.json:
-        arguments.json.write_text(json.dumps({"devices": devices, "pyfai": pyFAI.version, **tables}, indent=2))
+        arguments.json.write_text(
+            json.dumps({"devices": devices, "pyfai": pyFAI.version, **tables}, indent=2)
+        )
 
 
 if __name__ == "__main__":

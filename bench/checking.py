@@ -50,11 +50,20 @@ def check_result(result: Path, stack: Stack, rival: RivalRun) -> float:
         axis_difference = relative_difference(data["radial_axis"][:], rival.radial)
     worst = float(np.max(differences))
     if not (worst <= stack.workload.tolerance and axis_difference <= AXIS_TOLERANCE):
-        raise ValueError(f"{stack.workload.name}: the curves differ from pyFAI's by {worst:.1e}, the axis by {axis_difference:.1e}")
+        raise ValueError(
+            f"{stack.workload.name}: the curves differ from pyFAI's by {worst:.1e}, the axis by {axis_difference:.1e}"
+        )
     return worst
 
 
 def rival_difference(stack: Stack, on_gpu: RivalRun, on_cpu: RivalRun) -> float:
     """How far pyFAI's intensities on the GPU are from its own on the CPU."""
     expected = _expected_curves(stack, on_cpu.curves)
-    return float(np.max([relative_difference(curve[0], expected[i % len(expected), 0]) for i, curve in on_gpu.curves.items()]))
+    return float(
+        np.max(
+            [
+                relative_difference(curve[0], expected[i % len(expected), 0])
+                for i, curve in on_gpu.curves.items()
+            ]
+        )
+    )

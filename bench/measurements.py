@@ -29,10 +29,14 @@ class StackBench:
     def _checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
         run = self.ringfold.integrate(self.stack, device, cpus, passes)
         if self.judge is None:
-            self.judge = run_pyfai(self.stack, cpus[:1], frames_to_check(self.stack, 2), on_gpu=False)
+            self.judge = run_pyfai(
+                self.stack, cpus[:1], frames_to_check(self.stack, 2), on_gpu=False
+            )
         return {**run.report, "difference": check_result(run.result, self.stack, self.judge)}
 
-    def _compare(self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None) -> Row:
+    def _compare(
+        self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None
+    ) -> Row:
         page_cache.read_through(self.stack.path, len(cpus))
         passes = -(-frames * self.stack.workload.length_factor // self.stack.frames)
         runs = [self._checked_run(device, cpus, passes) for _ in range(self.repeats)]
@@ -76,7 +80,12 @@ class StackBench:
     def memory(self, cpus: Sequence[int]) -> list[Row]:
         runs = [self._checked_run("cpu", cpus, passes) for passes in (1, 10)]
         return [
-            {"stack": self.stack.workload.name, "threads": run["threads"], "frames": run["frames"], "peak MB": run["peak_memory_bytes"] / 1e6}
+            {
+                "stack": self.stack.workload.name,
+                "threads": run["threads"],
+                "frames": run["frames"],
+                "peak MB": run["peak_memory_bytes"] / 1e6,
+            }
             for run in runs
         ]
 

@@ -32,7 +32,9 @@ class Ringfold:
     program: Path
 
     def devices(self) -> dict[str, Any]:
-        devices: dict[str, Any] = json.loads(subprocess.check_output([self.program, "devices", "--json"]))
+        devices: dict[str, Any] = json.loads(
+            subprocess.check_output([self.program, "devices", "--json"])
+        )
         return devices
 
     def simulate(self, workload: Workload, frames: int, folder: Path, recording: Path) -> Stack:
@@ -48,7 +50,13 @@ class Ringfold:
         result = stack.path.with_name("result.h5")
         report = stack.path.with_name("report.json")
         result.unlink(missing_ok=True)
-        command = [str(self.program), "integrate", *[str(stack.path)] * passes, "--poni", str(stack.poni)]
+        command = [
+            str(self.program),
+            "integrate",
+            *[str(stack.path)] * passes,
+            "--poni",
+            str(stack.poni),
+        ]
         command += [*stack.workload.flags(), "--device", device, "--quiet"]
         command += ["-o", str(result), "--report", str(report)]
         subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)

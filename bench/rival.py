@@ -107,12 +107,17 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
         ready.wait()
         start = time.monotonic()
         results = (integrate(index) for index in frames)
-        rows = [np.stack([r.intensity, r.sem if stack.workload.poisson else r.intensity]) for r in results]
+        rows = [
+            np.stack([r.intensity, r.sem if stack.workload.poisson else r.intensity])
+            for r in results
+        ]
         with stack.path.with_name(f"pyfai-{cpu}.npy").open("wb") as output:
             np.save(output, rows)
             output.flush()
             os.fdatasync(output.fileno())
-    return _Share(setup_seconds, start, time.monotonic(), radial, dict(zip(frames, rows, strict=True)))
+    return _Share(
+        setup_seconds, start, time.monotonic(), radial, dict(zip(frames, rows, strict=True))
+    )
 
 
 def run_pyfai(stack: Stack, cpus: Sequence[int], frames: Sequence[int], on_gpu: bool) -> RivalRun:
@@ -121,7 +126,10 @@ def run_pyfai(stack: Stack, cpus: Sequence[int], frames: Sequence[int], on_gpu: 
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(len(cpus), mp_context=context) as pool:
         ready = manager.Barrier(len(cpus))
-        jobs = [pool.submit(_work, stack, on_gpu, cpu, frames[i :: len(cpus)], ready) for i, cpu in enumerate(cpus)]
+        jobs = [
+            pool.submit(_work, stack, on_gpu, cpu, frames[i :: len(cpus)], ready)
+            for i, cpu in enumerate(cpus)
+        ]
         shares = [job.result() for job in jobs]
     seconds = max(share.end for share in shares) - min(share.start for share in shares)
     return RivalRun(

@@ -98,6 +98,9 @@ H5FD_class_t describe_driver() {
     delete &self(file);
     return 0;
   };
+  // HDF5 looks at a file's "open for writing" marks only if its driver can lock.
+  driver.lock = [](H5FD_t*, hbool_t) { return 0; };
+  driver.unlock = [](H5FD_t*) { return 0; };
   driver.cmp = [](const H5FD_t* left, const H5FD_t* right) {
     if (self(left).identity == self(right).identity) return 0;
     return self(left).identity < self(right).identity ? -1 : 1;

@@ -86,11 +86,13 @@ void OutputFile::check_absent() const {
          partial_path_);
 }
 
-void OutputFile::create_partial(const std::function<void(const std::string&)>& lay_out) {
+void OutputFile::create_partial(bool replace,
+                                const std::function<void(const std::string&)>& lay_out) {
   const std::string new_path = names(path_)[2];
   File file = open_locked(new_path, O_CREAT, path_);
   try {
     if (!partial_ && name_is_taken(partial_path_)) fail_busy(path_);
+    if (!replace) check_absent();
     lay_out(new_path);
     file.make_durable();
     if (!move(new_path, partial_path_, partial_exists())) fail_busy(path_);

@@ -29,7 +29,8 @@ class OutputFile {
   void check_absent() const;
 
   /// Has `lay_out` write a new file at the path that it is given, and makes that the partial file.
-  void create_partial(const std::function<void(const std::string&)>& lay_out);
+  /// Unless `replace`, refuses if another job has finished the output meanwhile.
+  void create_partial(bool replace, const std::function<void(const std::string&)>& lay_out);
   [[nodiscard]] const File& partial() const { return *partial_; }
 
   /// Gives the partial file its final name. An existing file of that name stays unless `replace`.

@@ -78,8 +78,9 @@ class Job {
       const auto engine =
           device.make_engine({plan, settings_.invalid_pixels, settings_.error_model}, threads_);
       if (!resuming)
-        output_.create_partial(
-            [&](const std::string& path) { lay_out_result(path, *plan, description); });
+        output_.create_partial(options_.overwrite, [&](const std::string& path) {
+          lay_out_result(path, *plan, description);
+        });
       fill_rows(*engine);
     }
     if (options_.report) write_report(*options_.report, report_);

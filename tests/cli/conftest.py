@@ -1,7 +1,10 @@
 import json
 
 import pytest
-from harness import REAL_DATA, Job, ringfold
+
+pytest.register_assert_rewrite("harness")
+
+from harness import REAL_DATA, Job, ringfold  # noqa: E402
 
 
 @pytest.fixture

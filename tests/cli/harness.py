@@ -24,7 +24,9 @@ PYFAI_TOLERANCE = {"no": 1e-5, "bbox": 1e-5, "full": 5e-5}
 
 def ringfold(*arguments, code=0, **options):
     command = [PROGRAM, *map(str, arguments)]
-    run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **options)
+    run = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=300, **options
+    )
     assert code in (None, run.returncode), run.stderr
     return run
 
@@ -93,18 +95,29 @@ class Result:
         with h5py.File(path, locking=False) as file:
             data = file["/entry/data"]
             errors = data["I_errors"][:] if "I_errors" in data else None
-            return cls(data["I"][:], errors, data["radial_axis"][:], data["frame_status"][:].tolist(), data["norm"][:], stderr)
+            return cls(
+                data["I"][:],
+                errors,
+                data["radial_axis"][:],
+                data["frame_status"][:].tolist(),
+                data["norm"][:],
+                stderr,
+            )
 
     def assert_like_pyfai(self, poni, frames, split="full", unit="2th_deg", **options):
-        integrator = pyFAI.load(str(poni))
+        integrator = pyFAI.load(str(poni)) if isinstance(poni, Path) else poni
         if self.errors is not None:
             options["error_model"] = "poisson"
         assert len(frames) == len(self.intensity)
         for row, frame in enumerate(frames):
-            due = integrator.integrate1d(frame, len(self.radial), unit=unit, method=(split, "csr", "cython"), **options)
+            due = integrator.integrate1d(
+                frame, len(self.radial), unit=unit, method=(split, "csr", "cython"), **options
+            )
             assert due.method.split_lower == split
             np.testing.assert_allclose(self.radial, due.radial, rtol=1e-7)
-            np.testing.assert_allclose(self.intensity[row], due.intensity, rtol=PYFAI_TOLERANCE[split])
+            np.testing.assert_allclose(
+                self.intensity[row], due.intensity, rtol=PYFAI_TOLERANCE[split]
+            )
             if self.errors is not None:
                 np.testing.assert_allclose(self.errors[row], due.sigma, rtol=PYFAI_TOLERANCE[split])
 
@@ -124,7 +137,12 @@ class Job:
         return write_stack(self.folder / name, frames, **storage)
 
     def arguments(self, *arguments):
-        words = [word for flag, value in self.defaults.items() if flag not in arguments for word in (flag, value)]
+        words = [
+            word
+            for flag, value in self.defaults.items()
+            if flag not in arguments
+            for word in (flag, value)
+        ]
         return ["integrate", *map(str, [*arguments, *words])]
 
     def run(self, *arguments, code=0, **options):
@@ -156,13 +174,22 @@ class Job:
         frames = frames.reshape(-1, *frames.shape[-2:])
         status = status or [DONE] * len(frames)
         inputs = inputs if isinstance(inputs, list) else [inputs]
-        flags = ["--npt", min(4 * frames[0].size, 100_000), "--split", "no", "--no-solid-angle", *flags]
+        flags = [
+            "--npt",
+            min(4 * frames[0].size, 100_000),
+            "--split",
+            "no",
+            "--no-solid-angle",
+            *flags,
+        ]
         result = self.integrate(*inputs, *flags, code=0 if set(status) == {DONE} else 3, **options)
         assert result.status == status
         done = np.array(status) == DONE
         assert np.isnan(result.intensity[~done]).all()
         readable = Result(result.intensity[done], None, result.radial, [])
-        readable.assert_like_pyfai(self.poni, frames[done].astype("f8"), "no", correctSolidAngle=False, mask=mask)
+        readable.assert_like_pyfai(
+            self.poni, frames[done].astype("f8"), "no", correctSolidAngle=False, mask=mask
+        )
         return result
 
     def _contents(self):

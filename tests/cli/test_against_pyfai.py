@@ -19,11 +19,19 @@ def test_each_orientation_and_splitting(job, device, split, orientation):
     config = {"pixel1": 172e-6, "pixel2": 150e-6, "max_shape": [37, 45], "orientation": orientation}
     job.poni.write_text(poni_text(config=config))
     frames = counts(2)
-    result = job.integrate(job.stack(frames), "--split", split, "--polarization", 0.9, *POISSON, "--device", device)
+    result = job.integrate(
+        job.stack(frames), "--split", split, "--polarization", 0.9, *POISSON, "--device", device
+    )
     result.assert_like_pyfai(job.poni, frames, split, polarization_factor=0.9)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(
     seed=st.integers(0, 2**32),
     split=st.sampled_from(SPLITS),
@@ -36,34 +44,69 @@ def test_random_geometries(job, seed, split, unit, bins, polarization, solid_ang
     random = np.random.default_rng(seed)
     shape = random.integers(2, 60, 2)
     pixel = random.uniform(5e-5, 2e-4, 2)
-    config = {"pixel1": pixel[0], "pixel2": pixel[1], "max_shape": shape.tolist(), "orientation": int(random.integers(1, 5))}
+    config = {
+        "pixel1": pixel[0],
+        "pixel2": pixel[1],
+        "max_shape": shape.tolist(),
+        "orientation": int(random.integers(1, 5)),
+    }
     poni1, poni2 = random.uniform(-0.2, 1.2, 2) * shape * pixel
     rot1, rot2, rot3 = random.uniform(-1, 1, 3) * [0.05, 0.05, 3]
-    job.poni.write_text(poni_text(config=config, Poni1=poni1, Poni2=poni2, Rot1=rot1, Rot2=rot2, Rot3=rot3))
+    job.poni.write_text(
+        poni_text(config=config, Poni1=poni1, Poni2=poni2, Rot1=rot1, Rot2=rot2, Rot3=rot3)
+    )
     frames = random.poisson(random.choice([0.2, 100, 1e5]), (1, *shape)).astype("i4")
     (job.folder / "scan.h5").unlink(missing_ok=True)
     flags = ["--split", split, "--unit", unit, "--npt", bins, *POISSON]
     flags += [] if polarization is None else [f"--polarization={polarization}"]
     flags += [] if solid_angle else ["--no-solid-angle"]
     result = job.integrate(job.stack(frames), *flags)
-    result.assert_like_pyfai(job.poni, frames, split, unit, polarization_factor=polarization, correctSolidAngle=solid_angle)
+    result.assert_like_pyfai(
+        job.poni,
+        frames,
+        split,
+        unit,
+        polarization_factor=polarization,
+        correctSolidAngle=solid_angle,
+    )
 
 
 def test_poni_version_1_and_scattering_backwards(job):
-    job.poni.write_text(poni_text(poni_version=None, Detector=None, Detector_config=None, PixelSize1=1e-4, PixelSize2=2e-4, Rot1=1.55))
+    job.poni.write_text(
+        poni_text(
+            poni_version=None,
+            Detector=None,
+            Detector_config=None,
+            PixelSize1=1e-4,
+            PixelSize2=2e-4,
+            Rot1=1.55,
+        )
+    )
     frames = counts(1)
-    job.integrate(job.stack(frames), "--unit", "q_A^-1").assert_like_pyfai(job.poni, frames, unit="q_A^-1")
+    job.integrate(job.stack(frames), "--unit", "q_A^-1").assert_like_pyfai(
+        job.poni, frames, unit="q_A^-1"
+    )
 
 
 def test_a_binned_detector(job):
-    job.poni.write_text(poni_text(config={"pixel1": 5e-5, "pixel2": 5e-5, "max_shape": [74, 135], "binning": [2, 3]}))
+    job.poni.write_text(
+        poni_text(
+            config={"pixel1": 5e-5, "pixel2": 5e-5, "max_shape": [74, 135], "binning": [2, 3]}
+        )
+    )
     frames = counts(1)
     job.integrate(job.stack(frames)).assert_like_pyfai(job.poni, frames)
 
 
 @pytest.mark.parametrize(
     ("detector", "dtype"),
-    [("Eiger1M", "u4"), ("Eiger2CdTe_1MW", "u2"), ("Eiger2_1M", "u1"), ("PilatusCdTe300k", "i4"), ("Pilatus4_CdTe_260kw", "i2")],
+    [
+        ("Eiger1M", "u4"),
+        ("Eiger2CdTe_1MW", "u2"),
+        ("Eiger2_1M", "u1"),
+        ("PilatusCdTe300k", "i4"),
+        ("Pilatus4_CdTe_260kw", "i2"),
+    ],
 )
 def test_dectris_gaps_and_markers_that_change_from_frame_to_frame(job, device, detector, dtype):
     job.poni.write_text(poni_text(detector, Distance=0.1, Poni1=0.02, Poni2=0.03))
@@ -95,12 +138,30 @@ def test_a_real_eiger_frame(job, real, device, split):
     ],
 )
 def test_each_benchmark_stack(job, request, device, workload, bins, split, polarization, megabytes):
-    source = ["--from", request.getfixturevalue("real") / "hdf5/eiger1-4m/bitshuffle.h5"] if workload == "real" else []
+    source = (
+        ["--from", request.getfixturevalue("real") / "hdf5/eiger1-4m/bitshuffle.h5"]
+        if workload == "real"
+        else []
+    )
     ringfold("simulate", workload, "--frames", 2, "-o", job.folder, *source)
     stack, poni = job.folder / f"{workload}.h5", job.folder / f"{workload}.poni"
     if megabytes:
         assert stack.stat().st_size / 2e6 == pytest.approx(megabytes, rel=0.05)
-    flags = ["--poni", poni, "--npt", bins, "--split", split, "--unit", "q_nm^-1", *POISSON, "--device", device]
+    flags = [
+        "--poni",
+        poni,
+        "--npt",
+        bins,
+        "--split",
+        split,
+        "--unit",
+        "q_nm^-1",
+        *POISSON,
+        "--device",
+        device,
+    ]
     flags += ["--polarization", polarization] if polarization else []
     with h5py.File(stack) as file:
-        job.integrate(stack, *flags).assert_like_pyfai(poni, file[DATA][:], split, "q_nm^-1", polarization_factor=polarization)
+        job.integrate(stack, *flags).assert_like_pyfai(
+            poni, file[DATA][:], split, "q_nm^-1", polarization_factor=polarization
+        )

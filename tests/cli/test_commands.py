@@ -14,13 +14,25 @@ def test_devices_follows_the_affinity_mask(devices):
     assert devices["cpu"]["hardware_threads"] == len(os.sched_getaffinity(0))
     assert devices["cpu"]["simd"]
     one_cpu = {min(os.sched_getaffinity(0))}
-    assert "default threads: 1\n" in ringfold("devices", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout
+    assert (
+        "default threads: 1\n"
+        in ringfold("devices", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout
+    )
 
 
 def test_inspect_describes_a_stack(job):
     stack = job.stack(counts(3, dtype="i4"))
-    due = {"stacks": [f"{stack}::{DATA}"], "frames": 3, "shape": [37, 45], "type": "int32", "codec": "bitshuffle-lz4",
-           "read_by": {"direct": 3}, "missing_frames": 0, "files": [str(stack)], "missing_sources": []}
+    due = {
+        "stacks": [f"{stack}::{DATA}"],
+        "frames": 3,
+        "shape": [37, 45],
+        "type": "int32",
+        "codec": "bitshuffle-lz4",
+        "read_by": {"direct": 3},
+        "missing_frames": 0,
+        "files": [str(stack)],
+        "missing_sources": [],
+    }
     assert due.items() <= inspect(stack).items()
     assert "frames: 3\nshape: 37 45\ntype: int32\n" in ringfold("inspect", stack).stdout
 
@@ -56,13 +68,23 @@ def test_rings_lie_where_they_should_and_the_printed_command_runs(tmp_path):
     result = Result.read(tmp_path / "result.h5")
     for order, ring in enumerate([20.1, 23.2, 32.8, 38.5, 40.2, 46.4], start=1):
         near = np.abs(result.radial - ring) < 0.5
-        assert result.radial[near][result.intensity[0, near].argmax()] == pytest.approx(ring, abs=0.04)
+        assert result.radial[near][result.intensity[0, near].argmax()] == pytest.approx(
+            ring, abs=0.04
+        )
         assert np.ptp(result.intensity[0, near]) == pytest.approx(5 * 2000 / order, rel=0.08)
 
 
 def test_simulate_refuses(tmp_path):
     (tmp_path / "xrdct.poni").write_text("precious")
-    assert "exists already" in ringfold("simulate", "xrdct", "--frames", 1, "-o", tmp_path, code=1).stderr
-    assert "choose from liquid" in ringfold("simulate", "gas", "--frames", 1, "-o", tmp_path, code=2).stderr
-    assert "needs --from" in ringfold("simulate", "real", "--frames", 1, "-o", tmp_path, code=2).stderr
+    assert (
+        "exists already"
+        in ringfold("simulate", "xrdct", "--frames", 1, "-o", tmp_path, code=1).stderr
+    )
+    assert (
+        "choose from liquid"
+        in ringfold("simulate", "gas", "--frames", 1, "-o", tmp_path, code=2).stderr
+    )
+    assert (
+        "needs --from" in ringfold("simulate", "real", "--frames", 1, "-o", tmp_path, code=2).stderr
+    )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]

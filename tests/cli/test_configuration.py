@@ -19,7 +19,10 @@ SAVED_AS = {
     "UTF-16": ("# étalon 😀\n" + CLEAN).encode("utf-16"),
     "Latin-1 comment": ("# Image: C:\\données\\a.tif\n" + CLEAN).encode("latin-1"),
     "upper case": CLEAN.upper().encode(),
-    "stray spaces": CLEAN.replace(": ", " \t:\u00a0 ", 3).replace("\n", "  \n\n ").rstrip().encode(),
+    "stray spaces": CLEAN.replace(": ", " \t:\u00a0 ", 3)
+    .replace("\n", "  \n\n ")
+    .rstrip()
+    .encode(),
     "appended": (poni_text(Distance=3, Rot1=1) + CLEAN).encode(),
 }
 
@@ -31,14 +34,23 @@ def test_a_poni_file_means_the_same_however_it_was_saved(job, form):
     clean = job.integrate(stack)
     saved = job.folder / "étalon n° 1.poni"
     saved.write_bytes(SAVED_AS[form])
-    result = job.integrate(stack, "--poni", saved, "--quiet", env={**os.environ, "LC_ALL": "de_DE.UTF-8"})
-    assert (result.intensity.tobytes(), result.radial.tobytes(), result.stderr) == (clean.intensity.tobytes(), clean.radial.tobytes(), "")
+    result = job.integrate(
+        stack, "--poni", saved, "--quiet", env={**os.environ, "LC_ALL": "de_DE.UTF-8"}
+    )
+    assert (result.intensity.tobytes(), result.radial.tobytes(), result.stderr) == (
+        clean.intensity.tobytes(),
+        clean.radial.tobytes(),
+        "",
+    )
 
 
 def test_a_decimal_comma_and_an_oversized_file_are_refused(job):
     stack = job.stack(counts(1))
     job.poni.write_text(poni_text(Distance="0,02"))
-    assert "geometry.poni, line 4: Distance is '0,02', which is not a number (write a decimal point" in job.refusal(stack)
+    assert (
+        "geometry.poni, line 4: Distance is '0,02', which is not a number (write a decimal point"
+        in job.refusal(stack)
+    )
     job.poni.write_text(CLEAN + "#" * 2**20)
     assert "too large for a PONI file" in job.refusal(stack)
 
@@ -47,24 +59,45 @@ def is_flat_and_regular(model):
     return model().uniform_pixel and model.IS_FLAT and model.__name__ != "Jungfrau8M"
 
 
-MODELS = sorted(set(ALL_DETECTORS.values()) - {pyFAI.detectors.Detector}, key=lambda model: model.__name__)
+MODELS = sorted(
+    set(ALL_DETECTORS.values()) - {pyFAI.detectors.Detector}, key=lambda model: model.__name__
+)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)
 def test_every_name_that_pyfai_knows_gives_its_shape(job, model):
     np.save(job.folder / "frame.npy", np.ones((7, 11)))
-    for name in {model.__name__, *model.aliases, *(key for key, known in ALL_DETECTORS.items() if known is model)}:
+    for name in {
+        model.__name__,
+        *model.aliases,
+        *(key for key, known in ALL_DETECTORS.items() if known is model),
+    }:
         job.poni.write_text(poni_text(name))
         rows, columns = model().shape
-        due = f"of {rows}x{columns} pixels" if is_flat_and_regular(model) else "only flat, regular grids"
+        due = (
+            f"of {rows}x{columns} pixels"
+            if is_flat_and_regular(model)
+            else "only flat, regular grids"
+        )
         assert due in job.refusal(job.folder / "frame.npy")
 
 
 def assert_same_detector(job, detector, shape):
     """Compares the pixel size through the axis, and the mask through the count of pixels."""
     np.save(job.folder / "frame.npy", np.ones(shape, "u1"))
-    result = job.integrate(job.folder / "frame.npy", "--split", "no", "--no-solid-angle", "--npt", 7, "--unit", "2th_rad")
-    rows, columns = np.nonzero(np.ones(shape, bool) if detector.mask is None else detector.mask == 0)
+    result = job.integrate(
+        job.folder / "frame.npy",
+        "--split",
+        "no",
+        "--no-solid-angle",
+        "--npt",
+        7,
+        "--unit",
+        "2th_rad",
+    )
+    rows, columns = np.nonzero(
+        np.ones(shape, bool) if detector.mask is None else detector.mask == 0
+    )
     angles = np.arctan(np.hypot((rows + 0.5) * detector.pixel1, (columns + 0.5) * detector.pixel2))
     due, edges = np.histogram(angles, 7, (angles.min(), angles.max() * (1 + 2**-23)))
     np.testing.assert_allclose(result.radial, (edges[1:] + edges[:-1]) / 2, rtol=1e-9)
@@ -75,11 +108,17 @@ def assert_same_detector(job, detector, shape):
 CORNER = {"Distance": 1, "Poni1": 0, "Poni2": 0, "Rot1": 0, "Rot2": 0, "Rot3": 0}
 
 
-@pytest.mark.parametrize("model", filter(is_flat_and_regular, MODELS), ids=lambda model: model.__name__)
+@pytest.mark.parametrize(
+    "model", filter(is_flat_and_regular, MODELS), ids=lambda model: model.__name__
+)
 def test_every_models_pixels_and_mask(job, model):
     detector, config = model(), {}
     # The largest are binned, which tests that too and saves time.
-    if np.prod(detector.shape) > 5e6 and not hasattr(detector, "MODULE_GAP") and model.__name__ != "Mar345":
+    if (
+        np.prod(detector.shape) > 5e6
+        and not hasattr(detector, "MODULE_GAP")
+        and model.__name__ != "Mar345"
+    ):
         detector.binning = config["binning"] = (8, 8)
     job.poni.write_text(poni_text(model.__name__, config, **CORNER))
     assert_same_detector(job, detector, detector.shape)
@@ -97,10 +136,21 @@ def test_every_models_pixels_and_mask(job, model):
 )
 def test_configured_readouts(job, name, config, shape):
     job.poni.write_text(poni_text(name, config, **CORNER))
-    assert "warning" not in assert_same_detector(job, pyFAI.detector_factory(name, config), shape).stderr
+    assert (
+        "warning"
+        not in assert_same_detector(job, pyFAI.detector_factory(name, config), shape).stderr
+    )
 
 
-@pytest.mark.parametrize(("name", "shape"), [("Perkin", (1024, 1024)), ("Mar345", (1200, 1200)), ("MAR165", (512, 512)), ("Titan", (512, 512))])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("Perkin", (1024, 1024)),
+        ("Mar345", (1200, 1200)),
+        ("MAR165", (512, 512)),
+        ("Titan", (512, 512)),
+    ],
+)
 def test_a_readout_is_recognised_by_its_shape_with_a_warning(job, name, shape):
     job.poni.write_text(poni_text(name, **CORNER))
     detector = pyFAI.detector_factory(name)
@@ -113,30 +163,95 @@ def test_zero_is_a_count_on_a_lambda_and_negatives_are_on_a_jungfrau(job):
         job.poni.write_text(poni_text(name))
         shape = pyFAI.detector_factory(name).shape
         np.save(job.folder / "frame.npy", np.resize(np.array(values, "i2"), shape))
-        assert job.integrate(job.folder / "frame.npy", "--npt", 1, "--no-solid-angle").intensity[0, 0] == pytest.approx(mean)
+        assert job.integrate(job.folder / "frame.npy", "--npt", 1, "--no-solid-angle").intensity[
+            0, 0
+        ] == pytest.approx(mean)
 
 
-GEOMETRY = {"dist": 0.02, "poni1": 0.0031, "poni2": 0.0023, "rot1": 0.03, "rot2": -0.05, "rot3": 0.2, "wavelength": 1e-10}
+GEOMETRY = {
+    "dist": 0.02,
+    "poni1": 0.0031,
+    "poni2": 0.0023,
+    "rot1": 0.03,
+    "rot2": -0.05,
+    "rot3": 0.2,
+    "wavelength": 1e-10,
+}
 PIXELS = {"pixel1": 172e-6, "pixel2": 150e-6}
 DETECTOR = {"detector": "Detector", "detector_config": PIXELS}
-COMMON = {"nbpt_rad": 25, "unit": "q_A^-1", "mask_file": "mask é.npy", "val_dummy": 7, "delta_dummy": 1}
-SWITCHES = {"do_mask": True, "do_dummy": True, "do_polarization": True, "polarization_factor": 0.9, "do_dark": True,
-            "do_flat": False, "flat_field": "absent.edf", "do_radial_range": False, "radial_range_min": 1, "do_2D": False, "nbpt_azim": 360}
+COMMON = {
+    "nbpt_rad": 25,
+    "unit": "q_A^-1",
+    "mask_file": "mask é.npy",
+    "val_dummy": 7,
+    "delta_dummy": 1,
+}
+SWITCHES = {
+    "do_mask": True,
+    "do_dummy": True,
+    "do_polarization": True,
+    "polarization_factor": 0.9,
+    "do_dark": True,
+    "do_flat": False,
+    "flat_field": "absent.edf",
+    "do_radial_range": False,
+    "radial_range_min": 1,
+    "do_2D": False,
+    "nbpt_azim": 360,
+}
 DARKS = ["dark0.npy", "dark1.npy"]
 TRIPLE = {"method": ["bbox", "csr", "opencl"], "dark_current": DARKS}
 VERSIONS = {
-    "1": {**GEOMETRY, **PIXELS, **SWITCHES, "detector": "detector", "splineFile": "", "do_OpenCL": True, "do_poisson": True, "dark_current": ", ".join(DARKS)},
-    "1 with a file": {**SWITCHES, "poni": "geometry.poni", "do_poisson": True, "dark_current": DARKS},
-    "2": {"version": 2, **GEOMETRY, **DETECTOR, **SWITCHES, "method": "splitbbox", "error_model": "Poisson", "dark_current": DARKS},
+    "1": {
+        **GEOMETRY,
+        **PIXELS,
+        **SWITCHES,
+        "detector": "detector",
+        "splineFile": "",
+        "do_OpenCL": True,
+        "do_poisson": True,
+        "dark_current": ", ".join(DARKS),
+    },
+    "1 with a file": {
+        **SWITCHES,
+        "poni": "geometry.poni",
+        "do_poisson": True,
+        "dark_current": DARKS,
+    },
+    "2": {
+        "version": 2,
+        **GEOMETRY,
+        **DETECTOR,
+        **SWITCHES,
+        "method": "splitbbox",
+        "error_model": "Poisson",
+        "dark_current": DARKS,
+    },
     "3": {"version": 3, **GEOMETRY, **DETECTOR, **SWITCHES, **TRIPLE, "error_model": "poi"},
-    "4": {"version": 4, "poni": {**GEOMETRY, **DETECTOR}, **SWITCHES, **TRIPLE, "error_model": 2, "polarization_offset": 0},
-    "5": {"version": 5, "poni": {**GEOMETRY, **DETECTOR}, **TRIPLE, "error_model": "poisson", "polarization_description": [0.9, 0]},
+    "4": {
+        "version": 4,
+        "poni": {**GEOMETRY, **DETECTOR},
+        **SWITCHES,
+        **TRIPLE,
+        "error_model": 2,
+        "polarization_offset": 0,
+    },
+    "5": {
+        "version": 5,
+        "poni": {**GEOMETRY, **DETECTOR},
+        **TRIPLE,
+        "error_model": "poisson",
+        "polarization_description": [0.9, 0],
+    },
 }
 
 
 def with_config(job, config, *flags, encoding="utf-8", code=0):
     path = job.folder / "azimint.json"
-    path.write_text(config if isinstance(config, str) else json.dumps(config, ensure_ascii=False, indent=1), encoding)
+    path.write_text(
+        config if isinstance(config, str) else json.dumps(config, ensure_ascii=False, indent=1),
+        encoding,
+    )
     if not (job.folder / "scan.h5").exists():
         job.stack(counts(2))
     job.defaults = {"-o": job.output, "--device": "cpu"}
@@ -153,7 +268,17 @@ def test_each_version_of_the_worker_configuration(job, version, encoding):
         np.save(job.folder / name, image)
     result = with_config(job, {**COMMON, **VERSIONS[version]}, encoding=encoding)
     assert (result.stderr, result.errors.shape) == ("", (2, 25))
-    result.assert_like_pyfai(job.poni, counts(2), "bbox", "q_A^-1", mask=mask, dummy=7, delta_dummy=1, polarization_factor=0.9, dark=darks.mean(0))
+    result.assert_like_pyfai(
+        job.poni,
+        counts(2),
+        "bbox",
+        "q_A^-1",
+        mask=mask,
+        dummy=7,
+        delta_dummy=1,
+        polarization_factor=0.9,
+        dark=darks.mean(0),
+    )
 
 
 def test_what_pyfai_writes_gives_what_pyfai_computes_and_flags_win(job):
@@ -161,7 +286,7 @@ def test_what_pyfai_writes_gives_what_pyfai_computes_and_flags_win(job):
     config = worker.get_config()
     result = with_config(job, config)
     assert result.stderr == ""
-    np.testing.assert_allclose(result.intensity[0], worker.process(counts(2)[0]).intensity, rtol=1e-5)
+    np.testing.assert_allclose(result.intensity[0], worker.process(counts(2)[0])[:, 1], rtol=1e-5)
 
     job.poni.write_text(poni_text(Distance=0.5))
     flags = ["--unit", "q_nm^-1", "--split", "no", "--npt", 9, "--poni", job.poni]
@@ -174,8 +299,14 @@ BASE = {"version": 5, "poni": {**GEOMETRY, **DETECTOR}}
 
 
 def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
-    assert "have no effect: poni/tilt, npt_radial" in with_config(job, {**BASE, "npt_radial": 9, "poni": {**BASE["poni"], "tilt": 0}}).stderr
-    assert "although do_dummy is false" in with_config(job, {**BASE, "do_dummy": False, "val_dummy": 3}).stderr
+    assert (
+        "have no effect: poni/tilt, npt_radial"
+        in with_config(job, {**BASE, "npt_radial": 9, "poni": {**BASE["poni"], "tilt": 0}}).stderr
+    )
+    assert (
+        "although do_dummy is false"
+        in with_config(job, {**BASE, "do_dummy": False, "val_dummy": 3}).stderr
+    )
     result = with_config(job, {**BASE, "version": 4, "do_solid_angle": False})
     assert "would apply it anyway" in result.stderr
     result.assert_like_pyfai(job.poni, counts(2), "bbox", correctSolidAngle=False)
@@ -197,7 +328,10 @@ def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
         ({"nbpt_rad": 10.5}, "not a whole number"),
         ({"val_dummy": "1,5"}, "write a decimal point"),
         ({"mask_file": "absent.edf"}, "absent.edf: cannot open"),
-        ({"poni": None, "poni_file": "a"}, "holds no geometry, and there is no --poni; these keys are unknown and have no effect: poni_file"),
+        (
+            {"poni": None, "poni_file": "a"},
+            "holds no geometry, and there is no --poni; these keys are unknown and have no effect: poni_file",
+        ),
         ('{"dist": 0,1}', "line 1, column 12"),
         ("[" * 1000, "nested too deeply"),
     ],

@@ -25,7 +25,9 @@ def test_bitshuffle_lz4_of_any_type_size_and_block(job, device, seed):
     frames >>= random.integers(0, limits.bits, (len(frames), 1, 1), dtype)
     if dtype.kind == "i":
         frames[::2] *= -1
-    stack = job.stack(frames, chunks=(1, *shape), **hdf5plugin.Bitshuffle(nelems=block, cname="lz4"))
+    stack = job.stack(
+        frames, chunks=(1, *shape), **hdf5plugin.Bitshuffle(nelems=block, cname="lz4")
+    )
     assert inspect(stack)["read_by"] == {"direct": len(frames)}
     job.assert_reads(stack, frames, "--device", device)
 
@@ -88,20 +90,30 @@ def test_one_of_two_filters_skipped(job):
     frames = counts(2)
     stack = job.stack(frames, chunks=FRAME_CHUNKS, shuffle=True, compression="gzip")
     with h5py.File(stack, "a") as file:
-        file[DATA].id.write_direct_chunk((1, 0, 0), zlib.compress(frames[1].tobytes()), filter_mask=1)
+        file[DATA].id.write_direct_chunk(
+            (1, 0, 0), zlib.compress(frames[1].tobytes()), filter_mask=1
+        )
     job.assert_reads(stack, frames)
 
 
 def test_a_property_list_used_twice_repeats_the_filters_parameters(job):
     frames = counts(2)
-    with h5py.File(job.stack(frames, "first.h5")) as first, h5py.File(job.folder / "scan.h5", "w") as file:
+    with (
+        h5py.File(job.stack(frames, "first.h5")) as first,
+        h5py.File(job.folder / "scan.h5", "w") as file,
+    ):
         source = first[DATA].id
-        copy = h5py.h5d.create(file.id, b"data", source.get_type(), source.get_space(), source.get_create_plist())
+        copy = h5py.h5d.create(
+            file.id, b"data", source.get_type(), source.get_space(), source.get_create_plist()
+        )
         h5py.Dataset(copy)[:] = frames
     job.assert_reads(job.folder / "scan.h5", frames)
 
 
-@pytest.mark.parametrize(("dtype", "storage"), [("f2", {}), ("u2", {"scaleoffset": 0}), ("f2", BSLZ4), ("f2", hdf5plugin.LZ4())])
+@pytest.mark.parametrize(
+    ("dtype", "storage"),
+    [("f2", {}), ("u2", {"scaleoffset": 0}), ("f2", BSLZ4), ("f2", hdf5plugin.LZ4())],
+)
 def test_the_rest_goes_through_h5dread(job, device, dtype, storage):
     frames = counts(3, dtype=dtype)
     stack = job.stack(frames, chunks=(2, 20, 45), **storage)

@@ -20,7 +20,9 @@ def write_series(folder, frames, per_file=3, first_number=1, numbered=True, **se
             if numbered:
                 with h5py.File(path, "a") as file:
                     file[DATA].attrs["image_nr_low"] = np.int32(first + first_number)
-                    file[DATA].attrs["image_nr_high"] = np.uint64(first + first_number + len(part) - 1)
+                    file[DATA].attrs["image_nr_high"] = np.uint64(
+                        first + first_number + len(part) - 1
+                    )
         for name, value in {"nimages": 1, "ntrigger": len(frames), **settings}.items():
             master[f"{SPECIFIC}/{name}"] = value
     return folder / "x_master.h5"
@@ -63,12 +65,19 @@ def test_with_only_the_last_file_left(job, numbering):
 
 def test_an_aborted_run(job):
     frames = counts(7)
-    job.assert_reads(write_series(job.folder, frames[:5], nimages=7, ntrigger=1), frames, status=[DONE] * 5 + [MISSING] * 2)
+    job.assert_reads(
+        write_series(job.folder, frames[:5], nimages=7, ntrigger=1),
+        frames,
+        status=[DONE] * 5 + [MISSING] * 2,
+    )
 
 
 def test_a_series_left_open_for_triggers_gets_no_extra_rows(job):
     frames = counts(4)
-    assert "planned and 4 found" in job.assert_reads(write_series(job.folder, frames, ntrigger=2**27), frames).stderr
+    assert (
+        "planned and 4 found"
+        in job.assert_reads(write_series(job.folder, frames, ntrigger=2**27), frames).stderr
+    )
 
 
 def test_a_short_or_truncated_file_in_the_middle(job):
@@ -90,20 +99,33 @@ def test_overlapping_image_numbers_are_refused(job):
 def test_frames_within_the_master(job):
     frames = counts(4)
     for number in (2, 1):
-        master = job.stack(frames[2 * number - 2 : 2 * number], dataset=f"/entry/data/data_{number:06}", chunks=None)
+        master = job.stack(
+            frames[2 * number - 2 : 2 * number],
+            dataset=f"/entry/data/data_{number:06}",
+            chunks=None,
+        )
     job.assert_reads(master, frames)
 
 
-@pytest.mark.parametrize(("group", "dtype", "leading"), [(SPECIFIC, "u4", ()), (DETECTOR, "i4", (1,)), (SPECIFIC, "u1", ())])
+@pytest.mark.parametrize(
+    ("group", "dtype", "leading"),
+    [(SPECIFIC, "u4", ()), (DETECTOR, "i4", (1,)), (SPECIFIC, "u1", ())],
+)
 def test_the_pixel_mask_combines_with_the_users(job, group, dtype, leading):
     frames = counts(2)
     master = write_series(job.folder, frames)
     flags, users = np.zeros(SHAPE, "u4"), np.zeros(SHAPE, bool)
     flags[3], flags[5], flags[7], users[9] = 1, 1 << 8 if dtype != "u1" else 16, 1 << 31, True
     with h5py.File(master, "a") as file:
-        file.create_dataset(f"{group}/pixel_mask", data=flags.astype(dtype).reshape(*leading, *SHAPE), compression="gzip")
+        file.create_dataset(
+            f"{group}/pixel_mask",
+            data=flags.astype(dtype).reshape(*leading, *SHAPE),
+            compression="gzip",
+        )
     np.save(job.folder / "mask.npy", users)
-    job.assert_reads(master, frames, "--mask", job.folder / "mask.npy", mask=users | (flags & 0xFFFF != 0))
+    job.assert_reads(
+        master, frames, "--mask", job.folder / "mask.npy", mask=users | (flags & 0xFFFF != 0)
+    )
     job.assert_reads(master, frames, "--no-detector-mask")
 
 
@@ -125,7 +147,10 @@ def test_channels_are_never_taken_for_frames(job):
         file["/entry/data"].attrs["axes"] = ["image_id", "channel", ".", "."]
         file["/entry/data/channel"] = ["threshold_1", "threshold_2"]
         file[f"{DETECTOR}/threshold_2_channel/pixel_mask"] = mask
-    assert "has 2 channels; choose one with --channel, counting from 0; 0 is threshold_1" in job.refusal(master)
+    assert (
+        "has 2 channels; choose one with --channel, counting from 0; 0 is threshold_1"
+        in job.refusal(master)
+    )
     assert "has 2 channels" in job.refusal(master, "--channel", 2)
     assert inspect(master, "--channel", 1)["read_by"] == {"direct": 3}
     job.assert_reads(master, frames[:, 0], "--channel", 0)

@@ -47,7 +47,13 @@ def test_each_format_and_type(job, kind, dtype):
 
 @pytest.mark.parametrize(
     "options",
-    [{"compression": "zlib", "predictor": True}, {"tile": (16, 32)}, {"rowsperstrip": 5}, {"byteorder": ">"}, {"bigtiff": True}],
+    [
+        {"compression": "zlib", "predictor": True},
+        {"tile": (16, 32)},
+        {"rowsperstrip": 5},
+        {"byteorder": ">"},
+        {"bigtiff": True},
+    ],
 )
 def test_tiff_variants_with_several_pages(job, options):
     frames = counts(5) * 300
@@ -58,7 +64,11 @@ def test_tiff_variants_with_several_pages(job, options):
 def test_edf_with_several_frames_and_big_endian(job):
     frames = counts(3) * 300
     header = "{\r\nByteOrder = HighByteFirst ;\r\ndatatype = UnsignedShort ;\r\nDim_1 = 45 ;\r\nDim_2 = 37 ;\r\nTitle = a{b}c ;"
-    (job.folder / "a.edf").write_bytes(b"".join(f"{header:<509}}}\r\n".encode() + frame.astype(">u2").tobytes() for frame in frames))
+    (job.folder / "a.edf").write_bytes(
+        b"".join(
+            f"{header:<509}}}\r\n".encode() + frame.astype(">u2").tobytes() for frame in frames
+        )
+    )
     job.assert_reads(job.folder / "a.edf", frames)
     os.truncate(job.folder / "a.edf", (job.folder / "a.edf").stat().st_size - 1)
     job.assert_reads(job.folder / "a.edf", frames, status=[DONE, DONE, DAMAGED])
@@ -78,7 +88,9 @@ def test_a_series_goes_on_past_damaged_files(job, device, kind):
     os.truncate(paths[2], 900)
     paths[10].write_bytes(b"")
     status = [DAMAGED if index in (2, 10) else DONE for index in range(12)]
-    message = job.assert_reads(job.folder / "frame_*.img", frames, "--device", device, status=status).stderr
+    message = job.assert_reads(
+        job.folder / "frame_*.img", frames, "--device", device, status=status
+    ).stderr
     assert "frame_2.img, frame 0 (row 2 of the result): damaged" in message
     assert "frame_10.img" in message
 
@@ -93,14 +105,23 @@ def test_the_md5_sum_of_a_cbf_file_is_checked(job):
     ("content", "reason"),
     [
         (gzip.compress(b"{"), "unpack it first"),
-        (b"{\nDim_1 = 99999999 ;\nDim_2 = 99999999 ;\nDataType = Float ;\nByteOrder = LowByteFirst ;}\n", "beyond the limit"),
+        (
+            b"{\nDim_1 = 99999999 ;\nDim_2 = 99999999 ;\nDataType = Float ;\nByteOrder = LowByteFirst ;}\n",
+            "beyond the limit",
+        ),
         (b"{\nDim_1 = 4 ;\nDataType = Float ;\nSize = 3 ;\n}\n", "does not fit"),
         (b"{\nDim_1 = 4 ;\nCompression = Huffman ;\n}\n", "'Huffman' is not supported"),
         (b"{" + b" " * 2_000_000, "no whole EDF header"),
         (b"###CBF: VERSION 1.5\n", "no binary section"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\x7f", "the limit is"),
-        (b"\x93NUMPY\x01\x00\x50\x00{'descr': '<u2', 'fortran_order': False, 'shape': (99999, 999, 999), }", "claims the shape"),
-        (b"\x93NUMPY\x01\x00\x50\x00{'descr': '<c8', 'fortran_order': False, 'shape': (9, 9), }", "'<c8' is not supported"),
+        (
+            b"\x93NUMPY\x01\x00\x50\x00{'descr': '<u2', 'fortran_order': False, 'shape': (99999, 999, 999), }",
+            "claims the shape",
+        ),
+        (
+            b"\x93NUMPY\x01\x00\x50\x00{'descr': '<c8', 'fortran_order': False, 'shape': (9, 9), }",
+            "'<c8' is not supported",
+        ),
         (b"II*\x00\xff\xff\x00\x00", "cannot be read as TIFF"),
         (b"M\0\0\0A\0\0\0S\0\0\0K\0\0\0" + b"\xff" * 8, "beyond the limit"),
     ],
@@ -119,7 +140,9 @@ def test_random_damage_to_a_header_is_no_crash(job, kind):
     whole, random = path.read_bytes(), np.random.default_rng(0)
     for _ in range(25):
         damaged = np.frombuffer(whole, "u1").copy()
-        damaged[random.integers(4, 128 if kind == "npy" else 600, 3)] = random.choice(list(b"\0\x01\xff09 ;"), 3)
+        damaged[random.integers(4, 128 if kind == "npy" else 600, 3)] = random.choice(
+            list(b"\0\x01\xff09 ;"), 3
+        )
         path.write_bytes(damaged.tobytes())
         assert job.run(path, "--overwrite", code=None).returncode in (0, 1, 3)
 
@@ -144,7 +167,12 @@ def write_mask(job, kind, mask):
         return f"{path}::/mask"
     else:
         # Each of these values would vanish if the mask were narrowed to 8 bits.
-        WRITERS[kind](path, (mask * {"tiff": 0.5, "edf": 256, "cbf": 256, "npy": 2**31}[kind]).astype("i4" if kind == "cbf" else "f4"))
+        WRITERS[kind](
+            path,
+            (mask * {"tiff": 0.5, "edf": 256, "cbf": 256, "npy": 2**31}[kind]).astype(
+                "i4" if kind == "cbf" else "f4"
+            ),
+        )
     return path
 
 
@@ -158,7 +186,9 @@ def test_masks_in_each_format(job, mask, kind):
 
 def test_a_mask_that_excludes_most_pixels_is_obeyed_and_reported(job, mask):
     frames = counts(1)
-    result = job.assert_reads(job.stack(frames), frames, "--mask", written(job, "npy", ~mask), mask=~mask)
+    result = job.assert_reads(
+        job.stack(frames), frames, "--mask", written(job, "npy", ~mask), mask=~mask
+    )
     assert f"excludes {int(100 * (~mask).mean())}% of the pixels" in result.stderr
 
 
@@ -168,15 +198,31 @@ def test_a_mask_adds_to_the_detectors_gaps(job):
     users[:50] = True
     both = users.copy()
     both[195:212] = True
-    job.integrate(job.stack(frames), "--mask", written(job, "npy", users)).assert_like_pyfai(job.poni, frames, mask=both)
+    job.integrate(job.stack(frames), "--mask", written(job, "npy", users)).assert_like_pyfai(
+        job.poni, frames, mask=both
+    )
 
 
 @pytest.mark.parametrize("orientation", [1, 2, 3, 4])
 def test_flip_y_applies_to_the_geometry_and_the_mask_alone(job, mask, orientation):
-    job.poni.write_text(poni_text(config={"pixel1": 1e-4, "pixel2": 1e-4, "max_shape": SHAPE, "orientation": orientation}))
+    job.poni.write_text(
+        poni_text(
+            config={"pixel1": 1e-4, "pixel2": 1e-4, "max_shape": SHAPE, "orientation": orientation}
+        )
+    )
     frames, dark = counts(2), counts(1, seed=9)[0] / 200
-    flags = ["--flip-y", "--split", "bbox", "--mask", written(job, "npy", mask), "--dark", written(job, "npy", dark, "dark")]
-    job.integrate(job.stack(frames), *flags).assert_like_pyfai(job.poni, frames[:, ::-1], "bbox", mask=mask, dark=dark[::-1].copy())
+    flags = [
+        "--flip-y",
+        "--split",
+        "bbox",
+        "--mask",
+        written(job, "npy", mask),
+        "--dark",
+        written(job, "npy", dark, "dark"),
+    ]
+    job.integrate(job.stack(frames), *flags).assert_like_pyfai(
+        job.poni, frames[:, ::-1], "bbox", mask=mask, dark=dark[::-1].copy()
+    )
 
 
 @pytest.mark.parametrize("kind", WRITERS)
@@ -189,8 +235,12 @@ def test_flats_and_darks(job, device, kind, storage):
     if kind != "cbf":
         flat[5, 5] = dark[6, 6] = np.nan
     flags = ["--flat", written(job, kind, flat, "flat"), "--dark", written(job, kind, dark, "dark")]
-    result = job.integrate(job.stack(frames, **storage), *flags, "--error-model", "poisson", "--device", device)
-    result.assert_like_pyfai(job.poni, np.where(frames == 2**32 - 1, np.nan, frames), flat=flat, dark=dark)
+    result = job.integrate(
+        job.stack(frames, **storage), *flags, "--error-model", "poisson", "--device", device
+    )
+    result.assert_like_pyfai(
+        job.poni, np.where(frames == 2**32 - 1, np.nan, frames), flat=flat, dark=dark
+    )
 
 
 @pytest.mark.parametrize("flag", ["--mask", "--flat", "--dark"])
@@ -198,7 +248,9 @@ def test_an_image_that_cannot_be_used_stops_the_job(job, flag):
     stack = job.stack(counts(1))
     assert "absent.edf: cannot open" in job.refusal(stack, flag, job.folder / "absent.edf")
     assert "geometry.poni: is not an HDF5, TIFF" in job.refusal(stack, flag, job.poni)
-    assert "is 45x37, but the frames are 37x45" in job.refusal(stack, flag, written(job, "npy", np.ones((45, 37))))
+    assert "is 45x37, but the frames are 37x45" in job.refusal(
+        stack, flag, written(job, "npy", np.ones((45, 37)))
+    )
     assert "holds 2 images" in job.refusal(stack, flag, written(job, "npy", np.ones((2, *SHAPE))))
     image = written(job, "npy", np.full(SHAPE, np.nan))
     assert "image.dat: the" in job.refusal(stack, flag, image)

@@ -32,14 +32,19 @@ def test_dropped_on_a_generic_detector(job, device, dtype, special, flags):
     assert "warning" not in result.stderr
 
 
-@pytest.mark.parametrize(("dtype", "special"), [("i4", -30), ("f4", -1), ("f4", 2**32), ("i8", 2**32 - 1), ("u1", 253)])
+@pytest.mark.parametrize(
+    ("dtype", "special"), [("i4", -30), ("f4", -1), ("f4", 2**32), ("i8", 2**32 - 1), ("u1", 253)]
+)
 def test_dropped_on_a_dectris_detector(job, dtype, special):
     job.poni.write_text(poni_text("Pilatus100k"))
     result = job.integrate(job.stack(uniform(7, dtype, special, (195, 487))), *FLAT)
     np.testing.assert_allclose(result.intensity, 7, rtol=2e-6)
 
 
-@pytest.mark.parametrize(("dtype", "special", "advice"), [("u2", 65535, "--invalid-above 65533"), ("i4", -1, "--invalid-below 0")])
+@pytest.mark.parametrize(
+    ("dtype", "special", "advice"),
+    [("u2", 65535, "--invalid-above 65533"), ("i4", -1, "--invalid-below 0")],
+)
 def test_other_markers_are_counted_with_one_warning(job, device, dtype, special, advice):
     frames = uniform(7, dtype, special)
     stack = job.stack(frames)
@@ -54,7 +59,9 @@ def test_other_markers_are_counted_with_one_warning(job, device, dtype, special,
 @pytest.mark.parametrize("empty", [0, -5, np.nan])
 def test_a_frame_without_valid_pixels_holds_the_empty_value(job, device, empty):
     frames = np.full((1, *SHAPE), 2**32 - 1, "u4")
-    result = job.integrate(job.stack(frames), "--error-model", "poisson", f"--empty={empty}", "--device", device)
+    result = job.integrate(
+        job.stack(frames), "--error-model", "poisson", f"--empty={empty}", "--device", device
+    )
     np.testing.assert_array_equal(result.intensity, np.full((1, 40), empty))
     np.testing.assert_array_equal(result.errors, np.full((1, 40), empty))
 
@@ -65,4 +72,6 @@ def test_no_detector_mask_lets_the_gaps_in(job):
     frames[0, 195:212] = 1000
     stack = job.stack(frames)
     np.testing.assert_allclose(job.integrate(stack, *FLAT).intensity, 7, rtol=2e-6)
-    job.integrate(stack, "--no-detector-mask").assert_like_pyfai(job.poni, frames, mask=np.zeros((407, 487)))
+    job.integrate(stack, "--no-detector-mask").assert_like_pyfai(
+        job.poni, frames, mask=np.zeros((407, 487))
+    )

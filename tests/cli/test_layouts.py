@@ -16,7 +16,9 @@ pytestmark = pytest.mark.readers
 
 
 @pytest.mark.parametrize("storage", [{}, BSLZ4, {"compression": "gzip"}])
-@pytest.mark.parametrize("chunks", [(2, 37, 45), (5, 37, 45), (1, 10, 45), (1, 16, 7), (3, 25, 22), (1, 64, 64)])
+@pytest.mark.parametrize(
+    "chunks", [(2, 37, 45), (5, 37, 45), (1, 10, 45), (1, 16, 7), (3, 25, 22), (1, 64, 64)]
+)
 def test_chunks_of_several_frames_and_tiles(job, chunks, storage):
     frames = counts(5)
     stack = job.stack(frames, chunks=chunks, maxshape=(None, 64, 64), **storage)
@@ -28,7 +30,9 @@ def test_chunks_of_several_frames_and_tiles(job, chunks, storage):
 @pytest.mark.parametrize("storage", [{}, {"chunks": (1, *SHAPE), **BSLZ4}])
 def test_a_user_block(job, libver, storage):
     frames = counts(3)
-    with h5py.File(job.folder / "scan.h5", "w", userblock_size=1024, libver=(libver, "v110")) as file:
+    with h5py.File(
+        job.folder / "scan.h5", "w", userblock_size=1024, libver=(libver, "v110")
+    ) as file:
         file.create_dataset("frames", data=frames, **storage)
     with (job.folder / "scan.h5").open("r+b") as file:
         file.write(b'{"looks like": "EDF"}\n')
@@ -40,7 +44,9 @@ def test_a_user_block(job, libver, storage):
 def test_each_chunk_index_with_frames_written_out_of_order(job, maxshape):
     frames = counts(6)
     with h5py.File(job.folder / "scan.h5", "w", libver=("v110", "v110")) as file:
-        dataset = file.create_dataset(DATA, frames.shape, "u2", chunks=(1, 13, 45), maxshape=maxshape, **BSLZ4)
+        dataset = file.create_dataset(
+            DATA, frames.shape, "u2", chunks=(1, 13, 45), maxshape=maxshape, **BSLZ4
+        )
         for index in (4, 0, 5, 2, 1):
             dataset[index] = frames[index]
     job.assert_reads(job.folder / "scan.h5", frames, status=[DONE, DONE, DONE, MISSING, DONE, DONE])
@@ -50,7 +56,9 @@ def test_each_chunk_index_with_frames_written_out_of_order(job, maxshape):
 def test_unwritten_frames_are_missing_whatever_the_fill_value(job, device, fill):
     frames = counts(6)
     with h5py.File(job.folder / "scan.h5", "w") as file:
-        dataset = file.create_dataset(DATA, frames.shape, "u2", chunks=(1, *SHAPE), fillvalue=fill, **BSLZ4)
+        dataset = file.create_dataset(
+            DATA, frames.shape, "u2", chunks=(1, *SHAPE), fillvalue=fill, **BSLZ4
+        )
         dataset[1:3] = frames[1:3]
     status = [MISSING, DONE, DONE, MISSING, MISSING, MISSING]
     result = job.assert_reads(job.folder / "scan.h5", frames, "--device", device, status=status)
@@ -79,13 +87,18 @@ def create_with(path, frames, configure):
     configure(properties)
     with h5py.File(path, "w", libver=("v110", "v110")) as file:
         space = h5py.h5s.create_simple(frames.shape)
-        h5py.Dataset(h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, space, properties))[:] = frames
+        h5py.Dataset(h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, space, properties))[
+            :
+        ] = frames
     return path
 
 
 def test_compact_storage(job):
     frames = counts(2)
-    job.assert_reads(create_with(job.folder / "scan.h5", frames, lambda p: p.set_layout(h5py.h5d.COMPACT)), frames)
+    job.assert_reads(
+        create_with(job.folder / "scan.h5", frames, lambda p: p.set_layout(h5py.h5d.COMPACT)),
+        frames,
+    )
 
 
 def test_edge_chunks_that_the_writer_left_unfiltered(job):
@@ -93,7 +106,9 @@ def test_edge_chunks_that_the_writer_left_unfiltered(job):
         properties.set_chunk((1, 20, 45))
         properties.set_deflate(4)
         # h5py has no wrapper for this call. Its modules lead to the library that they use.
-        assert ctypes.CDLL(h5py.h5p.__file__).H5Pset_chunk_opts(ctypes.c_int64(properties.id), 2) == 0
+        assert (
+            ctypes.CDLL(h5py.h5p.__file__).H5Pset_chunk_opts(ctypes.c_int64(properties.id), 2) == 0
+        )
 
     frames = counts(2)
     job.assert_reads(create_with(job.folder / "scan.h5", frames, configure), frames)
@@ -125,17 +140,37 @@ def test_a_4d_scan_keeps_its_axes(job, storage):
 
 
 def test_inputs_are_joined_in_order_and_a_glob_sorts_numbers(job, device):
-    parts = {"s2.h5": counts(3, seed=1), "s10.h5": counts(2, dtype="u4", seed=2), "s1.h5": counts(1, dtype="f4", seed=3)}
+    parts = {
+        "s2.h5": counts(3, seed=1),
+        "s10.h5": counts(2, dtype="u4", seed=2),
+        "s1.h5": counts(1, dtype="f4", seed=3),
+    }
     for name, frames in parts.items():
         job.stack(frames, name)
     inputs = [f"{job.folder}/s*.h5::{DATA}", f"silx:{job.folder}/s2.h5?{DATA}"]
-    job.assert_reads(inputs, np.concatenate([parts[f"s{n}.h5"] for n in (1, 2, 10, 2)]), "--device", device)
+    job.assert_reads(
+        inputs, np.concatenate([parts[f"s{n}.h5"] for n in (1, 2, 10, 2)]), "--device", device
+    )
 
 
-@pytest.mark.parametrize(("text", "part"), [("2:9:3", np.s_[2:9:3]), (":2", np.s_[:2]), ("-3:", np.s_[-3:]), ("::4", np.s_[::4]), ("6", np.s_[6:7]), ("-1", np.s_[-1:])])
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        ("2:9:3", np.s_[2:9:3]),
+        (":2", np.s_[:2]),
+        ("-3:", np.s_[-3:]),
+        ("::4", np.s_[::4]),
+        ("6", np.s_[6:7]),
+        ("-1", np.s_[-1:]),
+    ],
+)
 def test_frames_selects_across_inputs(job, text, part):
     frames = counts(10)
-    job.assert_reads([job.stack(frames[:5], "a.h5"), job.stack(frames[5:], "b.h5")], frames[part], f"--frames={text}")
+    job.assert_reads(
+        [job.stack(frames[:5], "a.h5"), job.stack(frames[5:], "b.h5")],
+        frames[part],
+        f"--frames={text}",
+    )
 
 
 def test_a_selection_outside_the_input_is_refused(job):
@@ -160,7 +195,9 @@ def test_several_scans_are_listed_by_number(job):
         stack = job.stack(counts(2), dataset=f"/{scan}/instrument/eiger/data")
     lines = job.refusal(stack).splitlines()
     assert "holds several stacks" in lines[0]
-    assert [line.split()[0] for line in lines[1:]] == [f"{stack}::/{scan}/instrument/eiger/data" for scan in ("2.1", "10.1")]
+    assert [line.split()[0] for line in lines[1:]] == [
+        f"{stack}::/{scan}/instrument/eiger/data" for scan in ("2.1", "10.1")
+    ]
     job.assert_reads(lines[1].split()[0], counts(2))
 
 
@@ -209,12 +246,22 @@ def test_many_files_need_few_descriptors(job):
     with h5py.File(job.folder / "scan.h5", "w") as file:
         file.create_virtual_dataset(DATA, layout)
     for inputs in (job.folder / "scan.h5", job.folder / "part*.h5"):
-        job.assert_reads(inputs, frames, "--threads", 2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+        job.assert_reads(
+            inputs,
+            frames,
+            "--threads",
+            2,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
+        )
 
 
 @pytest.mark.parametrize(
     ("shape", "message"),
-    [((2, 20000, 20000), "limit of 134217728 pixels"), ((2**40, 37, 45), "limit of 268435456 frames"), ((0, 37, 45), "holds no frames")],
+    [
+        ((2, 20000, 20000), "limit of 134217728 pixels"),
+        ((2**40, 37, 45), "limit of 268435456 frames"),
+        ((0, 37, 45), "holds no frames"),
+    ],
 )
 def test_claims_beyond_the_limits(job, shape, message):
     with h5py.File(job.folder / "scan.h5", "w") as file:

@@ -11,7 +11,9 @@ LAMBDA_DATA = "/entry/instrument/detector/data"
 
 
 def real_files(*patterns):
-    found = sorted(str(path.relative_to(REAL_DATA)) for pattern in patterns for path in REAL_DATA.glob(pattern))
+    found = sorted(
+        str(path.relative_to(REAL_DATA)) for pattern in patterns for path in REAL_DATA.glob(pattern)
+    )
     # Without the data there is still one test to report as skipped.
     return found or ["absent"]
 
@@ -31,7 +33,12 @@ def test_a_dectris_master(job, real):
     master = real / "hdf5/dectris-arina/test_00_master.h5"
     with h5py.File(master) as file:
         mask = file["/entry/instrument/detector/detectorSpecific/pixel_mask"][:]
-        assert "warning" not in job.assert_reads(master, file["/entry/data/data_000001"][:], mask=mask != 0).stderr
+        assert (
+            "warning"
+            not in job.assert_reads(
+                master, file["/entry/data/data_000001"][:], mask=mask != 0
+            ).stderr
+        )
 
 
 @pytest.mark.parametrize("name", real_files("hdf5/lambda/*.nxs"))
@@ -39,14 +46,26 @@ def test_lambda_modules(job, real, name):
     with h5py.File(real / name) as file:
         mask = file["/entry/instrument/detector/pixel_mask"][0] & 0xFFFF != 0
         job.assert_reads(real / name, file[LAMBDA_DATA][::4], "--frames", "::4", mask=mask)
-    assert "no usable pixel" in job.refusal(real / name, "--flat", f"{real / name}::/entry/instrument/detector/flatfield")
+    assert "no usable pixel" in job.refusal(
+        real / name, "--flat", f"{real / name}::/entry/instrument/detector/flatfield"
+    )
 
 
-@pytest.mark.parametrize("name", ["areadetector/nexus-example.hdf5", "index-types/dataset_v110.h5", "index-types/dataset_v110_external.h5", "bitshuffle-regression/regression_0.4.0.h5"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "areadetector/nexus-example.hdf5",
+        "index-types/dataset_v110.h5",
+        "index-types/dataset_v110_external.h5",
+        "bitshuffle-regression/regression_0.4.0.h5",
+    ],
+)
 def test_every_dataset_of_the_other_files(job, real, name):
     datasets = []
     with h5py.File(real / "hdf5" / name) as file:
-        file.visititems(lambda _, item: datasets.append(item) if isinstance(item, h5py.Dataset) else None)
+        file.visititems(
+            lambda _, item: datasets.append(item) if isinstance(item, h5py.Dataset) else None
+        )
         assert datasets
         for dataset in datasets[:: 1 + len(datasets) // 40]:
             full_name = f"{real}/hdf5/{name}::{dataset.name}"
@@ -73,7 +92,10 @@ def test_files_whose_sources_are_absent(job, real, name, reason):
         assert "is missing" in job.refusal(line.rsplit(maxsplit=1)[0].strip())
 
 
-@pytest.mark.parametrize("name", real_files("pairs/*/*.tif", "pairs/*/*.cbf", "pairs/*/*.edf", "masks/*", "hdf5/lambda/*.mask"))
+@pytest.mark.parametrize(
+    "name",
+    real_files("pairs/*/*.tif", "pairs/*/*.cbf", "pairs/*/*.edf", "masks/*", "hdf5/lambda/*.mask"),
+)
 def test_images_and_masks(job, real, name):
     job.assert_reads(real / name, fabio.open(str(real / name)).data)
 
@@ -81,7 +103,17 @@ def test_images_and_masks(job, real, name):
 def test_the_ceo2_pair_gives_its_authors_pattern(job, real):
     folder = real / "pairs/ceo2-pilatus1m"
     angles, published = np.loadtxt(folder / "CeO2_Pilatus1M.xy").T
-    flags = [folder / "CeO2_Pilatus1M.tif", "--poni", folder / "CeO2_Pilatus1M.poni", "--split", "bbox", "--polarization", 0.99, "--npt", len(angles)]
+    flags = [
+        folder / "CeO2_Pilatus1M.tif",
+        "--poni",
+        folder / "CeO2_Pilatus1M.poni",
+        "--split",
+        "bbox",
+        "--polarization",
+        0.99,
+        "--npt",
+        len(angles),
+    ]
     result = job.integrate(*flags, "--flip-y")
     np.testing.assert_allclose(result.radial, angles, rtol=1e-5)
     assert np.median(np.abs(result.intensity[0] / published - 1)) < 1e-5
@@ -90,8 +122,22 @@ def test_the_ceo2_pair_gives_its_authors_pattern(job, real):
 
 @pytest.mark.parametrize("pair", ["lab6-pilatus100k", "agbh-pilatus1m"])
 def test_the_other_pairs_match_pyfai(job, real, device, pair):
-    image, poni, mask = (next((real / "pairs" / pair).glob(f"*.{suffix}")) for suffix in ("cbf", "poni", "edf"))
-    result = job.integrate(image, "--poni", poni, "--mask", mask, "--npt", 1000, "--error-model", "poisson", "--device", device)
+    image, poni, mask = (
+        next((real / "pairs" / pair).glob(f"*.{suffix}")) for suffix in ("cbf", "poni", "edf")
+    )
+    result = job.integrate(
+        image,
+        "--poni",
+        poni,
+        "--mask",
+        mask,
+        "--npt",
+        1000,
+        "--error-model",
+        "poisson",
+        "--device",
+        device,
+    )
     both = (fabio.open(str(mask)).data != 0) | (pyFAI.load(str(poni)).detector.mask != 0)
     result.assert_like_pyfai(poni, [fabio.open(str(image)).data], mask=both)
 
@@ -119,10 +165,12 @@ def test_poni_files(job, real, name):
         return
     integrator = pyFAI.load(str(real / name))
     image = counts(1, integrator.detector.shape or (300, 200), "u1")[0]
+    # Without a shape, pyFAI leaves the orientation out of the solid angle.
+    integrator.detector.shape = integrator.detector.shape or image.shape
     np.save(frame, image)
     result = job.integrate(frame, "--poni", real / name, "--split", "no", "--quiet")
     assert result.stderr == ""
-    result.assert_like_pyfai(real / name, [image], "no")
+    result.assert_like_pyfai(integrator, [image], "no")
 
 
 @pytest.mark.parametrize("name", real_files("config/*.json"))
@@ -133,4 +181,6 @@ def test_configurations_without_a_geometry_of_pyfais(job, real, name):
     assert "holds no geometry" in message
     assert ("npt_radial" in message) == ("milk" in name)
     if "xanos" in name:
-        job.integrate(stack, "--config", real / name, "--poni", job.poni).assert_like_pyfai(job.poni, counts(1), "bbox")
+        job.integrate(stack, "--config", real / name, "--poni", job.poni).assert_like_pyfai(
+            job.poni, counts(1), "bbox"
+        )

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from harness import DAMAGED, DONE, chunk_place, counts, overwrite_bytes, poni_text, ringfold
 
-
 pytestmark = pytest.mark.readers
 
 
@@ -52,11 +51,15 @@ def test_a_poni_file_for_another_detector(job, stack):
 
 def test_q_without_a_wavelength(job, stack):
     job.poni.write_text(poni_text(Wavelength=None))
-    assert "geometry.poni: the unit q_nm^-1 needs a wavelength" in job.refusal(stack, "--unit", "q_nm^-1")
+    assert "geometry.poni: the unit q_nm^-1 needs a wavelength" in job.refusal(
+        stack, "--unit", "q_nm^-1"
+    )
 
 
 def test_inputs_of_different_shapes(job, stack):
-    assert "other.h5::/entry/data/data: its frames are 5x6" in job.refusal(stack, job.stack(counts(1, (5, 6)), "other.h5"))
+    assert "other.h5::/entry/data/data: its frames are 5x6" in job.refusal(
+        stack, job.stack(counts(1, (5, 6)), "other.h5")
+    )
 
 
 def test_a_truncated_file(job, stack):
@@ -66,7 +69,9 @@ def test_a_truncated_file(job, stack):
 
 def test_a_damaged_chunk_costs_one_row(job, stack, device):
     overwrite_bytes(stack, chunk_place(stack, 2)[0] + 12, b"\x00\x01\x00\x00")
-    result = job.assert_reads(stack, counts(4), "--device", device, "--quiet", status=[DONE, DONE, DAMAGED, DONE])
+    result = job.assert_reads(
+        stack, counts(4), "--device", device, "--quiet", status=[DONE, DONE, DAMAGED, DONE]
+    )
     summary, detail = result.stderr.splitlines()
     assert "1 of 4 frames could not be read" in summary
     assert "scan.h5::/entry/data/data, frame 2: damaged: block 0 needs 65536 bytes" in detail
@@ -87,7 +92,11 @@ def test_an_existing_output_is_replaced_only_on_request_and_on_success(job, stac
     job.harmless_refusal(job.folder / "absent.h5", "--overwrite")
     job.run(stack, "--overwrite")
     assert h5py.is_hdf5(job.output)
-    assert sorted(path.name for path in job.folder.iterdir()) == ["geometry.poni", "out.h5", "scan.h5"]
+    assert sorted(path.name for path in job.folder.iterdir()) == [
+        "geometry.poni",
+        "out.h5",
+        "scan.h5",
+    ]
 
 
 def test_an_input_is_never_an_output(job, stack):
@@ -95,9 +104,17 @@ def test_an_input_is_never_an_output(job, stack):
     (job.folder / "soft.h5").symlink_to(stack)
     with h5py.File(job.folder / "master.h5", "w") as master:
         master["data"] = h5py.ExternalLink("scan.h5", "/entry/data/data")
-    for output in (stack, job.poni, job.folder / "hard.h5", job.folder / "soft.h5", job.folder / "master.h5"):
+    for output in (
+        stack,
+        job.poni,
+        job.folder / "hard.h5",
+        job.folder / "soft.h5",
+        job.folder / "master.h5",
+    ):
         for flag in ("-o", "--report"):
-            assert "is an input of this job" in job.refusal(job.folder / "master.h5", flag, output, "--overwrite")
+            assert "is an input of this job" in job.refusal(
+                job.folder / "master.h5", flag, output, "--overwrite"
+            )
     stack.rename(job.partial)
     assert "is an input of this job" in job.refusal(job.partial, "--overwrite")
 
@@ -149,5 +166,8 @@ def test_a_named_device_is_never_swapped(job, stack, monkeypatch):
     assert "cuda" in job.refusal(stack, "--device", "cuda:99")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     obstacle = ringfold("devices").stdout.split("unavailable: ")[1]
-    assert job.refusal(stack, "--device", "cuda") == f"ringfold: --device cuda cannot be used: {obstacle}"
+    assert (
+        job.refusal(stack, "--device", "cuda")
+        == f"ringfold: --device cuda cannot be used: {obstacle}"
+    )
     assert " on cpu (" in job.integrate(stack, "--device", "auto").stderr

@@ -88,7 +88,9 @@ def test_a_checkpoint_survives_a_kill(job, flags):
         process.kill()
     done = assert_marked_rows_are_right(job, due)
     job.run(*flags, "--resume", "--report", job.folder / "report.json")
-    assert json.loads((job.folder / "report.json").read_text())["integrated"] == FRAMES - done < FRAMES
+    assert (
+        json.loads((job.folder / "report.json").read_text())["integrated"] == FRAMES - done < FRAMES
+    )
     assert_same_bits(Result.read(job.output), due)
 
 
@@ -127,7 +129,9 @@ def test_resume_refuses_another_job(job, flags):
     assert "--polarization was unset" in job.refusal(*flags, "--resume", "--polarization", 1)
     assert "another device" in job.refusal(*flags, "--resume", "--simd", "scalar")
     np.save(job.folder / "mask.npy", np.eye(400, 500))
-    assert "the mask has changed" in job.refusal(*flags, "--resume", "--mask", job.folder / "mask.npy")
+    assert "the mask has changed" in job.refusal(
+        *flags, "--resume", "--mask", job.folder / "mask.npy"
+    )
     job.poni.write_text(poni_text(Distance=1))
     assert "the PONI file has changed" in job.refusal(*flags, "--resume")
     job.poni.write_text(poni_text())
@@ -162,7 +166,10 @@ def test_a_full_disk(job, flags):
         assert "cannot write" in job.refusal(*flags, preexec_fn=limit_to(room))
     # A file system that allocates late fills up while rows are being written.
     interrupt(job, flags)
-    assert "cannot write" in job.run(*flags, "--resume", code=1, preexec_fn=limit_to(size * 3 // 4)).stderr
+    assert (
+        "cannot write"
+        in job.run(*flags, "--resume", code=1, preexec_fn=limit_to(size * 3 // 4)).stderr
+    )
     assert_marked_rows_are_right(job, due)
     job.run(*flags, "--resume")
     assert_same_bits(Result.read(job.output), due)

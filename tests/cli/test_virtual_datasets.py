@@ -37,8 +37,15 @@ def bliss(job):
         lima = write_stack(job.folder / "sample" / name, part, "/entry_0000/ESRF/eiger/data")
         with h5py.File(lima, "a") as file:
             file[LIMA] = h5py.SoftLink("/entry_0000/ESRF/eiger/data")
-        mappings.append((np.s_[first : first + len(part)], h5py.VirtualSource(name.replace("%", "%%"), LIMA, part.shape)))
-    with h5py.File(write_virtual(job.folder / "sample/sample.h5", frames.shape, mappings, dataset=BLISS), "a") as file:
+        mappings.append(
+            (
+                np.s_[first : first + len(part)],
+                h5py.VirtualSource(name.replace("%", "%%"), LIMA, part.shape),
+            )
+        )
+    with h5py.File(
+        write_virtual(job.folder / "sample/sample.h5", frames.shape, mappings, dataset=BLISS), "a"
+    ) as file:
         file["/1.1/measurement/eiger"] = h5py.SoftLink(BLISS)
     with h5py.File(job.folder / "proposal.h5", "w") as file:
         file["sample_1.1"] = h5py.ExternalLink("sample/sample.h5", "/1.1")
@@ -75,7 +82,10 @@ def test_a_source_shorter_than_its_mapping(job, bliss):
     proposal, frames, middle = bliss
     middle.unlink()
     write_stack(middle, frames[3:5], LIMA)
-    assert "ends before it" in job.assert_reads(proposal, frames, status=[DONE] * 5 + [MISSING, DONE]).stderr
+    assert (
+        "ends before it"
+        in job.assert_reads(proposal, frames, status=[DONE] * 5 + [MISSING, DONE]).stderr
+    )
 
 
 def test_links_are_never_resolved_against_the_current_folder(job, bliss):
@@ -83,7 +93,9 @@ def test_links_are_never_resolved_against_the_current_folder(job, bliss):
     elsewhere = job.folder / "elsewhere"
     (elsewhere / "scan0001").mkdir(parents=True)
     middle.rename(elsewhere / "scan0001" / middle.name)
-    job.assert_reads("../proposal.h5", frames, status=[DONE] * 3 + [MISSING] * 3 + [DONE], cwd=elsewhere)
+    job.assert_reads(
+        "../proposal.h5", frames, status=[DONE] * 3 + [MISSING] * 3 + [DONE], cwd=elsewhere
+    )
     (job.folder / "sample").rename(elsewhere / "sample")
     assert "/sample_1.1 -> sample/sample.h5" in job.refusal(proposal, cwd=elsewhere)
 
@@ -92,15 +104,22 @@ def test_sources_are_found_by_prefix_by_last_part_and_beside_a_symbolic_link(job
     frames = counts(2)
     write_stack(job.folder / "raw/a.h5", frames[:1])
     write_stack(job.folder / "moved/b.h5", frames[1:])
-    mappings = [(np.s_[i : i + 1], h5py.VirtualSource(name, DATA, (1, *SHAPE))) for i, name in enumerate(["/gone/a.h5", "b.h5"])]
-    (job.folder / "link.h5").symlink_to(write_virtual(job.folder / "raw/scan.h5", frames.shape, mappings))
+    mappings = [
+        (np.s_[i : i + 1], h5py.VirtualSource(name, DATA, (1, *SHAPE)))
+        for i, name in enumerate(["/gone/a.h5", "b.h5"])
+    ]
+    (job.folder / "link.h5").symlink_to(
+        write_virtual(job.folder / "raw/scan.h5", frames.shape, mappings)
+    )
     monkeypatch.setenv("HDF5_VDS_PREFIX", str(job.folder / "moved"))
     job.assert_reads(job.folder / "link.h5", frames)
 
 
 def test_nested_datasets_and_partly_mapped_sources(job):
     frames = counts(6, (50, 60))
-    inner = write_virtual(job.folder / "inner.h5", (5, 50, 60), [(np.s_[:], source(job.folder, "raw.h5", frames)[1:])])
+    inner = write_virtual(
+        job.folder / "inner.h5", (5, 50, 60), [(np.s_[:], source(job.folder, "raw.h5", frames)[1:])]
+    )
     mappings = [(np.s_[:2], h5py.VirtualSource(inner.name, DATA, (5, 50, 60))[1::2, 3:40, 10:55])]
     outer = write_virtual(job.folder / "outer.h5", (3, *SHAPE), mappings)
     with h5py.File(outer) as file:
@@ -111,7 +130,11 @@ def test_nested_datasets_and_partly_mapped_sources(job):
 def test_a_loop_of_sources_ends(job):
     # h5py would not survive reading these.
     for name, other in (("a.h5", "b.h5"), ("b.h5", "a.h5")):
-        write_virtual(job.folder / name, (2, *SHAPE), [(np.s_[:], h5py.VirtualSource(other, DATA, (2, *SHAPE)))])
+        write_virtual(
+            job.folder / name,
+            (2, *SHAPE),
+            [(np.s_[:], h5py.VirtualSource(other, DATA, (2, *SHAPE)))],
+        )
     assert "form a loop" in job.refusal(job.folder / "a.h5")
 
 
@@ -121,9 +144,18 @@ def test_nxmx_with_strided_writers_and_a_wider_type(job, device):
     mappings = []
     with h5py.File(job.folder / "scan.nxs", "w") as file:
         for writer in range(2):
-            write_stack(job.folder / f"w{writer}.h5", frames.reshape(2, 2, 2, *SHAPE)[:, writer].reshape(4, *SHAPE), "data")
+            write_stack(
+                job.folder / f"w{writer}.h5",
+                frames.reshape(2, 2, 2, *SHAPE)[:, writer].reshape(4, *SHAPE),
+                "data",
+            )
             file[f"/entry/data/data_00000{writer + 1}"] = h5py.ExternalLink(f"w{writer}.h5", "data")
-            mappings.append((h5py.MultiBlockSlice(2 * writer, 4, 2, 2), h5py.VirtualSource(".", f"/entry/data/data_00000{writer + 1}", (4, *SHAPE))))
+            mappings.append(
+                (
+                    h5py.MultiBlockSlice(2 * writer, 4, 2, 2),
+                    h5py.VirtualSource(".", f"/entry/data/data_00000{writer + 1}", (4, *SHAPE)),
+                )
+            )
     master = write_virtual(job.folder / "scan.nxs", frames.shape, mappings, "i4")
     facts = inspect(master)
     assert (facts["type"], facts["read_by"]) == ("uint32", {"direct": 8})
@@ -161,19 +193,31 @@ def test_mappings_without_an_end(job, numbered):
     if numbered:
         for block in (0, 2):
             write_stack(job.folder / f"part{block}.h5", frames[2 * block : 2 * block + 2])
-        properties.set_virtual(target, b"part%b.h5", DATA.encode(), h5py.h5s.create_simple((2, *SHAPE)))
+        properties.set_virtual(
+            target, b"part%b.h5", DATA.encode(), h5py.h5s.create_simple((2, *SHAPE))
+        )
     else:
         write_stack(job.folder / "part.h5", frames)
         properties.set_virtual(target, b"part.h5", DATA.encode(), target)
     with h5py.File(job.folder / "scan.h5", "w") as file:
         h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, target, properties)
-    job.assert_reads(job.folder / "scan.h5", frames, status=[DONE, DONE, MISSING, MISSING, DONE, DONE] if numbered else None)
+    job.assert_reads(
+        job.folder / "scan.h5",
+        frames,
+        status=[DONE, DONE, MISSING, MISSING, DONE, DONE] if numbered else None,
+    )
 
 
 def test_other_mappings_go_through_h5dread_once_their_sources_are_checked(job):
     frames = counts(3)
-    mappings = [(np.s_[i : i + 1, :, parity::2], source(job.folder, f"{i}-{parity}.h5", frames[i : i + 1, :, parity::2]))
-                for i in range(3) for parity in range(2)]
+    mappings = [
+        (
+            np.s_[i : i + 1, :, parity::2],
+            source(job.folder, f"{i}-{parity}.h5", frames[i : i + 1, :, parity::2]),
+        )
+        for i in range(3)
+        for parity in range(2)
+    ]
     stack = write_virtual(job.folder / "scan.h5", frames.shape, mappings)
     assert inspect(stack)["read_by"] == {"H5Dread": 3}
     job.assert_reads(stack, frames)

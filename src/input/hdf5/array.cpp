@@ -1,6 +1,6 @@
 #include "input/hdf5/array.hpp"
 
-#include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "base/limits.hpp"
@@ -25,9 +25,9 @@ namespace {
     if (const auto link = hdf5::external_link(file, walked)) {
       if (const auto failure = hdf5::take_open_failure())
         fail("{}::{}: {}", file_name, walked, *failure);
-      if (reason.find("truncated") != std::string::npos) {
-        fail("{}::{} links to {}, which is damaged: {}", file_name, walked, link->file, reason);
-      }
+      // If the file is there, opening it says what is wrong with it.
+      const std::string target = std::filesystem::path(file_name).parent_path() / link->file;
+      if (identify(target)) hdf5::open_input(target);
       fail<MissingData>("{}::{} links to {}::{}, which cannot be found", file_name, walked,
                         link->file, link->path);
     }
@@ -47,8 +47,12 @@ hdf5::Handle dataset_access() {
   hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
   H5Pset_chunk_cache(access, kCacheSlots, kCacheBytes, 1.0);
   H5Pset_virtual_printf_gap(access, kAbsentNumberedSources);
-  H5Pset_efile_prefix(access, "${ORIGIN}");
   return access;
+}
+
+hdf5::Handle make_space(const hdf5::Extent& extent) {
+  return hdf5::own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr),
+                   "cannot describe a selection");
 }
 
 }  // namespace
@@ -79,7 +83,14 @@ hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::s
   hdf5::take_open_failure();
   const hdf5::Handle access = dataset_access();
   hdf5::Handle dataset(H5Dopen2(file, path.c_str(), access));
-  if (dataset.valid()) return dataset;
+  if (dataset.valid()) {
+    if (H5Pget_external_count(hdf5::Handle(H5Dget_create_plist(dataset))) <= 0) return dataset;
+    // Raw side files lie beside this one, not in the current folder. Only these datasets get the
+    // prefix, since HDF5 refuses one that it has open with another.
+    dataset = {};
+    H5Pset_efile_prefix(access, "${ORIGIN}");
+    return hdf5::own(H5Dopen2(file, path.c_str(), access), file_name + "::" + path);
+  }
   const std::string reason = hdf5::last_failure().reason;
   if (H5Iget_type(hdf5::try_open(file, path)) == H5I_GROUP)
     fail("{}::{}: is a group, not a dataset", file_name, path);
@@ -103,25 +114,29 @@ Array::Array(hdf5::Handle dataset, std::string name)
   file_ = hdf5::file_of(dataset_);
 }
 
-Piece Array::library_piece(const Request& request, std::shared_ptr<const Encoding> encoding) {
+void Array::read(hid_t selection, hid_t memory, PixelType type, ByteSpan pixels) const {
+  hdf5::check(
+      H5Dread(dataset_, hdf5::native_type(type), memory, selection, H5P_DEFAULT, pixels.data()),
+      "HDF5 cannot read it");
+}
+
+hdf5::Handle Array::select(const Request& request) const {
+  hdf5::Handle space = make_space(extent_);
+  hdf5::check(H5Sselect_hyperslab(space, H5S_SELECT_SET, request.start().data(), nullptr,
+                                  request.count().data(), nullptr),
+              name_);
+  return space;
+}
+
+Piece library_piece(const Request& request, std::shared_ptr<const Encoding> encoding,
+                    std::function<void(hid_t, ByteSpan)> read) {
   const Shape shape = request.region.shape;
   auto chunk = std::make_shared<Chunk>();
   chunk->decoded_bytes = shape.pixels() * pixel_bytes(encoding->type);
-  chunk->read_by_library = [self = shared_from_this(), type = encoding->type,
-                            start = request.start(), count = request.count()](ByteSpan pixels) {
-    const auto rank = static_cast<int>(count.size());
-    const hdf5::Handle memory(H5Screate_simple(rank, count.data(), nullptr));
-    const hdf5::Handle selection(H5Screate_simple(rank, self->extent_.data(), nullptr));
-    hdf5::check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, start.data(), nullptr, count.data(),
-                                    nullptr),
-                self->name_);
-    hdf5::take_open_failure();
-    hdf5::check(H5Dread(self->dataset_, hdf5::native_type(type), memory, selection, H5P_DEFAULT,
-                        pixels.data()),
-                "HDF5 cannot read it");
-    if (const auto failure = hdf5::take_open_failure()) throw Error(*failure);
-  };
   chunk->encoding = std::move(encoding);
+  chunk->read_by_library = [read = std::move(read), count = request.count()](ByteSpan pixels) {
+    read(make_space(count), pixels);
+  };
   return {std::move(chunk), 0, shape.columns, {request.target, shape}};
 }
 

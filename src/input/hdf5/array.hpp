@@ -1,6 +1,7 @@
 // An HDF5 dataset of images, stored or virtual, that can say where any part of an image lies.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -72,13 +73,14 @@ class Array : public std::enable_shared_from_this<Array> {
 
   /// Appends the pieces of a request that lies within the extent.
   virtual void resolve(const Request& request, const Resolver& resolver, Pieces& pieces) = 0;
-  /// Throws unless every element has been written. Returns the type in which they are stored.
-  virtual PixelType check_complete(const Resolver& resolver) = 0;
+  /// Throws unless `read` would find stored data everywhere. Returns the type of that data.
+  virtual PixelType check_complete() = 0;
   virtual void list_links(const Resolver& resolver, Links& links) = 0;
 
- protected:
-  /// A piece that H5Dread supplies. The caller has made sure that none of it is missing.
-  Piece library_piece(const Request& request, std::shared_ptr<const Encoding> encoding);
+  /// H5Dread, for parts that the caller knows to have been written.
+  void read(hid_t selection, hid_t memory, PixelType type, ByteSpan pixels) const;
+  /// The dataset's space, with the request selected.
+  [[nodiscard]] hdf5::Handle select(const Request& request) const;
 
  private:
   hdf5::Handle dataset_;
@@ -86,6 +88,10 @@ class Array : public std::enable_shared_from_this<Array> {
   hdf5::Extent extent_;
   std::shared_ptr<const File> file_;
 };
+
+/// A piece that only the HDF5 library can supply. `read` gets the space of the piece's pixels.
+Piece library_piece(const Request& request, std::shared_ptr<const Encoding> encoding,
+                    std::function<void(hid_t memory, ByteSpan pixels)> read);
 
 /// Opens the dataset at `path`, through any links. Throws MissingData if one of them leads nowhere.
 hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::string& path);

@@ -59,8 +59,9 @@ class DectrisSeries final : public Stack {
     for (const auto& [number, path] : data_links(file_->handle, group_path)) look_at(number, path);
     if (present_.empty())
       fail("{}; none of its data files can be read", absent_.front().fault.reason);
-    number_frames();
-    extend_to_plan(group_path);
+    const std::optional<std::size_t> planned = planned_frames(group_path);
+    number_frames(planned);
+    extend_to_plan(planned);
     info_.scan_shape = {info_.frames};
     count_frames(info_.scan_shape, info_.name);
   }
@@ -140,7 +141,7 @@ class DectrisSeries final : public Stack {
     return frames;
   }
 
-  void number_frames() {
+  void number_frames(std::optional<std::size_t> planned) {
     frames_per_file_ = find_frames_per_file();
     const DataFile* previous = nullptr;
     for (DataFile& data : present_) {
@@ -155,8 +156,10 @@ class DectrisSeries final : public Stack {
             previous->first_frame + *data.first_image_number - *previous->first_image_number;
       } else if (skipped_files == 0 || frames_per_file_ > 0) {
         data.first_frame = info_.frames + skipped_files * frames_per_file_;
-      } else if (data.first_image_number > 1) {
-        data.first_frame = data.first_image_number.value_or(1) - 1;
+      } else if (const std::size_t low = data.first_image_number.value_or(0);
+                 low > 1 && low - 1 + data.frames <= planned.value_or(limits::kFrames)) {
+        // Within the plan, the series can be taken to have started at 1.
+        data.first_frame = low - 1;
       } else {
         fail("{}::{}: the files before it are absent, and nothing says how many frames they held",
              file_->name, data.path);
@@ -177,10 +180,9 @@ class DectrisSeries final : public Stack {
     return *images * triggers;
   }
 
-  void extend_to_plan(const std::string& group_path) {
+  void extend_to_plan(std::optional<std::size_t> planned) {
     std::size_t found = 0;
     for (const DataFile& data : present_) found += data.frames;
-    const std::optional<std::size_t> planned = planned_frames(group_path);
     if (planned && *planned != found) {
       info_.warnings.push_back(fmt::format("{}: {} were planned and {} found", file_->name,
                                            count_of(*planned, "frame"), found));

@@ -25,9 +25,9 @@ Mapping read_mapping(hid_t creation, std::size_t index, const std::string& name)
   });
   mapping.target_space = hdf5::own(H5Pget_virtual_vspace(creation, index), name);
   mapping.target = ImageSelection::of_space(mapping.target_space);
-  const hdf5::Handle source_space = hdf5::own(H5Pget_virtual_srcspace(creation, index), name);
-  mapping.whole_source = H5Sget_select_type(source_space) == H5S_SEL_ALL;
-  if (!mapping.whole_source) mapping.source = ImageSelection::of_space(source_space);
+  mapping.source_space = hdf5::own(H5Pget_virtual_srcspace(creation, index), name);
+  mapping.whole_source = H5Sget_select_type(mapping.source_space) == H5S_SEL_ALL;
+  if (!mapping.whole_source) mapping.source = ImageSelection::of_space(mapping.source_space);
   if (mapping.target && !mapping.target->leading_axes().empty()) {
     mapping.begin = mapping.target->leading_axes().front().start;
     mapping.end = mapping.target->leading_axes().front().end();

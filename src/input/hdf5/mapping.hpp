@@ -13,6 +13,7 @@ struct Mapping {
   /// May hold "%b", which stands for the number of a block on the first axis.
   SourceName pattern;
   hdf5::Handle target_space;
+  hdf5::Handle source_space;
   /// Each is empty if that side is not a series of rectangles.
   std::optional<ImageSelection> target;
   std::optional<ImageSelection> source;

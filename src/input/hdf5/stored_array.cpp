@@ -30,10 +30,14 @@ class StoredArray : public Array {
       if (!resolver.fill_is_data) throw;
     }
     pieces.resize(earlier);
-    pieces.push_back(library_piece(request, format_.encoding));
+    const auto selection = std::make_shared<hdf5::Handle>(select(request));
+    pieces.push_back(library_piece(
+        request, format_.encoding,
+        [self = shared_from_this(), selection, type = format_.encoding->type](
+            hid_t memory, ByteSpan pixels) { self->read(*selection, memory, type, pixels); }));
   }
 
-  PixelType check_complete(const Resolver& /*resolver*/) final {
+  PixelType check_complete() final {
     if (format_.obstacle) throw Error(*format_.obstacle);
     if (!fully_written()) fail<MissingData>("parts of {} were never written", name());
     return format_.encoding->type;

@@ -45,12 +45,9 @@ class VirtualArray final : public Array {
     }
   }
 
-  PixelType check_complete(const Resolver& resolver) override {
-    const Resolver inner = resolver.deeper(name());
-    std::vector<const Mapping*> mappings;
-    for (const Mapping& mapping : mappings_.all()) mappings.push_back(&mapping);
-    const hdf5::Extent origin(extent().size(), 0);
-    return check_supplied(mappings, origin, extent(), inner);
+  PixelType check_complete() override {
+    fail("{} is virtual and is mapped in a form other than rectangles, which is not supported",
+         name());
   }
 
   void list_links(const Resolver& resolver, Links& links) override {
@@ -106,46 +103,78 @@ class VirtualArray final : public Array {
     return true;
   }
 
+  /// What one source adds to a request, and which of the request's pixels those are.
+  struct Contribution {
+    std::shared_ptr<Array> source;
+    hdf5::Handle in_source;
+    hdf5::Handle in_target;
+  };
+
+  /// For mappings of any form. Each source is read by itself: through the virtual dataset, HDF5
+  /// would give the fill value for one that it failed to open.
   Piece leave_to_library(const std::vector<const Mapping*>& mappings, const Request& request,
                          const Resolver& resolver) {
-    auto encoding = std::make_shared<Encoding>();
-    encoding->type = check_supplied(mappings, request.start(), request.count(), resolver);
-    return library_piece(request, std::move(encoding));
-  }
-
-  /// Throws unless complete sources supply all of a box. Returns their type.
-  PixelType check_supplied(const std::vector<const Mapping*>& mappings, const hdf5::Extent& start,
-                           const hdf5::Extent& count, const Resolver& resolver) {
+    const auto box = std::make_shared<hdf5::Handle>(select(request));
+    const auto contributions = std::make_shared<std::vector<Contribution>>();
     std::set<PixelType> types;
     hdf5::Handle supplied;
     for (const Mapping* mapping : mappings) {
-      hdf5::Handle part = hdf5::own(H5Scopy(mapping->target_space), name());
-      const H5S_seloper_t operation =
-          H5Sget_select_type(part) == H5S_SEL_ALL ? H5S_SELECT_SET : H5S_SELECT_AND;
-      hdf5::check(
-          H5Sselect_hyperslab(part, operation, start.data(), nullptr, count.data(), nullptr),
-          name());
-      if (H5Sget_select_npoints(part) == 0) continue;
-      if (H5Sget_select_npoints(mapping->target_space) <
-          0) {  // HDF5's count of an endless selection
+      // HDF5 counts an endless selection as -1.
+      if (H5Sget_select_npoints(mapping->target_space) < 0) {
         fail(
             "{} has an endless mapping that does not consist of whole images, which is not "
             "supported",
             name());
       }
-      types.insert(
-          resolver.sources.open(*file(), mapping->source_name(0))->check_complete(resolver));
+      hdf5::Handle part = within(mapping->target_space, request);
+      if (H5Sget_select_npoints(part) == 0) continue;
+      const std::shared_ptr<Array> source = resolver.sources.open(*file(), mapping->source_name(0));
+      types.insert(source->check_complete());
+      contributions->push_back(
+          {source, project(*mapping, *source, *box), hdf5::own(H5Scopy(part), name())});
       if (supplied.valid())
         part = hdf5::own(H5Scombine_select(supplied, H5S_SELECT_OR, part), name());
       std::swap(supplied, part);
     }
-    hsize_t due = 1;
-    for (const hsize_t length : count) due *= length;
-    if (!supplied.valid() || std::cmp_less(H5Sget_select_npoints(supplied), due)) {
+    if (!supplied.valid() || H5Sget_select_npoints(supplied) < H5Sget_select_npoints(*box)) {
       throw MissingData("no source is mapped to a part of it");
     }
     if (types.size() > 1) fail("the sources of {} differ in type", name());
-    return *types.begin();
+    const PixelType type = *types.begin();
+    return library_piece(request, std::make_shared<Encoding>(Encoding{type, false, {}}),
+                         [box, contributions, type](hid_t memory, ByteSpan pixels) {
+                           for (const Contribution& part : *contributions) {
+                             const hdf5::Handle in_memory = hdf5::own(
+                                 H5Sselect_project_intersection(*box, memory, part.in_target),
+                                 part.source->name());
+                             part.source->read(part.in_source, in_memory, type, pixels);
+                           }
+                         });
+  }
+
+  [[nodiscard]] hdf5::Handle within(hid_t selection, const Request& request) const {
+    hdf5::Handle part = hdf5::own(H5Scopy(selection), name());
+    const H5S_seloper_t operation =
+        H5Sget_select_type(part) == H5S_SEL_ALL ? H5S_SELECT_SET : H5S_SELECT_AND;
+    hdf5::check(H5Sselect_hyperslab(part, operation, request.start().data(), nullptr,
+                                    request.count().data(), nullptr),
+                name());
+    return part;
+  }
+
+  /// The elements of the source that a mapping puts into `box`.
+  static hdf5::Handle project(const Mapping& mapping, const Array& source, hid_t box) {
+    const hdf5::Handle space = hdf5::own(H5Dget_space(source.dataset()), source.name());
+    const bool same_rank =
+        hdf5::extent_of_space(mapping.source_space).size() == source.extent().size();
+    if (!mapping.whole_source && same_rank)
+      hdf5::check(H5Sselect_copy(space, mapping.source_space), source.name());
+    if ((!mapping.whole_source && !same_rank) || H5Sselect_valid(space) <= 0 ||
+        H5Sget_select_npoints(space) != H5Sget_select_npoints(mapping.target_space)) {
+      fail("its source {} has another shape than the mapping says", source.name());
+    }
+    return hdf5::own(H5Sselect_project_intersection(mapping.target_space, space, box),
+                     source.name());
   }
 
   [[nodiscard]] std::set<SourceName> source_names(const Mapping& mapping) const {
