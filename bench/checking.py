@@ -51,7 +51,8 @@ def check_result(result: Path, stack: Stack, rival: RivalRun) -> float:
     worst = float(np.max(differences))
     if not (worst <= stack.workload.tolerance and axis_difference <= AXIS_TOLERANCE):
         raise ValueError(
-            f"{stack.workload.name}: the curves differ from pyFAI's by {worst:.1e}, the axis by {axis_difference:.1e}"
+            f"{stack.workload.name}: the curves differ from pyFAI's by {worst:.1e}, "
+            f"the axis by {axis_difference:.1e}"
         )
     return worst
 

@@ -330,7 +330,8 @@ def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
         ({"mask_file": "absent.edf"}, "absent.edf: cannot open"),
         (
             {"poni": None, "poni_file": "a"},
-            "holds no geometry, and there is no --poni; these keys are unknown and have no effect: poni_file",
+            "holds no geometry, and there is no --poni; "
+            "these keys are unknown and have no effect: poni_file",
         ),
         ('{"dist": 0,1}', "line 1, column 12"),
         ("[" * 1000, "nested too deeply"),

@@ -63,7 +63,8 @@ def test_tiff_variants_with_several_pages(job, options):
 
 def test_edf_with_several_frames_and_big_endian(job):
     frames = counts(3) * 300
-    header = "{\r\nByteOrder = HighByteFirst ;\r\ndatatype = UnsignedShort ;\r\nDim_1 = 45 ;\r\nDim_2 = 37 ;\r\nTitle = a{b}c ;"
+    header = "{\r\nByteOrder = HighByteFirst ;\r\ndatatype = UnsignedShort ;\r\n"
+    header += "Dim_1 = 45 ;\r\nDim_2 = 37 ;\r\nTitle = a{b}c ;"
     (job.folder / "a.edf").write_bytes(
         b"".join(
             f"{header:<509}}}\r\n".encode() + frame.astype(">u2").tobytes() for frame in frames
@@ -106,7 +107,8 @@ def test_the_md5_sum_of_a_cbf_file_is_checked(job):
     [
         (gzip.compress(b"{"), "unpack it first"),
         (
-            b"{\nDim_1 = 99999999 ;\nDim_2 = 99999999 ;\nDataType = Float ;\nByteOrder = LowByteFirst ;}\n",
+            b"{\nDim_1 = 99999999 ;\nDim_2 = 99999999 ;\n"
+            b"DataType = Float ;\nByteOrder = LowByteFirst ;}\n",
             "beyond the limit",
         ),
         (b"{\nDim_1 = 4 ;\nDataType = Float ;\nSize = 3 ;\n}\n", "does not fit"),
@@ -115,7 +117,8 @@ def test_the_md5_sum_of_a_cbf_file_is_checked(job):
         (b"###CBF: VERSION 1.5\n", "no binary section"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\x7f", "the limit is"),
         (
-            b"\x93NUMPY\x01\x00\x50\x00{'descr': '<u2', 'fortran_order': False, 'shape': (99999, 999, 999), }",
+            b"\x93NUMPY\x01\x00\x50\x00{'descr': '<u2', 'fortran_order': False, "
+            b"'shape': (99999, 999, 999), }",
             "claims the shape",
         ),
         (

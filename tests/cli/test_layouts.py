@@ -204,7 +204,8 @@ def test_several_scans_are_listed_by_number(job):
 WRITER = """
 import h5py, numpy, sys
 file = h5py.File(sys.argv[1], "w", libver=("v110", "v110"))
-data = file.create_dataset("data", data=numpy.load(sys.argv[2]), chunks=True, maxshape=(None, 37, 45))
+frames = numpy.load(sys.argv[2])
+data = file.create_dataset("data", data=frames, chunks=True, maxshape=(None, 37, 45))
 if sys.argv[3] == "swmr":
     file.swmr_mode = True
 file.flush()
