@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         "--pyfai-gpu",
         nargs="*",
         type=int,
-        default=[1, 2, 4],
+        default=[2, 4, 8, 16],
         metavar="N",
         help="process counts to try",
     )

@@ -109,7 +109,7 @@ CORNER = {"Distance": 1, "Poni1": 0, "Poni2": 0, "Rot1": 0, "Rot2": 0, "Rot3": 0
 
 
 @pytest.mark.parametrize(
-    "model", filter(is_flat_and_regular, MODELS), ids=lambda model: model.__name__
+    "model", list(filter(is_flat_and_regular, MODELS)), ids=lambda model: model.__name__
 )
 def test_every_models_pixels_and_mask(job, model):
     detector, config = model(), {}

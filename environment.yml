@@ -1,0 +1,32 @@
+# Everything that ./run needs, without root:
+#   conda env create -f environment.yml && conda activate ringfold
+# For the CUDA engine, also have nvcc 12 or later on PATH.
+name: ringfold
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - pkg-config
+  - cli11
+  - fmt
+  - gmock
+  - gtest
+  - hdf5 >=1.10.8
+  - libdeflate
+  - libhwloc
+  - libhwy
+  - libtiff >=4.5
+  - lz4-c
+  - nlohmann_json
+  - openssl >=3
+  - zstd
+  # hwloc's pkg-config file asks for these.
+  - libxml2-devel
+  - zlib
+  - clang-format
+  - clang-tools
+  - python >=3.11,<3.14
