@@ -23,9 +23,17 @@ struct Setting {
     fail("{}: {} is {}, but must be {}", place, key, excerpt(value.dump()), expected);
   }
 
+  /// Also from a number in quotes. NaN for anything else.
+  static double number_in(const json& item) {
+    if (item.is_number()) return item.get<double>();
+    const std::string text = item.is_string() ? item.get<std::string>() : "";
+    return parse_number<double>(trim(text)).value_or(std::nan(""));
+  }
+
   [[nodiscard]] double length_m() const {
-    if (!value.is_number() || value.get<double>() <= 0) refuse("a length in metres above 0");
-    return value.get<double>();
+    const double length = number_in(value);
+    if (!std::isfinite(length) || length <= 0) refuse("a length in metres above 0");
+    return length;
   }
 
   [[nodiscard]] Shape pair() const {
@@ -34,7 +42,7 @@ struct Setting {
   }
 
   [[nodiscard]] std::size_t count(const json& item) const {
-    const double number = item.is_number() ? item.get<double>() : 0;
+    const double number = number_in(item);
     if (number < 1 || number > limits::kFramePixels || number != std::floor(number)) {
       refuse("whole numbers above 0");
     }

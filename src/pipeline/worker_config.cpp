@@ -21,7 +21,7 @@ using nlohmann::json;
 constexpr int kNewestVersion = 5;
 constexpr std::string_view kUnsupported = "is not supported";
 
-/// The items that describe a geometry, as the text of a PONI file. Empty if there is no distance.
+/// The items that describe a geometry, as the text of a PONI file. Empty if they place no detector.
 std::string geometry_text(ConfigItems& items) {
   std::string lines;
   for (const char* key :
@@ -39,7 +39,7 @@ std::string geometry_text(ConfigItems& items) {
         text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
     lines += fmt::format("{}: {}\n", key, text);
   }
-  return items.find("dist") != nullptr ? lines : "";
+  return items.find("dist") != nullptr || items.find("poni1") != nullptr ? lines : "";
 }
 
 class Reader {

@@ -178,7 +178,7 @@ GEOMETRY = {
     "wavelength": 1e-10,
 }
 PIXELS = {"pixel1": 172e-6, "pixel2": 150e-6}
-DETECTOR = {"detector": "Detector", "detector_config": PIXELS}
+DETECTOR = {"detector": "Detector", "detector_config": {**PIXELS, "pixel2": "150e-6"}}
 COMMON = {
     "nbpt_rad": 25,
     "unit": "q_A^-1",
@@ -325,6 +325,7 @@ def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
         ({"polarization_description": [1, 0.5]}, "polarization_offset"),
         ({"error_model": "poissonian"}, "choose from none, poisson"),
         ({"method": ["pseudo", "histogram", "cython"]}, "choose from no, bbox, full"),
+        ({"poni": {**GEOMETRY, **DETECTOR, "dist": None}}, "has no Distance"),
         ({"nbpt_rad": 10.5}, "not a whole number"),
         ({"val_dummy": "1,5"}, "write a decimal point"),
         ({"mask_file": "absent.edf"}, "absent.edf: cannot open"),
