@@ -53,8 +53,10 @@ ringfold_layer(engine
           engine/gpu/uploader.cpp
   USES ringfold_plan ringfold_input PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a width that is known when they are compiled.
+# Without the first definition, newer versions of Highway leave out the portable fallback.
 set_source_files_properties(engine/cpu/kernels.cpp PROPERTIES
-  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  COMPILE_DEFINITIONS
+  "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 set(cuda_sources engine/cuda/accumulate.cu engine/cuda/decode.cu engine/cuda/cuda_backend.cpp
                  engine/cuda/cuda_queue.cpp)
