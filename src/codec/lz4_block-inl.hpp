@@ -1,5 +1,5 @@
-// An LZ4 block decoder for bit planes, compiled once for each instruction set. liblz4 copies at
-// most 16 bytes at a time, and crawls through the long, short-period matches of empty planes.
+// An LZ4 block decoder for bit planes, compiled once for each instruction set. liblz4 is slow on
+// the long, short-period matches of empty planes, which here become stores of whole vectors.
 
 // Highway's include guard, which lets the file in once for each target.
 #if defined(RINGFOLD_CODEC_LZ4_BLOCK_INL_HPP) == defined(HWY_TARGET_TOGGLE)

@@ -114,6 +114,7 @@ def test_the_md5_sum_of_a_cbf_file_is_checked(job):
         (b"{\nDim_1 = 4 ;\nDataType = Float ;\nSize = 3 ;\n}\n", "does not fit"),
         (b"{\nDim_1 = 4 ;\nCompression = Huffman ;\n}\n", "'Huffman' is not supported"),
         (b"{" + b" " * 2_000_000, "no whole EDF header"),
+        (b"M\0\0\0A\0\0\0S\0\0\0K\0\0\0" + b"\0\x20\0\0" * 2, "claims an image of 8192x8192"),
         (b"###CBF: VERSION 1.5\n", "no binary section"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\x7f", "the limit is"),
         (

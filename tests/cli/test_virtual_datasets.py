@@ -128,7 +128,6 @@ def test_nested_datasets_and_partly_mapped_sources(job):
 
 
 def test_a_loop_of_sources_ends(job):
-    # h5py would not survive reading these.
     for name, other in (("a.h5", "b.h5"), ("b.h5", "a.h5")):
         write_virtual(
             job.folder / name,

@@ -115,10 +115,11 @@ Pages read_cbf(const SharedFile& file) {
     if (!md5.empty()) verify_md5(data, md5);
     decode_byte_offsets(data, type, pixels);
   };
+  const Shape shape{fields.count("X-Binary-Size-Second-Dimension"),
+                    fields.count("X-Binary-Size-Fastest-Dimension")};
+  check_room(*file, shape, 8);
   PageList pages;
-  pages.add({fields.count("X-Binary-Size-Second-Dimension"),
-             fields.count("X-Binary-Size-Fastest-Dimension")},
-            {type, load});
+  pages.add(shape, {type, load});
   return pages.finish();
 }
 

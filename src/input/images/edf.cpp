@@ -74,6 +74,7 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
   const std::string order = to_lower(fields.text("ByteOrder"));
   if (order != "highbytefirst" && order != "lowbytefirst")
     fail<DamagedData>("its ByteOrder '{}' is unknown", excerpt(order));
+  check_room(*file, shape, 8 * pixel_bytes(type));
   pages.add(shape, raw_page(file, offset, type, order == "highbytefirst"));
   return bytes;
 }

@@ -13,6 +13,7 @@ Pages read_fit2d_mask(const SharedFile& file) {
   StoredBytes{file, 0, header.size()}.read(0, header);
   const Shape shape{load_little_endian<std::uint32_t>(&header[20]),
                     load_little_endian<std::uint32_t>(&header[16])};
+  check_room(*file, shape, 1);
   const auto load = [file, shape](ByteSpan pixels) {
     const std::size_t row_bytes = 4 * divide_up(shape.columns, 32);
     Bytes bits(shape.rows * row_bytes);

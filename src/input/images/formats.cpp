@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "codec/byte_order.hpp"
 
@@ -20,6 +21,15 @@ void PageList::add(Shape shape, Page page) {
 Pages PageList::finish() const {
   if (pages_.empty()) throw DamagedData("holds no image");
   return {shape_, {pages_.size()}, [pages = pages_](std::size_t index) { return pages[index]; }};
+}
+
+void check_room(const File& file, Shape shape, std::size_t least_bits_a_pixel) {
+  // Beyond that limit the stack's own refusal says more.
+  if (shape.pixels() > limits::kFramePixels) return;
+  if (shape.pixels() * least_bits_a_pixel / 8 > file.size_bytes()) {
+    fail<DamagedData>("claims an image of {}, but has only {} bytes (was it cut short?)",
+                      to_string(shape), file.size_bytes());
+  }
 }
 
 Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian) {

@@ -50,6 +50,9 @@ class PageList {
   std::vector<Page> pages_;
 };
 
+/// Refuses an image that the whole file could not hold, before a plan is built for its shape.
+void check_room(const File& file, Shape shape, std::size_t least_bits_a_pixel);
+
 /// Uncompressed pixels, row by row.
 Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian);
 

@@ -165,6 +165,9 @@ Pages read_tiff(const SharedFile& file) {
           own.check(TIFFSetSubDirectory(own.tiff(), directory) == 1);
         read_pixels(own, pixels);
       };
+      if (reader.field<std::uint16_t>(TIFFTAG_COMPRESSION) <= COMPRESSION_NONE) {
+        check_room(*file, reader.shape(), reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE));
+      }
       pages.add(reader.shape(), {sample_type(reader), load});
     }
     if (TIFFLastDirectory(reader.tiff()) != 0) return pages.finish();
