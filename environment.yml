@@ -23,6 +23,7 @@ dependencies:
   - lz4-c
   - nlohmann_json
   - openssl >=3
+  - tomlplusplus >=3.3
   - zstd
   # hwloc's pkg-config file asks for these.
   - libxml2-devel

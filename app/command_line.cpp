@@ -6,7 +6,7 @@
 #include "base/choice.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
-#include "pipeline/option_table.hpp"
+#include "options/option_table.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
 

@@ -4,7 +4,8 @@
 build_packages=(
   g++ cmake ninja-build pkg-config
   libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev
-  libhwy-dev liblz4-dev libssl-dev libtiff-dev libzstd-dev nlohmann-json3-dev
+  libhwy-dev liblz4-dev libssl-dev libtiff-dev libtomlplusplus-dev libzstd-dev
+  nlohmann-json3-dev
 )
 
 # An environment made from environment.yml has everything, and needs no root.

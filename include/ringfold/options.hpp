@@ -1,11 +1,24 @@
 // What a job is asked to do.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace ringfold {
+
+/// One of several detectors, or positions of a detector, whose frames are merged into one pattern.
+/// A member that is unset takes the job's value.
+struct GeometryOptions {
+  std::vector<std::string> inputs;
+  std::optional<std::string> poni;
+  std::optional<std::string> mask;
+  std::optional<std::string> flat;
+  std::optional<std::string> dark;
+  std::optional<std::string> absorption;
+  std::optional<std::string> variance;
+};
 
 /// Each member is the flag of `ringfold integrate` with the same name, and takes that flag's
 /// default while it is unset. Later releases add members anywhere, so set them by name.
@@ -13,16 +26,40 @@ struct JobOptions {
   std::vector<std::string> inputs;
   std::optional<std::string> output;
   std::optional<std::string> poni;
+  /// In place of `inputs` and `poni`.
+  std::vector<GeometryOptions> geometries;
   std::optional<std::string> config;
+  std::optional<std::string> job;
 
   std::optional<int> npt;
+  std::optional<int> npt_azim;
   std::optional<std::string> unit;
+  std::optional<std::string> unit_azim;
+  std::optional<std::string> radial_unit;
   std::optional<std::string> split;
+  std::optional<std::array<double, 2>> radial_range;
+  std::optional<std::array<double, 2>> azimuth_range;
+  bool log_bins = false;
+  std::optional<std::string> edges;
+  std::optional<double> incident_angle;
+  std::optional<double> tilt_angle;
+  std::optional<int> sample_orientation;
+
   std::optional<std::string> error_model;
+  std::optional<std::string> variance;
+  std::optional<double> sigma_clip;
+  std::optional<int> max_iter;
+  /// One number or two.
+  std::vector<double> percentile;
+
   std::optional<double> polarization;
+  std::optional<double> polarization_offset;
   bool no_solid_angle = false;
   std::optional<std::string> flat;
   std::optional<std::string> dark;
+  std::optional<std::string> absorption;
+  std::optional<double> normalization;
+  std::optional<std::string> monitor;
   std::optional<double> empty;
 
   std::optional<std::string> mask;
@@ -35,7 +72,12 @@ struct JobOptions {
   std::optional<double> invalid_above;
 
   std::optional<std::string> frames;
+  std::optional<int> sum;
   std::optional<int> channel;
+  std::optional<std::array<int, 2>> map;
+  bool zigzag = false;
+  std::vector<std::string> copy;
+  bool stack_stats = false;
 
   std::optional<std::string> device;
   std::optional<int> threads;

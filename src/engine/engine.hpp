@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/choice.hpp"
+#include "engine/error_model.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/stage_clock.hpp"
 #include "engine/sums.hpp"
@@ -15,14 +15,6 @@
 #include "plan/plan.hpp"
 
 namespace ringfold {
-
-/// `poisson` gives a pixel the variance max(1, value).
-enum class ErrorModel : std::uint8_t { none, poisson };
-
-inline constexpr auto kErrorModels = std::to_array<Choice<ErrorModel>>({
-    {"none", ErrorModel::none},
-    {"poisson", ErrorModel::poisson},
-});
 
 /// All that decides a frame's sums.
 struct Reduction {

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "pipeline/option_table.hpp"
+#include "options/option_table.hpp"
 
 namespace ringfold {
 namespace {

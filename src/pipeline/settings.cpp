@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/limits.hpp"
-#include "pipeline/option_table.hpp"
-#include "pipeline/worker_config.hpp"
+#include "options/option_table.hpp"
+#include "options/worker_config.hpp"
 
 namespace ringfold {
 namespace {

@@ -1,4 +1,4 @@
-#include "pipeline/config_items.hpp"
+#include "options/config_items.hpp"
 
 #include <cmath>
 #include <filesystem>

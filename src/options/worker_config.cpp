@@ -1,4 +1,4 @@
-#include "pipeline/worker_config.hpp"
+#include "options/worker_config.hpp"
 
 #include <fmt/ranges.h>
 
@@ -8,9 +8,9 @@
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "engine/engine.hpp"
+#include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
-#include "pipeline/config_items.hpp"
+#include "options/config_items.hpp"
 #include "plan/splitting.hpp"
 
 namespace ringfold {

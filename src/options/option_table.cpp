@@ -1,9 +1,9 @@
-#include "pipeline/option_table.hpp"
+#include "options/option_table.hpp"
 
 #include <algorithm>
 #include <vector>
 
-#include "engine/engine.hpp"
+#include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
 #include "plan/splitting.hpp"
 
