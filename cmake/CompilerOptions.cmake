@@ -16,7 +16,7 @@ if(RINGFOLD_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ringfold_cxx_options}>")
 
-set(ringfold_cuda_options --expt-relaxed-constexpr -lineinfo)
+set(ringfold_cuda_options --expt-relaxed-constexpr --fmad=false -lineinfo)
 if(RINGFOLD_WERROR)
   list(APPEND ringfold_cuda_options --Werror=all-warnings)
 endif()

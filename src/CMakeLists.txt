@@ -28,15 +28,14 @@ set_source_files_properties(engine/cpu/kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS
   "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-set(cuda_sources engine/cuda/accumulate.cu engine/cuda/decode.cu engine/cuda/cuda_backend.cpp
-                 engine/cuda/cuda_queue.cpp)
+file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cu engine/cuda/*.cpp)
+list(FILTER cuda_sources EXCLUDE REGEX "cuda_absent.cpp$")
 if(RINGFOLD_HAS_CUDA)
   # The static runtime looks for the driver only when it is first used.
   ringfold_layer(cuda SOURCES ${cuda_sources} USES ringfold_engine PRIVATE CUDA::cudart_static)
 else()
   ringfold_layer(cuda SOURCES engine/cuda/cuda_absent.cpp USES ringfold_engine)
 endif()
-list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(RINGFOLD_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)
 
 ringfold_layer(output USES ringfold_engine ringfold_hdf5)

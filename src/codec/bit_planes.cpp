@@ -1,6 +1,79 @@
 #include "codec/bit_planes.hpp"
 
+#include <array>
+#include <cstring>
+
 namespace ringfold {
+namespace {
+
+/// The compiler's own vector types, which every processor's baseline has.
+constexpr std::size_t kVectorBytes = 16;
+using ByteVector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
+using WordVector = std::uint64_t __attribute__((vector_size(kVectorBytes)));
+
+/// Afterwards, byte k of row j is what bit j of byte k of the eight rows spelled.
+void transpose_rows(WordVector (&rows)[8]) {
+  constexpr std::array<std::uint64_t, 3> kLowBlocks{0x5555555555555555, 0x3333333333333333,
+                                                    0x0F0F0F0F0F0F0F0F};
+#pragma GCC unroll 3
+  for (unsigned round = 0; round < 3; ++round) {
+    const unsigned distance = 1U << round;
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row) {
+      if ((row & distance) != 0) continue;
+      const WordVector change = ((rows[row] >> distance) ^ rows[row + distance]) & kLowBlocks[round];
+      rows[row + distance] ^= change;
+      rows[row] ^= change << distance;
+    }
+  }
+}
+
+/// Writes byte 0 of each of `Count` vectors, which lie `Stride` apart, then byte 1, and so on.
+template <std::size_t Count, std::size_t Stride>
+[[gnu::always_inline]] inline void interleave(const ByteVector* in, ByteVector* out) {
+  if constexpr (Count == 1) {
+    *out = *in;
+  } else {
+    ByteVector even[Count / 2];
+    ByteVector odd[Count / 2];
+    interleave<Count / 2, 2 * Stride>(in, even);
+    interleave<Count / 2, 2 * Stride>(in + Stride, odd);
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Count / 2; ++i) {
+      out[2 * i] = __builtin_shufflevector(even[i], odd[i], 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5,
+                                           21, 6, 22, 7, 23);
+      out[2 * i + 1] = __builtin_shufflevector(even[i], odd[i], 8, 24, 9, 25, 10, 26, 11, 27, 12,
+                                               28, 13, 29, 14, 30, 15, 31);
+    }
+  }
+}
+
+/// Does as many columns as fill whole vectors, and returns that count.
+template <std::size_t ElementBytes>
+std::size_t unshuffle_vectors(const std::uint8_t* planes, std::size_t plane_bytes,
+                              std::uint8_t* elements) {
+  std::size_t column = 0;
+  for (; column + kVectorBytes <= plane_bytes; column += kVectorBytes) {
+    ByteVector bytes[8 * ElementBytes];
+    for (std::size_t byte = 0; byte < ElementBytes; ++byte) {
+      WordVector rows[8];
+      WordVector any{};
+      for (std::size_t bit = 0; bit < 8; ++bit) {
+        std::memcpy(&rows[bit], planes + (8 * byte + bit) * plane_bytes + column, kVectorBytes);
+        any |= rows[bit];
+      }
+      if ((any[0] | any[1]) != 0) transpose_rows(rows);
+      for (std::size_t i = 0; i < 8; ++i)
+        std::memcpy(&bytes[i * ElementBytes + byte], &rows[i], kVectorBytes);
+    }
+    ByteVector ordered[8 * ElementBytes];
+    interleave<8 * ElementBytes, 1>(bytes, ordered);
+    std::memcpy(elements + 8 * column * ElementBytes, ordered, sizeof ordered);
+  }
+  return column;
+}
+
+}  // namespace
 
 void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes) {
   const std::size_t plane_bytes = elements.size() / element_bytes / 8;
@@ -21,8 +94,12 @@ void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes)
 
 void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
   const std::size_t plane_bytes = planes.size() / element_bytes / 8;
+  std::size_t done = 0;
+  if (element_bytes == 1) done = unshuffle_vectors<1>(planes.data(), plane_bytes, elements.data());
+  if (element_bytes == 2) done = unshuffle_vectors<2>(planes.data(), plane_bytes, elements.data());
+  if (element_bytes == 4) done = unshuffle_vectors<4>(planes.data(), plane_bytes, elements.data());
   for (std::size_t byte = 0; byte < element_bytes; ++byte) {
-    for (std::size_t column = 0; column < plane_bytes; ++column) {
+    for (std::size_t column = done; column < plane_bytes; ++column) {
       const std::uint64_t bytes = gather_element_bytes(planes.data(), plane_bytes, column, byte);
       for (std::size_t i = 0; i < 8; ++i) {
         elements[(8 * column + i) * element_bytes + byte] =

@@ -1,29 +1,18 @@
 // What every engine offers the pipeline.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
-#include "engine/error_model.hpp"
-#include "engine/pixel_rule.hpp"
+#include "engine/pixel_sums.hpp"
+#include "engine/reduction.hpp"
 #include "engine/stage_clock.hpp"
 #include "engine/sums.hpp"
 #include "input/frame.hpp"
-#include "plan/plan.hpp"
 
 namespace ringfold {
-
-/// All that decides a frame's sums.
-struct Reduction {
-  std::shared_ptr<const Plan> plan;
-  InvalidPixels invalid_pixels;
-  ErrorModel error_model = ErrorModel::none;
-
-  [[nodiscard]] bool needs_variance() const { return error_model != ErrorModel::none; }
-};
 
 /// One thread's share of an engine. It takes a batch from the files to the sink, and meets no other
 /// worker on the way. A frame's sums do not depend on the other frames in its batch.
@@ -56,6 +45,9 @@ class Engine {
   [[nodiscard]] virtual std::size_t worker_count(std::size_t available) const { return available; }
   /// Called on the thread that will use the worker.
   [[nodiscard]] virtual std::unique_ptr<Worker> make_worker(const WorkerContext& context) const = 0;
+  /// With Reduction::stack_stats: each pixel's sums over the frames that reached a sink without a
+  /// fault. Once only, after all workers have been flushed.
+  [[nodiscard]] virtual std::vector<PixelSums> take_stack_sums() = 0;
 };
 
 }  // namespace ringfold

@@ -3,8 +3,7 @@
 
 #include <array>
 #include <cstdint>
-
-#include "base/choice.hpp"
+#include <string_view>
 
 namespace ringfold {
 
@@ -22,7 +21,12 @@ enum class ErrorModel : std::uint8_t {
   variance,
 };
 
-inline constexpr auto kErrorModels = std::to_array<Choice<ErrorModel>>({
+struct NamedErrorModel {
+  std::string_view name;
+  ErrorModel value;
+};
+
+inline constexpr auto kErrorModels = std::to_array<NamedErrorModel>({
     {"none", ErrorModel::none},
     {"poisson", ErrorModel::poisson},
     {"poisson-unbiased", ErrorModel::poisson_unbiased},

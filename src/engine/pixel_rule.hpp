@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "geometry/detector.hpp"
@@ -47,6 +48,11 @@ struct PixelRule {
            (value > plausible.high ? kSuspectMaximum : 0);
   }
 };
+
+/// A pixel whose given variance fails this is dropped.
+constexpr bool usable_variance(float variance) {
+  return variance >= 0 && variance <= std::numeric_limits<float>::max();
+}
 
 /// Exists for each type of PixelType.
 template <class T>

@@ -1,4 +1,4 @@
-// The order of a frame's sums in memory.
+// The order of a pattern's sums in memory.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,9 @@
 namespace ringfold {
 
 inline constexpr std::size_t kSignal = 0;
-inline constexpr std::size_t kVariance = 1;
-inline constexpr std::size_t kNormalization = 2;
+inline constexpr std::size_t kNormalization = 1;
+/// Last, so that it can be left out.
+inline constexpr std::size_t kVariance = 2;
 inline constexpr std::size_t kSumKinds = 3;
 
 }  // namespace ringfold

@@ -6,59 +6,67 @@
 #include <span>
 #include <vector>
 
-#include "engine/sum_kinds.hpp"
+#include "engine/reduction.hpp"
 #include "input/frame.hpp"
 
 namespace ringfold {
 
-/// One frame's sums over its valid pixels, per bin, with c the weight of a pixel in that bin.
+/// One frame's sums over the pixels that count, per bin, with c the weight of a pixel in that bin.
+/// They are added up in float64 and rounded once, since a cake's are as large as the frame's chunk.
 template <class Number>
 struct BinSums {
   /// Σ c · (value − the pixel's dark)
   std::span<Number> signal;
-  /// Σ c² · the pixel's variance. Unspecified without an error model.
-  std::span<Number> variance;
-  /// Σ c · the pixel's normalization. Exactly 0 in a bin without valid pixels.
+  /// Σ c · the pixel's normalization. Exactly 0 in a bin without pixels.
   std::span<Number> normalization;
+  /// The variance of `signal`. Empty without an error model.
+  std::span<Number> variance;
 };
 
 /// The sums of a batch. Those of a frame with a fault are unspecified.
 struct Sums {
-  std::size_t bins;
-  /// [frame][kind][bin].
-  std::span<const double> values;
+  const Reduction& reduction;
+  /// [frame][pattern][kind][bin].
+  std::span<const float> values;
   /// Per frame, the kSuspect bits.
   std::span<const std::uint32_t> suspects;
 
-  [[nodiscard]] BinSums<const double> of(std::size_t frame) const {
-    return slice(values, bins, frame);
+  [[nodiscard]] BinSums<const float> of(std::size_t frame, std::size_t pattern) const {
+    return slice(reduction, values, frame, pattern);
   }
 
   template <class Number>
-  static BinSums<Number> slice(std::span<Number> values, std::size_t bins, std::size_t frame) {
-    const auto kind = [&](std::size_t k) {
-      return values.subspan((frame * kSumKinds + k) * bins, bins);
-    };
-    return {kind(kSignal), kind(kVariance), kind(kNormalization)};
+  static BinSums<Number> slice(const Reduction& reduction, std::span<Number> values,
+                               std::size_t frame, std::size_t pattern) {
+    const std::size_t bins = reduction.patterns[pattern].plan->bins;
+    const auto own =
+        values.subspan(frame * reduction.sums_per_frame() + reduction.first_sum(pattern),
+                       reduction.patterns[pattern].sum_count());
+    return {own.subspan(kSignal * bins, bins), own.subspan(kNormalization * bins, bins),
+            own.subspan(kVariance * bins)};
   }
 };
 
 /// Memory for the sums of a batch.
 class SumsBuffer {
  public:
-  void reset(std::size_t frames, std::size_t bins) {
-    bins_ = bins;
-    values_.assign(frames * kSumKinds * bins, 0.0);
+  explicit SumsBuffer(const Reduction& reduction) : reduction_(reduction) {}
+
+  /// Leaves the sums unwritten.
+  void reset(std::size_t frames) {
+    values_.resize(frames * reduction_.sums_per_frame());
     suspects_.assign(frames, 0);
   }
 
-  BinSums<double> of(std::size_t frame) { return Sums::slice(std::span(values_), bins_, frame); }
+  BinSums<float> of(std::size_t frame, std::size_t pattern) {
+    return Sums::slice(reduction_, std::span(values_), frame, pattern);
+  }
   std::uint32_t& suspects_of(std::size_t frame) { return suspects_[frame]; }
-  [[nodiscard]] Sums view() const { return {bins_, values_, suspects_}; }
+  [[nodiscard]] Sums view() const { return {reduction_, values_, suspects_}; }
 
  private:
-  std::size_t bins_ = 0;
-  std::vector<double> values_;
+  const Reduction& reduction_;
+  Buffer<float> values_;
   std::vector<std::uint32_t> suspects_;
 };
 

@@ -33,11 +33,14 @@ TileRuns group_by_bin(const Plan& plan, const TileArea& area, std::size_t longes
 
   // A counting sort: each cursor is first a bin's count, then where its next entry goes.
   std::vector<std::uint32_t> cursors(last_bin - first_bin + 1, 0);
-  for_each_entry(plan, area,
-                 [&](std::uint16_t, PlanEntry entry) { ++cursors[entry.bin - first_bin]; });
+  std::vector<std::uint32_t> bins;
+  for_each_entry(plan, area, [&](std::uint16_t, PlanEntry entry) {
+    if (cursors[entry.bin - first_bin]++ == 0) bins.push_back(entry.bin);
+  });
+  std::ranges::sort(bins);
   TileRuns tile;
   std::uint32_t total = 0;
-  for (std::uint32_t bin = first_bin; bin <= last_bin; ++bin) {
+  for (const std::uint32_t bin : bins) {
     for (std::uint32_t left = std::exchange(cursors[bin - first_bin], total); left > 0;) {
       const std::uint32_t count = std::min(left, static_cast<std::uint32_t>(longest_run));
       tile.runs.push_back({bin, total, count});

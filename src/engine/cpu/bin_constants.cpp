@@ -13,18 +13,19 @@ double scale_for(double largest) {
   return largest == 0 ? 1 : std::ldexp(1.0, -std::ilogb(largest) - 1);
 }
 
-std::array<double, kSumKinds> terms_of(const Plan& plan, std::size_t pixel, double weight) {
+}  // namespace
+
+std::array<double, kSumKinds> BinConstants::terms_of(std::size_t pixel, double weight) const {
   std::array<double, kSumKinds> terms{};
-  terms[kSignal] = -weight * plan.dark_of(pixel);
-  terms[kVariance] = weight * weight;
-  terms[kNormalization] = weight * plan.normalization[pixel];
+  terms[kSignal] = -weight * plan_.dark_of(pixel);
+  terms[kNormalization] = weight * plan_.normalization[pixel];
+  terms[kVariance] = weight * weight * variance_floor_;
   return terms;
 }
 
-}  // namespace
-
-BinConstants::BinConstants(const Plan& plan, std::size_t threads)
-    : plan_(plan), totals_(plan.bins) {
+BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
+    : plan_(*pattern.plan), variance_floor_(pattern.statistic.variance_floor()), totals_(plan_.bins) {
+  const Plan& plan = plan_;
   const auto first_pixel = [&](std::size_t part) { return plan.shape.pixels() * part / threads; };
   std::mutex merging;
 
@@ -33,7 +34,7 @@ BinConstants::BinConstants(const Plan& plan, std::size_t threads)
     std::array<double, kSumKinds> own{};
     for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel) {
       for (const PlanEntry entry : plan.entries_of(pixel)) {
-        const auto terms = terms_of(plan, pixel, entry.weight);
+        const auto terms = terms_of(pixel, entry.weight);
         for (std::size_t kind = 0; kind < kSumKinds; ++kind)
           own[kind] = std::max(own[kind], std::abs(terms[kind]));
       }
@@ -53,11 +54,14 @@ BinConstants::BinConstants(const Plan& plan, std::size_t threads)
       for (std::size_t kind = 0; kind < kSumKinds; ++kind) totals_[bin][kind] += own[bin][kind];
     }
   });
+  for (std::size_t kind = 0; kind < kSumKinds; ++kind) {
+    for (std::size_t bin = 0; bin < plan.bins; ++bin) whole_[kind].push_back(remaining(bin, kind, {}));
+  }
 }
 
 void BinConstants::add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const {
   for (const PlanEntry entry : plan_.entries_of(pixel)) {
-    const auto terms = terms_of(plan_, pixel, entry.weight);
+    const auto terms = terms_of(pixel, entry.weight);
     for (std::size_t kind = 0; kind < kSumKinds; ++kind)
       by_bin[entry.bin][kind].add(terms[kind] * scales_[kind]);
   }

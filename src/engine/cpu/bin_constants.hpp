@@ -11,8 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/sum_kinds.hpp"
-#include "plan/plan.hpp"
+#include "engine/reduction.hpp"
 
 namespace ringfold::cpu {
 
@@ -43,13 +42,13 @@ struct ExactSum {
   }
 };
 
-/// One for each kind of sum: the dark's share of the signal, Σ c², which is the variance of pixels
-/// that hold at most one count, and the normalization.
+/// One for each kind of sum: the dark's share of the signal, the normalization, and the variance
+/// of pixels that hold no more than the error model's floor.
 using ConstantTerms = std::array<ExactSum, kSumKinds>;
 
 class BinConstants {
  public:
-  BinConstants(const Plan& plan, std::size_t threads);
+  BinConstants(const Pattern& pattern, std::size_t threads);
 
   /// Adds a pixel's terms to those of its bins.
   void add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const;
@@ -59,11 +58,18 @@ class BinConstants {
     return totals_[bin][kind].minus(lost[kind]) / scales_[kind];
   }
 
+  /// Per bin, what remains when nothing is lost.
+  [[nodiscard]] std::span<const double> whole(std::size_t kind) const { return whole_[kind]; }
+
  private:
+  [[nodiscard]] std::array<double, kSumKinds> terms_of(std::size_t pixel, double weight) const;
+
   const Plan& plan_;
+  double variance_floor_;
   /// Powers of two that bring every term within ±1.
   std::array<double, kSumKinds> scales_{};
   std::vector<ConstantTerms> totals_;
+  std::array<std::vector<double>, kSumKinds> whole_;
 };
 
 }  // namespace ringfold::cpu

@@ -33,49 +33,62 @@ ValueRange<std::uint32_t> ordinary_counts(const PixelRule<T>& rule) {
 
 }  // namespace
 
-FusedPass::FusedPass(const Reduction& reduction, const TileLayout& tiles,
-                     const BinConstants& constants, const Kernels& kernels, StageClock& clock)
+FusedPass::FusedPass(const Reduction& reduction, const JobLayout& layout, const Kernels& kernels,
+                     StackSums& stack, StageClock& clock)
     : reduction_(reduction),
-      plan_(*reduction.plan),
-      tiles_(tiles),
-      constants_(constants),
+      layout_(layout),
       kernels_(kernels),
+      stack_(stack),
       clock_(clock),
       planes_(kStripBytes + lz4::kSlackBytes, 0),
       exceptions_(kStripBytes / 8),
-      counts_(kTilePixels * kLanes) {}
+      counts_(kTilePixels * kLanes, 0) {
+  for (std::size_t i = 0; i < layout.patterns.size(); ++i) {
+    const PatternLayout& pattern = layout.patterns[i];
+    if (pattern.constants) patterns_.emplace_back(reduction.patterns[i], pattern.tiles, *pattern.constants);
+  }
+}
 
 void FusedPass::run(Batch& batch, SumsBuffer& sums) {
-  const auto is_chunk = [](const Frame& frame) {
-    return std::holds_alternative<BitshuffleChunk>(frame.content);
-  };
-  if (std::ranges::none_of(batch.frames, is_chunk)) return;
+  // The stack's sums mix the lanes, so with them a frame that proves damaged costs a second sweep.
+  do {
+    begin(batch);
+    if (totals_.frames == 0) return;
+    visit_pixel_type(batch.type, [&]<class T>(T) {
+      if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) sweep<T>();
+    });
+  } while (reduction_.stack_stats && busy_lanes() < totals_.frames);
+  collect(sums);
+  if (reduction_.stack_stats) stack_.add(totals_);
+  clock_.charge(Stage::integrating);
+}
 
-  staged_.assign(kLanes * kStagedLaneBytes, 0);
-  signal_.assign(plan_.bins * kLanes, 0.0);
-  variance_.assign(reduction_.needs_variance() ? plan_.bins * kLanes : 0, 0.0);
+void FusedPass::begin(Batch& batch) {
   for (std::size_t i = 0; i < kLanes; ++i) {
     Lane& lane = lanes_[i];
-    lane.frame = i < batch.frames.size() && is_chunk(batch.frames[i]) ? &batch.frames[i] : nullptr;
+    const bool is_chunk =
+        i < batch.frames.size() && std::holds_alternative<BitshuffleChunk>(batch.frames[i].content);
+    lane.frame = is_chunk ? &batch.frames[i] : nullptr;
     lane.staged_planes = 0;
-    lane.lost.clear();
+    lane.invalid_pixels.clear();
     lane.suspects = 0;
     attempt(lane, [&] {
       lane.reader.open(std::get<BitshuffleChunk>(lane.frame->content).stored,
-                       pixel_bytes(batch.type), plan_.shape.pixels(), kernels_, clock_);
+                       pixel_bytes(batch.type), reduction_.shape().pixels(), kernels_, clock_);
     });
   }
-
-  visit_pixel_type(batch.type, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) sweep<T>();
-  });
-
-  for (std::size_t i = 0; i < kLanes; ++i) {
-    if (lanes_[i].frame == nullptr) continue;
-    collect(i, sums.of(i));
-    sums.suspects_of(i) = lanes_[i].suspects;
-  }
+  totals_.frames = busy_lanes();
+  if (totals_.frames == 0) return;
+  staged_.assign(kLanes * kStagedLaneBytes, 0);
+  for (LaneSums& pattern : patterns_) pattern.clear();
+  if (reduction_.stack_stats) totals_.ordinary.resize(8 * layout_.unmasked.size());
+  totals_.others.clear();
   clock_.charge(Stage::integrating);
+}
+
+std::size_t FusedPass::busy_lanes() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(lanes_, [](const Lane& lane) { return lane.frame != nullptr; }));
 }
 
 /// Runs `step` unless the lane is idle. Damage idles the lane, and leaves the others alone.
@@ -96,11 +109,13 @@ void FusedPass::sweep() {
   const PixelRule<T> rule = make_pixel_rule<T>(reduction_.invalid_pixels);
   StripInput strip{planes_.data(), sizeof(T), nullptr, ordinary_counts(rule)};
 
-  std::size_t first_pixel = 0;
-  for (const Tile& tile : tiles_) {
-    for (std::size_t start = 0; start < kTilePixels && first_pixel < plan_.shape.pixels();
+  const std::size_t pixels = reduction_.shape().pixels();
+  for (std::size_t tile = 0, first_pixel = 0; first_pixel < pixels; ++tile) {
+    LaneTotals* totals = reduction_.stack_stats ? &totals_.ordinary[first_pixel] : nullptr;
+    if (totals != nullptr) std::fill_n(totals, kTilePixels, LaneTotals{});
+    for (std::size_t start = 0; start < kTilePixels && first_pixel < pixels;
          start += kStripPixels, first_pixel += kStripPixels) {
-      strip.unmasked = tile.unmasked.data() + start / 8;
+      strip.unmasked = layout_.unmasked.data() + first_pixel / 8;
       std::size_t planes = 0;
       for (std::size_t i = 0; i < kLanes; ++i) {
         attempt(lanes_[i], [&] {
@@ -112,8 +127,8 @@ void FusedPass::sweep() {
                                counts_.data() + start * kLanes);
     }
     clock_.charge(Stage::decoding);
-    kernels_.accumulate_tile(tile, counts_.data(), signal_.data(),
-                             variance_.empty() ? nullptr : variance_.data());
+    for (LaneSums& pattern : patterns_) pattern.add_tile(kernels_, tile, counts_.data());
+    if (totals != nullptr) kernels_.total_lanes(counts_.data(), totals);
     clock_.charge(Stage::integrating);
   }
 }
@@ -154,39 +169,36 @@ void FusedPass::add_exceptions(std::size_t lane, std::size_t first_pixel,
       for (std::size_t b = 0; b < sizeof(T); ++b)
         bits |= (bytes[b] >> (8 * (index % 8)) & 0xFF) << (8 * b);
       const auto value = static_cast<T>(bits);
-      if (rule.valid(value)) {
+      const std::size_t pixel = first_pixel + index;
+      if (reduction_.stack_stats) ++totals_.ordinary[pixel].exceptions;
+      if (!rule.valid(value)) {
+        lanes_[lane].invalid_pixels.push_back(static_cast<std::uint32_t>(pixel));
+      } else if (add_count(lane, pixel, value)) {
         lanes_[lane].suspects |= rule.suspicion(value);
-        add_count(lane, first_pixel + index, value);
-      } else {
-        drop_pixel(lanes_[lane], first_pixel + index);
       }
     }
   }
 }
 
-void FusedPass::add_count(std::size_t lane, std::size_t pixel, double count) {
-  for (const PlanEntry entry : plan_.entries_of(pixel)) {
-    const double weight = entry.weight;
-    const std::size_t slot = entry.bin * kLanes + lane;
-    signal_[slot] += weight * count;
-    if (!variance_.empty()) variance_[slot] += weight * weight * std::max(count - 1, 0.0);
-  }
+bool FusedPass::add_count(std::size_t lane, std::size_t pixel, double count) {
+  if (reduction_.stack_stats) totals_.others.emplace_back(pixel, count);
+  bool binned = false;
+  for (LaneSums& pattern : patterns_) binned |= pattern.add_count(lane, pixel, count);
+  return binned;
 }
 
-void FusedPass::drop_pixel(Lane& lane, std::size_t pixel) {
-  lane.lost.resize(plan_.bins);
-  constants_.add_pixel(pixel, lane.lost);
-}
-
-void FusedPass::collect(std::size_t lane, const BinSums<double>& sums) const {
-  const std::vector<ConstantTerms>& lost_by_bin = lanes_[lane].lost;
-  for (std::size_t bin = 0; bin < plan_.bins; ++bin) {
-    const ConstantTerms lost = lost_by_bin.empty() ? ConstantTerms{} : lost_by_bin[bin];
-    const std::size_t slot = bin * kLanes + lane;
-    sums.signal[bin] = signal_[slot] + constants_.remaining(bin, kSignal, lost);
-    sums.normalization[bin] = constants_.remaining(bin, kNormalization, lost);
-    if (!variance_.empty())
-      sums.variance[bin] = variance_[slot] + constants_.remaining(bin, kVariance, lost);
+void FusedPass::collect(SumsBuffer& sums) {
+  for (std::size_t pattern = 0; pattern < patterns_.size(); ++pattern) {
+    std::array<BinSums<float>, kLanes> targets;
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      if (lanes_[i].frame != nullptr) targets[i] = sums.of(i, pattern);
+    }
+    patterns_[pattern].collect(targets);
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      if (lanes_[i].frame == nullptr) continue;
+      patterns_[pattern].leave_out(i, lanes_[i].invalid_pixels, targets[i]);
+      sums.suspects_of(i) = lanes_[i].suspects;
+    }
   }
 }
 

@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/cpu/bin_constants.hpp"
+#include "engine/cpu/job_layout.hpp"
 #include "engine/cpu/kernels.hpp"
+#include "engine/cpu/lane_sums.hpp"
 #include "engine/cpu/strip_reader.hpp"
 #include "engine/engine.hpp"
 
@@ -15,8 +16,8 @@ namespace ringfold::cpu {
 
 class FusedPass {
  public:
-  FusedPass(const Reduction& reduction, const TileLayout& tiles, const BinConstants& constants,
-            const Kernels& kernels, StageClock& clock);
+  FusedPass(const Reduction& reduction, const JobLayout& layout, const Kernels& kernels,
+            StackSums& stack, StageClock& clock);
 
   /// Integrates those frames of the batch that are a BitshuffleChunk. Frame i takes lane i.
   void run(Batch& batch, SumsBuffer& sums);
@@ -28,11 +29,12 @@ class FusedPass {
     StripReader reader;
     /// The lane's staged planes from this one up are all 0.
     std::size_t staged_planes = 0;
-    /// Per bin, what its invalid pixels would have added. Empty if there were none.
-    std::vector<ConstantTerms> lost;
+    std::vector<std::uint32_t> invalid_pixels;
     std::uint32_t suspects = 0;
   };
 
+  void begin(Batch& batch);
+  [[nodiscard]] std::size_t busy_lanes() const;
   template <class T>
   void sweep();
   template <class T>
@@ -42,15 +44,14 @@ class FusedPass {
   void add_exceptions(std::size_t lane, std::size_t first_pixel, const PixelRule<T>& rule);
   template <class Step>
   void attempt(Lane& lane, Step step);
-  void add_count(std::size_t lane, std::size_t pixel, double count);
-  void drop_pixel(Lane& lane, std::size_t pixel);
-  void collect(std::size_t lane, const BinSums<double>& sums) const;
+  /// Returns whether the pixel is in any bin.
+  bool add_count(std::size_t lane, std::size_t pixel, double count);
+  void collect(SumsBuffer& sums);
 
   const Reduction& reduction_;
-  const Plan& plan_;
-  const TileLayout& tiles_;
-  const BinConstants& constants_;
+  const JobLayout& layout_;
   const Kernels& kernels_;
+  StackSums& stack_;
   StageClock& clock_;
 
   std::array<Lane, kLanes> lanes_;
@@ -60,9 +61,9 @@ class FusedPass {
   Bytes staged_;
   /// One tile, as [pixel][lane].
   Buffer<std::uint16_t> counts_;
-  /// [bin][lane]. Both lack their constants until the end.
-  Buffer<double> signal_;
-  Buffer<double> variance_;
+  std::vector<LaneSums> patterns_;
+  /// Empty without Reduction::stack_stats.
+  BatchTotals totals_;
 };
 
 }  // namespace ringfold::cpu

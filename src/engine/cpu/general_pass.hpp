@@ -1,4 +1,4 @@
-// From one decoded frame of any pixel type to its sums.
+// From one decoded frame of any pixel type to the sums of an additive pattern.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,9 @@
 
 namespace ringfold::cpu {
 
-/// Adds to `sums`, and returns the frame's kSuspect bits.
-std::uint32_t add_decoded_frame(const Reduction& reduction, const TileLayout& tiles, PixelType type,
-                                ByteView pixels, const BinSums<double>& sums);
+/// Returns the frame's kSuspect bits.
+std::uint32_t sum_decoded_frame(const Pattern& pattern, const TileLayout& tiles,
+                                const InvalidPixels& invalid, PixelType type, ByteView pixels,
+                                const BinSums<float>& sums);
 
 }  // namespace ringfold::cpu

@@ -10,6 +10,8 @@
 
 #include "base/buffer.hpp"
 #include "codec/bitshuffle.hpp"
+#include "engine/bin_statistics.hpp"
+#include "engine/cpu/stack_sums.hpp"
 #include "engine/cpu/tile_layout.hpp"
 #include "engine/cpu/tuning.hpp"
 #include "engine/pixel_rule.hpp"
@@ -38,6 +40,17 @@ struct StagedStrip {
   bool has_exceptions;
 };
 
+/// One frame's pixels in one bin. Each array can be read for BinMajorPlan::kPadding more.
+struct BinPixels {
+  std::size_t count;
+  /// NaN for the pixels that do not count, and in the padding.
+  const float* values;
+  /// Null if the error model has none.
+  const float* variances;
+  const float* weights;
+  const float* normalizations;
+};
+
 struct Kernels {
   std::int64_t target;
 
@@ -53,10 +66,15 @@ struct Kernels {
   void (*transpose_strip)(const std::uint8_t* staged, std::size_t plane_bytes, std::size_t planes,
                           std::uint16_t* counts);
 
-  /// Adds Σ c·count to `signal` and, unless it is null, Σ c²·max(count − 1, 0) to `variance`.
+  /// Adds Σ c·count to `signal` and, unless it is null, Σ c²·max(count − floor, 0) to `variance`.
   /// Both are [bin][lane].
-  void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, double* signal,
+  void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, float variance_floor, double* signal,
                           double* variance);
+
+  /// Sets all but the exceptions, for each pixel of a tile.
+  void (*total_lanes)(const std::uint16_t* counts, LaneTotals* totals);
+
+  Moments (*measure_bin)(const BinPixels& bin, ValueWindow window, double centre);
 
   [[nodiscard]] std::string_view name() const;
 };

@@ -37,12 +37,6 @@ Tile make_tile(const Plan& plan, std::size_t first_pixel) {
       tile.weights[next] = i < run.count ? entry.weight : 0;
     }
   }
-
-  tile.unmasked.assign(kTilePixels / 8, 0);
-  for (std::size_t i = 0; i < pixels; ++i) {
-    if (plan.normalization[first_pixel + i] != 0)
-      tile.unmasked[i / 8] |= static_cast<std::uint8_t>(1U << i % 8);
-  }
   return tile;
 }
 

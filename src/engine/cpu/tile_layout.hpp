@@ -20,8 +20,6 @@ struct Tile {
   /// The runs' entries, one after the other.
   std::vector<std::uint16_t> pixels;
   std::vector<float> weights;
-  /// A bit plane, set for the pixels that have entries.
-  std::vector<std::uint8_t> unmasked;
 };
 
 using TileLayout = std::vector<Tile>;

@@ -18,6 +18,7 @@ static_assert(kGroupFrames == 8 && kTileSide == kWarpThreads &&
               gpu::kBundleThreads == kWarpThreads);
 
 constexpr unsigned kTileWarps = 8;
+constexpr unsigned kBinThreads = 256;
 constexpr unsigned kTilePlaces = kTileSide * kTileRowPixels;
 
 /// A tile of a group of frames, in on-chip memory. NaN marks an invalid pixel.
@@ -33,7 +34,7 @@ struct TilePlace {
   unsigned group;
 };
 
-__device__ __forceinline__ std::size_t partial_index(const DevicePlan& plan, unsigned group,
+__device__ __forceinline__ std::size_t partial_index(const DeviceTiles& plan, unsigned group,
                                                      unsigned slot, unsigned kind,
                                                      unsigned frame_in_group) {
   return ((std::size_t{group} * plan.slot_count + slot) * kSumKinds + kind) * kGroupFrames +
@@ -41,7 +42,7 @@ __device__ __forceinline__ std::size_t partial_index(const DevicePlan& plan, uns
 }
 
 template <class T>
-__device__ __forceinline__ void load_tile(const DevicePlan& plan, const DeviceFrames& frames,
+__device__ __forceinline__ void load_tile(const DeviceTiles& plan, const DeviceFrames& frames,
                                           const PixelRule<T>& rule, TilePlace where, Tile& tile) {
   const unsigned lane = threadIdx.x % kWarpThreads;
   // Past the edge of the frame or the batch, the last pixel or frame is read again.
@@ -68,10 +69,7 @@ __device__ __forceinline__ void load_tile(const DevicePlan& plan, const DeviceFr
     for (unsigned f = 0; f < kGroupFrames; ++f) {
       const bool valid = rule.valid(raw[f]);
       values[f] = valid ? static_cast<float>(raw[f]) : std::numeric_limits<float>::quiet_NaN();
-      if (valid && normalization != 0 && !rule.plausible.contains(raw[f])) {
-        std::uint32_t& suspects = frames.flags[frame_of(f)].suspects;
-        if ((rule.suspicion(raw[f]) & ~suspects) != 0) atomicOr(&suspects, rule.suspicion(raw[f]));
-      }
+      if (valid && normalization != 0) note_suspicion(rule, raw[f], frames.flags[frame_of(f)]);
     }
     const unsigned place = tile_row * kTileRowPixels + lane;
     tile.first_frames[place] = {values[0], values[1], values[2], values[3]};
@@ -97,11 +95,12 @@ __device__ __forceinline__ float sum_over_run(float (&sums)[kGroupFrames]) {
   return sums[0];
 }
 
-__device__ __forceinline__ void sum_bundle(const DevicePlan& plan, const Tile& tile, unsigned index,
+__device__ __forceinline__ void sum_bundle(const DeviceTiles& plan, const Tile& tile, unsigned index,
                                            unsigned group, float* partials) {
   const unsigned lane = threadIdx.x % kWarpThreads;
   const gpu::Bundle bundle = plan.bundles[index];
   const unsigned slot = plan.slots[index * gpu::kBundleRuns + lane / kGroupFrames];
+  const float floor = plan.statistic.variance_floor();
   float sums[kSumKinds][kGroupFrames] = {};
 #pragma unroll 4
   for (unsigned step = 0; step < bundle.steps; ++step) {
@@ -119,7 +118,7 @@ __device__ __forceinline__ void sum_bundle(const DevicePlan& plan, const Tile& t
       if (isnan(values[f])) continue;
       // Explicit, so that the compiler cannot round one frame's terms unlike another's.
       sums[kSignal][f] = fmaf(weight, values[f] - dark, sums[kSignal][f]);
-      sums[kVariance][f] = fmaf(weight * weight, fmaxf(values[f], 1), sums[kVariance][f]);
+      sums[kVariance][f] = fmaf(weight * weight, fmaxf(values[f], floor), sums[kVariance][f]);
       sums[kNormalization][f] = fmaf(weight, normalization, sums[kNormalization][f]);
     }
   }
@@ -134,7 +133,7 @@ __device__ __forceinline__ void sum_bundle(const DevicePlan& plan, const Tile& t
 /// One block for each tile and group. A tile's groups are neighbours, and share its weights in L2.
 template <class T>
 __global__ void __launch_bounds__(kTileWarps* kWarpThreads)
-    sum_tiles(DevicePlan plan, DeviceFrames frames, PixelRule<T> rule, unsigned groups,
+    sum_tiles(DeviceTiles plan, DeviceFrames frames, PixelRule<T> rule, unsigned groups,
               float* partials) {
   __shared__ Tile tile;
   const TilePlace where{blockIdx.x / groups, blockIdx.x % groups};
@@ -148,48 +147,55 @@ __global__ void __launch_bounds__(kTileWarps* kWarpThreads)
   }
 }
 
-/// One warp for each bin and group, in float64.
-__global__ void __launch_bounds__(kWarpThreads)
-    sum_bins(DevicePlan plan, unsigned frame_count, const float* partials, double* sums) {
-  constexpr unsigned kSlices = kWarpThreads / kGroupFrames;
-  const unsigned bin = blockIdx.x;
+/// For each bin and frame of a group, `slices` threads that share its slots, in float64.
+__global__ void __launch_bounds__(kBinThreads)
+    sum_bins(DeviceTiles plan, unsigned slices, unsigned frame_count, const float* partials,
+             DeviceSums sums) {
+  const unsigned slice = (blockIdx.x * kBinThreads + threadIdx.x) / kGroupFrames;
+  const unsigned bin = slice / slices;
   const unsigned group = blockIdx.y;
   const unsigned frame_in_group = threadIdx.x % kGroupFrames;
-  const unsigned end = plan.first_slot[bin + 1];
   double totals[kSumKinds] = {};
+  if (bin < plan.bins) {
+    const unsigned end = plan.first_slot[bin + 1];
 #pragma unroll 4
-  for (unsigned slot = plan.first_slot[bin] + threadIdx.x / kGroupFrames; slot < end;
-       slot += kSlices) {
+    for (unsigned slot = plan.first_slot[bin] + slice % slices; slot < end; slot += slices) {
 #pragma unroll
-    for (unsigned kind = 0; kind < kSumKinds; ++kind) {
-      totals[kind] += partials[partial_index(plan, group, slot, kind, frame_in_group)];
+      for (unsigned kind = 0; kind < kSumKinds; ++kind) {
+        totals[kind] += partials[partial_index(plan, group, slot, kind, frame_in_group)];
+      }
     }
   }
   const std::size_t frame = group * kGroupFrames + frame_in_group;
+  const bool writes = slice % slices == 0 && bin < plan.bins && frame < frame_count;
 #pragma unroll
   for (unsigned kind = 0; kind < kSumKinds; ++kind) {
-    for (unsigned distance = kGroupFrames; distance < kWarpThreads; distance *= 2) {
+    for (unsigned distance = kGroupFrames; distance < slices * kGroupFrames; distance *= 2) {
       totals[kind] += __shfl_xor_sync(kWholeWarp, totals[kind], static_cast<int>(distance));
     }
-    if (threadIdx.x < kGroupFrames && frame < frame_count)
-      sums[(frame * kSumKinds + kind) * plan.bins + bin] = totals[kind];
+    if (writes && kind < plan.statistic.sum_kinds()) {
+      sums.values[frame * sums.frame_stride + kind * plan.bins + bin] = static_cast<float>(totals[kind]);
+    }
   }
 }
 
 }  // namespace
 
-cudaError_t enqueue_accumulate(const DevicePlan& plan, const DeviceFrames& frames, PixelType type,
-                               const InvalidPixels& invalid, float* partials, double* sums,
-                               cudaStream_t stream) {
+cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, PixelType type,
+                         const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
+                         cudaStream_t stream) {
   const unsigned groups = (frames.count + kGroupFrames - 1) / kGroupFrames;
   const cudaError_t status = visit_pixel_type(type, [&](auto zero) {
     using T = decltype(zero);
     return launch(sum_tiles<T>, dim3(plan.tiles * groups), kTileWarps * kWarpThreads, stream, plan,
-                  frames, make_pixel_rule<T>(invalid), groups, partials);
+                  frames, make_pixel_rule<T>(invalid), groups, scratch);
   });
   if (status != cudaSuccess) return status;
-  return launch(sum_bins, dim3(plan.bins, groups), kWarpThreads, stream, plan, frames.count,
-                partials, sums);
+  // A ring has hundreds of slots, and gets a whole warp. A cell of a cake has one or two.
+  constexpr unsigned kMostSlices = kWarpThreads / kGroupFrames;
+  const unsigned slices = plan.slot_count / plan.bins >= kMostSlices ? kMostSlices : 1;
+  const dim3 grid(blocks_for(plan.bins * slices, kBinThreads / kGroupFrames).x, groups);
+  return launch(sum_bins, grid, kBinThreads, stream, plan, slices, frames.count, scratch, sums);
 }
 
 }  // namespace ringfold::cuda

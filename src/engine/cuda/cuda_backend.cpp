@@ -14,27 +14,9 @@ class CudaBackend final : public gpu::Backend {
     check(probe_kernels(), "load the kernels");
   }
 
-  void load(const Reduction& reduction, const gpu::TileLayout& layout) override {
+  void load(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts) override {
     select_device();
-    const Plan& plan = *reduction.plan;
-    const auto narrow = [](std::size_t count) { return static_cast<std::uint32_t>(count); };
-    invalid_ = reduction.invalid_pixels;
-    plan_ = {.rows = narrow(plan.shape.rows),
-             .columns = narrow(plan.shape.columns),
-             .tiles_across = narrow(layout.tiles.columns),
-             .tiles = narrow(layout.tiles.pixels()),
-             .bins = narrow(plan.bins),
-             .slot_count = layout.first_slot.back(),
-             .normalization = upload(plan.normalization),
-             .dark = plan.dark.empty() ? nullptr : upload(plan.dark),
-             .first_bundle = upload(layout.first_bundle),
-             .bundles = upload(layout.bundles),
-             .slots = upload(layout.slots),
-             .pixels = upload(layout.pixels),
-             .weights = upload(layout.weights),
-             .first_slot = upload(layout.first_slot)};
-    // A copy from pageable memory can return early, and the workers' streams do not wait for it.
-    check(cudaStreamSynchronize(nullptr), "send the plan");
+    job_ = std::make_unique<DeviceJob>(reduction, layouts);
   }
 
   [[nodiscard]] std::size_t free_memory_bytes() const override {
@@ -47,25 +29,20 @@ class CudaBackend final : public gpu::Backend {
 
   [[nodiscard]] std::unique_ptr<gpu::Queue> make_queue(std::size_t batch_frames) const override {
     select_device();
-    return cuda::make_queue(plan_, invalid_, batch_frames);
+    return cuda::make_queue(*job_, batch_frames);
+  }
+
+  [[nodiscard]] std::vector<PixelSums> fetch_stack_sums() const override {
+    select_device();
+    return job_->fetch_stack_sums();
   }
 
  private:
   /// The current device belongs to the thread, and any thread may call.
   void select_device() const { check(cudaSetDevice(device_), "select the GPU"); }
 
-  template <class T, class Allocator>
-  const T* upload(const std::vector<T, Allocator>& array) {
-    const ByteView bytes = view_bytes(array);
-    std::uint8_t* copy = arrays_.emplace_back(allocate_on_device<std::uint8_t>(bytes.size())).get();
-    check(cudaMemcpy(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "send the plan");
-    return reinterpret_cast<const T*>(copy);
-  }
-
   int device_;
-  std::vector<DeviceArray<std::uint8_t>> arrays_;
-  DevicePlan plan_{};
-  InvalidPixels invalid_;
+  std::unique_ptr<DeviceJob> job_;
 };
 
 std::string explain(cudaError_t status) {

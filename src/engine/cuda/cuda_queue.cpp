@@ -12,15 +12,13 @@ namespace {
 
 class CudaQueue final : public gpu::Queue {
  public:
-  CudaQueue(const DevicePlan& plan, const InvalidPixels& invalid, std::size_t batch_frames)
-      : plan_(plan),
-        invalid_(invalid),
+  CudaQueue(DeviceJob& job, std::size_t batch_frames)
+      : job_(job),
         batch_frames_(batch_frames),
         flags_bytes_(batch_frames * sizeof(gpu::FrameFlags)),
         pinned_(allocate_pinned<std::uint8_t>(kRingBytes +
                                               gpu::kBatchesInFlight * output_bytes(batch_frames))),
-        partials_(allocate_on_device<float>(round_up(batch_frames, gpu::kGroupFrames) *
-                                            plan.slot_count * kSumKinds)),
+        scratch_(allocate_on_device<float>(job.scratch_floats(batch_frames))),
         output_(allocate_on_device<std::uint8_t>(output_bytes(batch_frames))) {
     for (Event& event : piece_sent_) event = make_event();
   }
@@ -66,9 +64,7 @@ class CudaQueue final : public gpu::Queue {
     check(cudaMemsetAsync(output_.get(), 0, flags_bytes_, stream), kAction);
 
     const DeviceFrames frames = decode(launch, slot.upload.data());
-    check(enqueue_accumulate(plan_, frames, launch.type, invalid_, partials_.get(),
-                             reinterpret_cast<double*>(output_.get() + flags_bytes_), stream),
-          kAction);
+    job_.enqueue(frames, launch, scratch_.get(), reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
     check(cudaMemcpyAsync(host_output(index), output_.get(), output_bytes(launch.frames),
                           cudaMemcpyDeviceToHost, stream),
           kAction);
@@ -80,8 +76,8 @@ class CudaQueue final : public gpu::Queue {
     const Slot& slot = slots_.at(index);
     check(cudaEventSynchronize(slot.finished.get()), "integrate");
     const std::uint8_t* output = host_output(index);
-    return {{reinterpret_cast<const double*>(output + flags_bytes_),
-             slot.frames * kSumKinds * plan_.bins},
+    return {{reinterpret_cast<const float*>(output + flags_bytes_),
+             slot.frames * job_.reduction().sums_per_frame()},
             {reinterpret_cast<const gpu::FrameFlags*>(output), slot.frames}};
   }
 
@@ -96,7 +92,7 @@ class CudaQueue final : public gpu::Queue {
 
   /// The flags come first and the sums after them, so that one copy fetches both.
   [[nodiscard]] std::size_t output_bytes(std::size_t frames) const {
-    return flags_bytes_ + frames * kSumKinds * plan_.bins * sizeof(double);
+    return flags_bytes_ + frames * job_.reduction().sums_per_frame() * sizeof(float);
   }
   [[nodiscard]] std::uint8_t* current_piece() const {
     return pinned_.get() + piece_ * gpu::kPieceBytes;
@@ -108,7 +104,7 @@ class CudaQueue final : public gpu::Queue {
   DeviceFrames decode(const gpu::Launch& launch, const std::uint8_t* upload) {
     constexpr std::size_t kFrameAlignment = 256;
     cudaStream_t stream = compute_.get();
-    const std::uint32_t frame_pixels = plan_.rows * plan_.columns;
+    const auto frame_pixels = static_cast<std::uint32_t>(job_.reduction().frame_values());
     const std::size_t frame_bytes = frame_pixels * pixel_bytes(launch.type);
     const std::size_t stride_bytes = round_up(frame_bytes, kFrameAlignment);
     const DeviceFrames frames{decoded_.at_least(batch_frames_ * stride_bytes, stream), stride_bytes,
@@ -133,8 +129,7 @@ class CudaQueue final : public gpu::Queue {
     return frames;
   }
 
-  DevicePlan plan_;
-  InvalidPixels invalid_;
+  DeviceJob& job_;
   std::size_t batch_frames_;
   std::size_t flags_bytes_;
   Stream link_ = make_stream();
@@ -153,15 +148,14 @@ class CudaQueue final : public gpu::Queue {
   /// The compute stream runs one batch at a time, so the slots share these.
   GrowingBuffer decoded_;
   GrowingBuffer large_blocks_;
-  DeviceArray<float> partials_;
+  DeviceArray<float> scratch_;
   DeviceArray<std::uint8_t> output_;
 };
 
 }  // namespace
 
-std::unique_ptr<gpu::Queue> make_queue(const DevicePlan& plan, const InvalidPixels& invalid,
-                                       std::size_t batch_frames) {
-  return std::make_unique<CudaQueue>(plan, invalid, batch_frames);
+std::unique_ptr<gpu::Queue> make_queue(DeviceJob& job, std::size_t batch_frames) {
+  return std::make_unique<CudaQueue>(job, batch_frames);
 }
 
 }  // namespace ringfold::cuda

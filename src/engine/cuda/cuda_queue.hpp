@@ -4,13 +4,12 @@
 #include <cstddef>
 #include <memory>
 
-#include "engine/cuda/kernels.hpp"
+#include "engine/cuda/device_job.hpp"
 #include "engine/gpu/backend.hpp"
 
 namespace ringfold::cuda {
 
 /// For the calling thread's current device.
-std::unique_ptr<gpu::Queue> make_queue(const DevicePlan& plan, const InvalidPixels& invalid,
-                                       std::size_t batch_frames);
+std::unique_ptr<gpu::Queue> make_queue(DeviceJob& job, std::size_t batch_frames);
 
 }  // namespace ringfold::cuda

@@ -9,6 +9,8 @@
 #include "base/pixel_type.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "engine/pixel_rule.hpp"
+#include "engine/pixel_sums.hpp"
+#include "engine/statistic.hpp"
 
 namespace ringfold::cuda {
 
@@ -30,7 +32,8 @@ struct DeviceChunks {
 };
 
 /// gpu::TileLayout, and what else the kernels need of the plan.
-struct DevicePlan {
+struct DeviceTiles {
+  Statistic statistic;
   std::uint32_t rows;
   std::uint32_t columns;
   std::uint32_t tiles_across;
@@ -48,6 +51,28 @@ struct DevicePlan {
   const std::uint32_t* first_slot;
 };
 
+/// BinMajorPlan, with null for its empty arrays.
+struct DeviceBins {
+  Statistic statistic;
+  std::uint32_t frame_pixels;
+  std::uint32_t bins;
+  std::uint32_t entries;
+  const std::uint32_t* first_entry;
+  const std::uint32_t* pixels;
+  const float* weights;
+  const float* normalizations;
+  const float* darks;
+  const std::uint32_t* shares;
+  /// Null unless there is one for all frames.
+  const float* variance_image;
+};
+
+/// One pattern's sums, as [frame][kind][bin].
+struct DeviceSums {
+  float* values;
+  std::size_t frame_stride;
+};
+
 /// Fails if the program holds no code that the current device can run.
 cudaError_t probe_kernels();
 
@@ -55,9 +80,19 @@ cudaError_t enqueue_decode(const DeviceChunks& chunks, std::size_t element_bytes
                            std::size_t most_blocks, const DeviceFrames& frames,
                            cudaStream_t stream);
 
-/// `partials` is scratch memory, [group of frames][slot][kind][frame]. `sums` is as Sums::values.
-cudaError_t enqueue_accumulate(const DevicePlan& plan, const DeviceFrames& frames, PixelType type,
-                               const InvalidPixels& invalid, float* partials, double* sums,
-                               cudaStream_t stream);
+/// `scratch` takes the partial sums, as [group of frames][slot][kind][frame].
+cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, PixelType type,
+                         const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
+                         cudaStream_t stream);
+
+/// `scratch` takes the pixels' values, and then any variances, each as [frame][entry].
+cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, PixelType type,
+                         const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
+                         cudaStream_t stream);
+
+/// Takes the frames that were sent and could be decoded.
+cudaError_t enqueue_stack_sums(const DeviceFrames& frames, std::uint64_t sent_frames,
+                               PixelType type, const InvalidPixels& invalid, std::uint32_t pixels,
+                               PixelSums* sums, cudaStream_t stream);
 
 }  // namespace ringfold::cuda

@@ -3,10 +3,25 @@
 
 #include <cuda_runtime.h>
 
+#include "base/arithmetic.hpp"
+#include "engine/gpu/device_data.hpp"
+#include "engine/pixel_rule.hpp"
+
 namespace ringfold::cuda {
 
 inline constexpr unsigned kWarpThreads = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+
+/// For a valid value.
+template <class T>
+__device__ __forceinline__ void note_suspicion(const PixelRule<T>& rule, T raw, gpu::FrameFlags& flags) {
+  if (!rule.plausible.contains(raw) && (rule.suspicion(raw) & ~flags.suspects) != 0)
+    atomicOr(&flags.suspects, rule.suspicion(raw));
+}
+
+inline dim3 blocks_for(std::size_t tasks, unsigned tasks_per_block) {
+  return dim3(static_cast<unsigned>(divide_up(tasks, tasks_per_block)));
+}
 
 /// A call, not the <<<>>> syntax, so that kernels also compile against the tests' emulator.
 template <class... Parameters, class... Arguments>

@@ -9,7 +9,7 @@
 
 #include "engine/engine.hpp"
 #include "engine/gpu/device_data.hpp"
-#include "engine/gpu/tile_layout.hpp"
+#include "engine/gpu/pattern_layout.hpp"
 
 namespace ringfold::gpu {
 
@@ -26,6 +26,8 @@ struct PlainFrame {
 struct Launch {
   PixelType type = PixelType::uint8;
   std::size_t frames = 0;
+  /// A bit for each frame that is in the upload, the first in the lowest.
+  std::uint64_t sent_frames = 0;
   /// A ChunkTask for each frame.
   std::size_t tasks_offset = 0;
   std::size_t block_table_offset = 0;
@@ -37,7 +39,7 @@ struct Launch {
 
 struct BatchOutput {
   /// As Sums::values.
-  std::span<const double> sums;
+  std::span<const float> sums;
   std::span<const FrameFlags> flags;
 };
 
@@ -63,10 +65,12 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Called once, before any queue is made. `reduction` outlives the backend.
-  virtual void load(const Reduction& reduction, const TileLayout& layout) = 0;
+  virtual void load(const Reduction& reduction, const std::vector<PatternLayout>& layouts) = 0;
   [[nodiscard]] virtual std::size_t free_memory_bytes() const = 0;
   /// Called on the thread that will use the queue.
   [[nodiscard]] virtual std::unique_ptr<Queue> make_queue(std::size_t batch_frames) const = 0;
+  /// As Engine::take_stack_sums.
+  [[nodiscard]] virtual std::vector<PixelSums> fetch_stack_sums() const = 0;
 };
 
 }  // namespace ringfold::gpu

@@ -13,11 +13,11 @@ namespace {
 
 class GpuWorker final : public Worker {
  public:
-  GpuWorker(const Plan& plan, std::unique_ptr<gpu::Queue> queue, const WorkerContext& context)
-      : bins_(plan.bins),
+  GpuWorker(const Reduction& reduction, std::unique_ptr<gpu::Queue> queue, const WorkerContext& context)
+      : reduction_(reduction),
         context_(context),
         queue_(std::move(queue)),
-        uploader_(*queue_, plan.shape.pixels(), context.clock) {}
+        uploader_(*queue_, reduction.frame_values(), context.clock) {}
 
   void integrate(Batch batch) override {
     queue_->launch(uploader_.upload(batch));
@@ -43,12 +43,12 @@ class GpuWorker final : public Worker {
         batch.frames[i].mark_damaged(undecodable_block(~flags.bad_block_complement));
       }
     }
-    context_.sink.accept(batch, {bins_, output.sums, suspects_});
+    context_.sink.accept(batch, {reduction_, output.sums, suspects_});
     in_flight_.pop_front();
     context_.clock.charge(Stage::writing);
   }
 
-  std::size_t bins_;
+  const Reduction& reduction_;
   WorkerContext context_;
   std::unique_ptr<gpu::Queue> queue_;
   gpu::Uploader uploader_;
@@ -60,18 +60,17 @@ class GpuEngine final : public Engine {
  public:
   GpuEngine(Reduction reduction, std::unique_ptr<gpu::Backend> backend, std::size_t threads)
       : reduction_(std::move(reduction)), backend_(std::move(backend)) {
-    const Plan& plan = *reduction_.plan;
-    const gpu::TileLayout layout = gpu::make_tile_layout(plan, threads);
-    backend_->load(reduction_, layout);
+    const auto layouts = gpu::make_pattern_layouts(reduction_, threads);
+    backend_->load(reduction_, layouts);
 
     // Per frame, at worst: decoded and, in each batch in flight, uploaded as plain 32-bit pixels.
     const std::size_t frame_bytes =
-        (1 + gpu::kBatchesInFlight) * plan.shape.pixels() * sizeof(std::uint32_t) +
-        kSumKinds * (layout.first_slot.back() * sizeof(float) + plan.bins * sizeof(double));
+        (1 + gpu::kBatchesInFlight) * reduction_.frame_values() * sizeof(std::uint32_t) +
+        (gpu::scratch_floats_per_frame(reduction_, layouts) + reduction_.sums_per_frame()) * sizeof(float);
     const std::size_t frames_that_fit =
         std::max<std::size_t>(backend_->free_memory_bytes() / 4 * 3 / frame_bytes, 1);
     const std::size_t groups =
-        std::min(gpu::kBatchPixels / plan.shape.pixels(), gpu::kBatchBins / plan.bins) /
+        std::min(gpu::kBatchPixels / reduction_.frame_values(), gpu::kBatchSums / reduction_.sums_per_frame()) /
         gpu::kGroupFrames;
     batch_frames_ = std::min({std::max<std::size_t>(groups, 1) * gpu::kGroupFrames,
                               gpu::kMostBatchFrames, frames_that_fit});
@@ -85,9 +84,11 @@ class GpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override {
-    return std::make_unique<GpuWorker>(*reduction_.plan, backend_->make_queue(batch_frames_),
+    return std::make_unique<GpuWorker>(reduction_, backend_->make_queue(batch_frames_),
                                        context);
   }
+
+  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return backend_->fetch_stack_sums(); }
 
  private:
   Reduction reduction_;

@@ -21,7 +21,7 @@ inline constexpr std::size_t kMostWorkers = 16;
 /// A batch of about this many pixels fills the largest GPUs, and bounds a worker's device memory.
 inline constexpr std::size_t kBatchPixels = std::size_t{80} << 20;
 /// The sums come back through pinned memory, which is slow to get.
-inline constexpr std::size_t kBatchBins = std::size_t{1} << 18;
+inline constexpr std::size_t kBatchSums = std::size_t{1} << 20;
 inline constexpr std::size_t kMostBatchFrames = 64;
 
 /// Tiles are square, so that few rings cross each.

@@ -36,6 +36,8 @@ Launch Uploader::upload(Batch& batch) {
         launch.plain_frames.push_back({i, append_bytes(pixels_)});
       }
     }
+    static_assert(kMostBatchFrames <= 64);
+    if (frame.fault() == nullptr) launch.sent_frames |= std::uint64_t{1} << i;
   }
   launch.tasks_offset = append_bytes(view_bytes(tasks_));
   launch.block_table_offset = append_bytes(view_bytes(block_table_));

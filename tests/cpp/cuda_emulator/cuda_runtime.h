@@ -62,6 +62,11 @@ T __shfl_xor_sync(unsigned /*mask*/, T value, int lanes) {
   return value;
 }
 
+template <class T>
+T __ldg(const T* place) {
+  return *place;
+}
+
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> shift % 32);
 }

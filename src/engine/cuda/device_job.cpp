@@ -1,0 +1,109 @@
+#include "engine/cuda/device_job.hpp"
+
+#include "base/arithmetic.hpp"
+#include "engine/gpu/tuning.hpp"
+
+namespace ringfold::cuda {
+namespace {
+
+std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(count); }
+
+}  // namespace
+
+/// Null for an empty array.
+template <class T, class Allocator>
+const T* DeviceJob::upload(const std::vector<T, Allocator>& array) {
+  if (array.empty()) return nullptr;
+  const ByteView bytes = view_bytes(array);
+  std::uint8_t* copy = arrays_.emplace_back(allocate_on_device<std::uint8_t>(bytes.size())).get();
+  check(cudaMemcpy(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "send the plan");
+  return reinterpret_cast<const T*>(copy);
+}
+
+DeviceTiles DeviceJob::upload(const Pattern& pattern, const gpu::TileLayout& layout) {
+  const Plan& plan = *pattern.plan;
+  return {.statistic = pattern.statistic,
+          .rows = narrow(plan.shape.rows),
+          .columns = narrow(plan.shape.columns),
+          .tiles_across = narrow(layout.tiles.columns),
+          .tiles = narrow(layout.tiles.pixels()),
+          .bins = narrow(plan.bins),
+          .slot_count = layout.first_slot.back(),
+          .normalization = upload(plan.normalization),
+          .dark = upload(plan.dark),
+          .first_bundle = upload(layout.first_bundle),
+          .bundles = upload(layout.bundles),
+          .slots = upload(layout.slots),
+          .pixels = upload(layout.pixels),
+          .weights = upload(layout.weights),
+          .first_slot = upload(layout.first_slot)};
+}
+
+DeviceBins DeviceJob::upload(const Pattern& pattern, const BinMajorPlan& layout) {
+  const bool has_image =
+      pattern.statistic.error_model == ErrorModel::variance && reduction_.variance_image;
+  return {.statistic = pattern.statistic,
+          .frame_pixels = narrow(pattern.plan->shape.pixels()),
+          .bins = narrow(pattern.plan->bins),
+          .entries = narrow(layout.pixels.size()),
+          .first_entry = upload(layout.first_entry),
+          .pixels = upload(layout.pixels),
+          .weights = upload(layout.weights),
+          .normalizations = upload(layout.normalizations),
+          .darks = upload(layout.darks),
+          .shares = upload(layout.shares),
+          .variance_image = has_image ? upload(*reduction_.variance_image) : nullptr};
+}
+
+DeviceJob::DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts)
+    : reduction_(reduction),
+      scratch_floats_per_frame_(gpu::scratch_floats_per_frame(reduction, layouts)) {
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    std::visit(
+        [&](const auto& layout) { patterns_.emplace_back(upload(reduction.patterns[i], layout)); },
+        layouts[i]);
+  }
+  if (reduction.stack_stats) {
+    const std::size_t pixels = reduction.shape().pixels();
+    stack_sums_ = allocate_on_device<PixelSums>(pixels);
+    check(cudaMemsetAsync(stack_sums_.get(), 0, pixels * sizeof(PixelSums), nullptr),
+          "clear GPU memory");
+  }
+  // A copy from pageable memory can return early, and the workers' streams do not wait for it.
+  check(cudaStreamSynchronize(nullptr), "send the plan");
+}
+
+std::size_t DeviceJob::scratch_floats(std::size_t frames) const {
+  return round_up(frames, gpu::kGroupFrames) * scratch_floats_per_frame_;
+}
+
+void DeviceJob::enqueue(const DeviceFrames& frames, const gpu::Launch& launch, float* scratch,
+                        float* sums, cudaStream_t stream) {
+  constexpr std::string_view kAction = "start the kernels";
+  const InvalidPixels& invalid = reduction_.invalid_pixels;
+  for (std::size_t i = 0; i < patterns_.size(); ++i) {
+    const DeviceSums target{sums + reduction_.first_sum(i), reduction_.sums_per_frame()};
+    std::visit(
+        [&](const auto& plan) {
+          check(enqueue_sums(plan, frames, launch.type, invalid, scratch, target, stream), kAction);
+        },
+        patterns_[i]);
+  }
+  if (!stack_sums_) return;
+  const std::scoped_lock lock(stack_mutex_);
+  check(cudaStreamWaitEvent(stream, stack_free_.get(), 0), kAction);
+  check(enqueue_stack_sums(frames, launch.sent_frames, launch.type, invalid,
+                           narrow(reduction_.shape().pixels()), stack_sums_.get(), stream),
+        kAction);
+  check(cudaEventRecord(stack_free_.get(), stream), kAction);
+}
+
+std::vector<PixelSums> DeviceJob::fetch_stack_sums() const {
+  if (!stack_sums_) return {};
+  std::vector<PixelSums> sums(reduction_.shape().pixels());
+  check(cudaMemcpy(sums.data(), stack_sums_.get(), view_bytes(sums).size(), cudaMemcpyDeviceToHost),
+        "fetch the stack's sums");
+  return sums;
+}
+
+}  // namespace ringfold::cuda

@@ -1,0 +1,49 @@
+// How the pixels of a bin become its sums.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/error_model.hpp"
+#include "engine/sum_kinds.hpp"
+
+namespace ringfold {
+
+enum class Rejection : std::uint8_t { none, clipping, quantiles };
+
+struct Statistic {
+  ErrorModel error_model = ErrorModel::none;
+  Rejection rejection = Rejection::none;
+  /// For clipping, in standard deviations.
+  double threshold = 0;
+  std::uint32_t most_iterations = 0;
+  /// The share of the bin that is kept, from 0 to 1. They are equal for a median.
+  double low_quantile = 0;
+  double high_quantile = 1;
+
+  [[nodiscard]] constexpr bool has_errors() const { return error_model != ErrorModel::none; }
+  [[nodiscard]] constexpr std::size_t sum_kinds() const {
+    return has_errors() ? kSumKinds : kSumKinds - 1;
+  }
+  [[nodiscard]] constexpr bool reports_scatter() const {
+    return error_model == ErrorModel::azimuthal;
+  }
+  [[nodiscard]] constexpr bool uses_pixel_variance() const {
+    return has_errors() && !reports_scatter();
+  }
+  [[nodiscard]] constexpr bool clips_by_scatter() const {
+    return rejection == Rejection::clipping &&
+           (!uses_pixel_variance() || error_model == ErrorModel::hybrid);
+  }
+  /// The least variance that the Poisson models give a pixel.
+  [[nodiscard]] constexpr float variance_floor() const {
+    return error_model == ErrorModel::poisson_unbiased ? 0 : 1;
+  }
+  /// Whether each pixel's terms follow from its own value, so that they can be added in any order.
+  [[nodiscard]] constexpr bool additive() const {
+    return rejection == Rejection::none && !reports_scatter() &&
+           error_model != ErrorModel::variance;
+  }
+};
+
+}  // namespace ringfold
