@@ -101,6 +101,17 @@ std::optional<Detector> read_out_as(Detector detector, Shape shape) {
   return detector;
 }
 
+Detector with_rows_flipped(Detector detector) {
+  using enum Orientation;
+  switch (detector.orientation) {
+    case as_stored: detector.orientation = rows_flipped; break;
+    case rows_flipped: detector.orientation = as_stored; break;
+    case columns_flipped: detector.orientation = both_flipped; break;
+    case both_flipped: detector.orientation = columns_flipped; break;
+  }
+  return detector;
+}
+
 std::vector<std::uint8_t> gap_mask(const Detector& detector, Shape shape) {
   std::vector<std::uint8_t> mask(shape.pixels(), 0);
   if (detector.modules) mask_modules(*detector.modules, detector.binning, shape, mask);

@@ -73,6 +73,9 @@ std::optional<Shape> frame_shape(const Detector& detector);
 /// The detector as it is when it gives frames of this shape. Empty if it never does.
 std::optional<Detector> read_out_as(Detector detector, Shape shape);
 
+/// The detector for frames whose rows are stored in reverse order. Take its `gap_mask` first.
+Detector with_rows_flipped(Detector detector);
+
 /// Non-zero for each pixel that is not sensitive, wholly or in part.
 std::vector<std::uint8_t> gap_mask(const Detector& detector, Shape shape);
 

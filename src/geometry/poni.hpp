@@ -14,6 +14,10 @@ struct PoniFile {
   std::string text;
   Geometry geometry;
   std::vector<std::string> warnings;
+  /// The spline or NeXus detector files that it names.
+  std::vector<std::string> linked_files;
+  /// Bytes that change whenever the meaning of those files does.
+  std::string linked_content;
 };
 
 PoniFile read_poni(const std::string& path);

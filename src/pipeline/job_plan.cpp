@@ -18,16 +18,6 @@ void flip_rows(std::vector<std::uint8_t>& image, Shape shape) {
   }
 }
 
-Orientation with_rows_flipped(Orientation orientation) {
-  switch (orientation) {
-    case Orientation::as_stored: return Orientation::rows_flipped;
-    case Orientation::rows_flipped: return Orientation::as_stored;
-    case Orientation::columns_flipped: return Orientation::both_flipped;
-    case Orientation::both_flipped: break;
-  }
-  return Orientation::columns_flipped;
-}
-
 Detector fit_detector(const Settings& settings, const FrameSet& frames,
                       std::vector<std::string>& warnings) {
   const Detector& described = settings.poni.geometry.detector;
@@ -117,7 +107,7 @@ Calibration calibrate(const Settings& settings, const FrameSet& frames) {
     merge_masks(masked, read_mask(*options.mask, options.invert_mask, shape, calibration));
   if (options.flip_y) {
     flip_rows(masked, shape);
-    detector.orientation = with_rows_flipped(detector.orientation);
+    detector = with_rows_flipped(detector);
   }
   // The inputs' masks, the flat and the dark go with the frames as they are stored.
   merge_masks(masked, frames.mask());

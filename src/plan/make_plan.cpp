@@ -34,9 +34,8 @@ class PlanBuilder {
         binning_(binning),
         corrections_(corrections),
         threads_(threads),
-        plane_(geometry, shape),
-        outlines_(plane_, shape, binning.unit, geometry.wavelength_m.value_or(0), binning.split,
-                  threads),
+        surface_(geometry, shape, threads),
+        outlines_(surface_, binning.unit, binning.split, threads),
         axis_(span_unmasked_pixels()) {}
 
   [[nodiscard]] Plan build() const {
@@ -91,15 +90,13 @@ class PlanBuilder {
 
   /// In float32 throughout, as in pyFAI. 0 drops the pixel.
   [[nodiscard]] float normalization(std::size_t row, std::size_t column) const {
-    const double u = static_cast<double>(row) + 0.5;
-    const double v = static_cast<double>(column) + 0.5;
     const std::size_t pixel = row * shape_.columns + column;
     if (!corrections_.dark.empty() && !std::isfinite(corrections_.dark[pixel])) return 0;
     float product = corrections_.flat.empty() ? 1 : corrections_.flat[pixel];
     if (const auto factor = corrections_.polarization_factor) {
-      product *= static_cast<float>(polarization(plane_.position(u, v), *factor));
+      product *= static_cast<float>(polarization(surface_.centre(row, column), *factor, 0));
     }
-    if (corrections_.solid_angle) product *= static_cast<float>(plane_.solid_angle(u, v));
+    if (corrections_.solid_angle) product *= static_cast<float>(surface_.solid_angle(row, column));
     return std::isfinite(product) ? product : 0;
   }
 
@@ -149,7 +146,7 @@ class PlanBuilder {
   const Binning& binning_;
   const Corrections& corrections_;
   std::size_t threads_;
-  DetectorPlane plane_;
+  DetectorSurface surface_;
   PixelOutlines outlines_;
   RadialAxis axis_;
 };
@@ -158,9 +155,6 @@ class PlanBuilder {
 
 Plan make_plan(const Geometry& geometry, Shape shape, const Binning& binning,
                const Corrections& corrections, std::size_t threads) {
-  if (binning.unit.needs_wavelength && !geometry.wavelength_m) {
-    fail("the unit {} needs a wavelength, and the geometry has none", binning.unit.name);
-  }
   return PlanBuilder(geometry, shape, binning, corrections, threads).build();
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/parallel.hpp"
+#include "geometry/detector_surface.hpp"
 #include "geometry/unit.hpp"
 
 namespace ringfold {
@@ -11,13 +12,13 @@ namespace ringfold {
 FramePainter::FramePainter(const Workload& workload, const Geometry& geometry, Shape shape,
                            std::uint64_t seed, std::size_t threads)
     : workload_(workload), seed_(seed), mean_counts_(shape.pixels()) {
-  const DetectorPlane plane(geometry, shape);
+  const DetectorSurface surface(geometry, shape, threads);
+  const Beam beam(workload.setup.wavelength_m);
   parallel_for(shape.rows, threads, [&](std::size_t row) {
     for (std::size_t column = 0; column < shape.columns; ++column) {
-      const Position centre =
-          plane.position(static_cast<double>(row) + 0.5, static_cast<double>(column) + 0.5);
+      const double q_per_nm = coordinate::q_per_nm(surface.centre(row, column), beam);
       mean_counts_[row * shape.columns + column] =
-          static_cast<float>(mean_count(workload, q_per_nm(centre, workload.setup.wavelength_m)));
+          static_cast<float>(mean_count(workload, q_per_nm));
     }
   });
   if (workload.content == Content::liquid) {

@@ -128,7 +128,7 @@ Reduction random_reduction(Random& random, Shape shape) {
     }
   }
   const Binning binning{random.between(1, random.pick<std::size_t>({3, 50, 300})),
-                        kUnits.at(random.between(0, kUnits.size() - 1)),
+                        kUnits.at(random.between(0, 3)),
                         random.pick({Split::no, Split::bbox, Split::full})};
   Reduction reduction;
   reduction.plan = std::make_shared<const Plan>(

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "geometry/detector_models.hpp"
+#include "geometry/detector_surface.hpp"
 #include "geometry/poni.hpp"
 #include "geometry/unit.hpp"
 #include "support.hpp"
@@ -90,23 +91,25 @@ TEST(Detector, GapMasksHavePyfaisCounts) {
   }
 }
 
-TEST(DetectorPlane, AnUntiltedPointIsWhereTrigonometrySays) {
+TEST(DetectorSurface, AnUntiltedPointIsWhereTrigonometrySays) {
   Geometry geometry;
   geometry.detector.pixel1_m = geometry.detector.pixel2_m = 0.001;
   geometry.distance_m = 0.05;
-  const DetectorPlane plane(geometry, {100, 100});
-  const Position position = plane.position(30, 40);
+  geometry.poni1_m = geometry.poni2_m = 0.0005;
+  const DetectorSurface surface(geometry, {100, 100}, 1);
+  const Position position = surface.centre(30, 40);
   EXPECT_DOUBLE_EQ(position.two_theta_rad(), std::numbers::pi / 4);
   EXPECT_DOUBLE_EQ(position.chi_rad(), std::atan(0.75));
-  EXPECT_DOUBLE_EQ(plane.solid_angle(30, 40), std::pow(0.5, 1.5));
-  EXPECT_DOUBLE_EQ(polarization(position, 0), 0.75);
-  EXPECT_DOUBLE_EQ(polarization(plane.position(50, 0), 1), 1);
+  EXPECT_DOUBLE_EQ(surface.solid_angle(30, 40), std::pow(0.5, 1.5));
+  EXPECT_DOUBLE_EQ(polarization(position, 0, 0), 0.75);
+  EXPECT_DOUBLE_EQ(polarization(surface.centre(50, 0), 1, 0), 1);
 }
 
 TEST(Unit, QFollowsBraggsLawAllRoundTheSample) {
   for (const double two_theta : {1e-9, 0.01, 1.0, 1.6, 3.1}) {
     const double due = 4 * std::numbers::pi / 0.1 * std::sin(two_theta / 2);
-    EXPECT_NEAR(q_per_nm({std::sin(two_theta), 0, std::cos(two_theta)}, 1e-10), due, 1e-14 * due);
+    EXPECT_NEAR(coordinate::q_per_nm({std::sin(two_theta), 0, std::cos(two_theta)}, Beam(1e-10)),
+                due, 1e-14 * due);
   }
 }
 

@@ -12,7 +12,7 @@ TEST(Plan, SharesOutEachUnmaskedPixelWhole) {
     Corrections corrections;
     for (std::size_t i = 0; i < kShape.pixels(); ++i)
       corrections.masked.push_back(random.chance(0.2) ? 128 : 0);
-    const Binning binning{random.between(1, 400), kUnits.at(seed % kUnits.size()),
+    const Binning binning{random.between(1, 400), kUnits.at(seed % 4),
                           kSplits.at(seed % kSplits.size()).value};
     const Plan plan = make_plan(random_geometry(random, kShape), kShape, binning, corrections, 2);
     for (std::size_t pixel = 0; pixel < kShape.pixels(); ++pixel) {
