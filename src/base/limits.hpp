@@ -7,7 +7,7 @@ namespace ringfold::limits {
 
 /// Seven times the largest detector of today. The engines' integer sums rely on it.
 inline constexpr std::size_t kFramePixels = std::size_t{1} << 27;
-inline constexpr std::size_t kBins = std::size_t{1} << 20;
+inline constexpr std::size_t kBins = std::size_t{1} << 22;
 /// Pairs of a pixel and a bin. Each takes 8 bytes in the plan and 6 in an engine.
 inline constexpr std::size_t kPlanEntries = std::size_t{1} << 30;
 /// Stored or decoded. Offsets within a chunk are 32 bits wide.

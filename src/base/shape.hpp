@@ -1,6 +1,7 @@
 // The size of a frame.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -13,6 +14,11 @@ struct Shape {
   [[nodiscard]] std::size_t pixels() const { return rows * columns; }
   bool operator==(const Shape&) const = default;
 };
+
+/// Of an image that has `lower` below `upper`, both starting in its first column.
+inline Shape stacked(Shape upper, Shape lower) {
+  return {upper.rows + lower.rows, std::max(upper.columns, lower.columns)};
+}
 
 inline std::string to_string(Shape shape) {
   return std::to_string(shape.rows) + "x" + std::to_string(shape.columns);

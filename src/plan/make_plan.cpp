@@ -1,161 +1,226 @@
 #include "plan/make_plan.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/parallel.hpp"
-#include "plan/pixel_outlines.hpp"
+#include "plan/grid.hpp"
 
 namespace ringfold {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Even bins, in the base unit.
-struct RadialAxis {
-  double low;
-  double step;
-
-  [[nodiscard]] double in_bins(double value) const { return (value - low) / step; }
-  [[nodiscard]] Interval in_bins(Interval extent) const {
-    return {in_bins(extent.low), in_bins(extent.high)};
-  }
-};
-
-class PlanBuilder {
- public:
-  PlanBuilder(const Geometry& geometry, Shape shape, const Binning& binning,
-              const Corrections& corrections, std::size_t threads)
-      : shape_(shape),
-        binning_(binning),
-        corrections_(corrections),
-        threads_(threads),
-        surface_(geometry, shape, threads),
-        outlines_(surface_, binning.unit, binning.split, threads),
-        axis_(span_unmasked_pixels()) {}
-
-  [[nodiscard]] Plan build() const {
-    Plan plan;
-    plan.shape = shape_;
-    plan.bins = binning_.radial_bins;
-    describe_axis(plan);
-    count_entries(plan);
-    plan.dark.reserve(corrections_.dark.size());
-    for (const float dark : corrections_.dark) plan.dark.push_back(std::isfinite(dark) ? dark : 0);
-    parallel_for(shape_.rows, threads_, [&](std::size_t row) {
-      for (std::size_t column = 0; column < shape_.columns; ++column) weigh(row, column, plan);
-    });
-    return plan;
-  }
-
- private:
-  [[nodiscard]] bool masked(std::size_t row, std::size_t column) const {
-    return !corrections_.masked.empty() && corrections_.masked[row * shape_.columns + column] != 0;
-  }
-
-  [[nodiscard]] RadialAxis span_unmasked_pixels() const {
-    std::vector<Interval> by_row(shape_.rows);
-    parallel_for(shape_.rows, threads_, [&](std::size_t row) {
-      Interval span{kInfinity, -kInfinity};
-      for (std::size_t column = 0; column < shape_.columns; ++column) {
-        if (masked(row, column)) continue;
-        const Interval extent = outlines_.extent(row, column);
-        if (!std::isfinite(extent.high)) fail("the geometry gives some pixels no finite position");
-        span = {std::min(span.low, extent.low), std::max(span.high, extent.high)};
-      }
-      by_row[row] = span;
-    });
-    const double low = std::max(0.0, std::ranges::min(by_row, {}, &Interval::low).low);
-    const double high = std::ranges::max(by_row, {}, &Interval::high).high;
-    if (low == kInfinity) fail("every pixel is masked");
-    // As in pyFAI, the upper edge grows by one float32 step so that the farthest pixel is inside.
-    const double stretched = high * (1 + double{std::numeric_limits<float>::epsilon()});
-    if (stretched <= low) fail("the unmasked pixels span no radial range");
-    return {low, (stretched - low) / static_cast<double>(binning_.radial_bins)};
-  }
-
-  void describe_axis(Plan& plan) const {
-    const auto value_at = [&](double position) {
-      return (axis_.low + position * axis_.step) * binning_.unit.scale;
-    };
-    for (std::size_t bin = 0; bin <= plan.bins; ++bin) {
-      plan.radial_edges.push_back(value_at(static_cast<double>(bin)));
-      if (bin < plan.bins) plan.radial_centres.push_back(value_at(static_cast<double>(bin) + 0.5));
+struct SampledModule {
+  SampledModule(const Module& source, const Binning& binning, bool one_of_several,
+                std::size_t threads) try
+      : module(source),
+        surface(source.geometry, source.shape, threads),
+        outlines(surface, binning, one_of_several, threads) {
+    const Geometry& geometry = source.geometry;
+    if (one_of_several && source.corrections.solid_angle) {
+      scale = static_cast<float>(geometry.detector.pixel1_m * geometry.detector.pixel2_m /
+                                 (geometry.distance_m * geometry.distance_m));
     }
+  } catch (const Error& error) {
+    fail("{}: {}", source.name, error.what());
+  }
+
+  [[nodiscard]] bool masked(std::size_t row, std::size_t column) const {
+    const auto& mask = module.corrections.masked;
+    return !mask.empty() && mask[row * module.shape.columns + column] != 0;
   }
 
   /// In float32 throughout, as in pyFAI. 0 drops the pixel.
   [[nodiscard]] float normalization(std::size_t row, std::size_t column) const {
-    const std::size_t pixel = row * shape_.columns + column;
-    if (!corrections_.dark.empty() && !std::isfinite(corrections_.dark[pixel])) return 0;
-    float product = corrections_.flat.empty() ? 1 : corrections_.flat[pixel];
-    if (const auto factor = corrections_.polarization_factor) {
-      product *= static_cast<float>(polarization(surface_.centre(row, column), *factor, 0));
+    const Corrections& corrections = module.corrections;
+    const std::size_t pixel = row * module.shape.columns + column;
+    if (!corrections.dark.empty() && !std::isfinite(corrections.dark[pixel])) return 0;
+    float product = corrections.flat.empty() ? scale : scale * corrections.flat[pixel];
+    if (const auto factor = corrections.polarization_factor) {
+      product *= static_cast<float>(
+          polarization(surface.centre(row, column), *factor, corrections.polarization_offset_rad));
     }
-    if (corrections_.solid_angle) product *= static_cast<float>(surface_.solid_angle(row, column));
+    if (corrections.solid_angle) product *= static_cast<float>(surface.solid_angle(row, column));
+    if (!corrections.absorption.empty()) product *= corrections.absorption[pixel];
     return std::isfinite(product) ? product : 0;
   }
 
-  /// Sets the normalization and `first_entry`, and makes room for the entries.
-  void count_entries(Plan& plan) const {
+  const Module& module;
+  DetectorSurface surface;
+  PixelOutlines outlines;
+  float scale = 1;
+};
+
+/// A row of the plan's frames.
+struct Row {
+  const SampledModule* sampled;
+  std::size_t number;
+};
+
+class PlanBuilder {
+ public:
+  PlanBuilder(std::span<const Module> modules, const Binning& binning, std::size_t threads)
+      : binning_(binning), threads_(threads), several_(modules.size() > 1) {
+    modules_.reserve(modules.size());
+    for (const Module& module : modules) {
+      modules_.emplace_back(module, binning, several_, threads);
+      for (std::size_t row = 0; row < module.shape.rows; ++row)
+        rows_.push_back({&modules_.back(), row});
+      shape_ = stacked(shape_, module.shape);
+      name_ += (name_.empty() ? "" : ", ") + module.name;
+    }
+  }
+
+  [[nodiscard]] Plan build() const {
+    const Grid grid(binning_, make_axis(binning_.radial, true),
+                    binning_.form == Form::curve
+                        ? std::nullopt
+                        : std::optional(make_axis(binning_.azimuthal, false)));
+    Plan plan;
+    plan.shape = shape_;
+    grid.describe(plan);
+    check_size(grid, plan.bins);
+    weigh(grid, plan);
+    copy_darks(plan);
+    return plan;
+  }
+
+ private:
+  /// Over the pixels that decide the default range. With `above_zero`, only what is.
+  [[nodiscard]] Interval span_pixels(bool radial, bool above_zero) const {
+    std::vector<Interval> by_row(rows_.size());
+    parallel_for(rows_.size(), threads_, [&](std::size_t i) {
+      const auto [sampled, row] = rows_[i];
+      const PixelOutlines& outlines = sampled->outlines;
+      Interval span{kInfinity, -kInfinity};
+      const auto include = [&](double value) {
+        if (std::isfinite(value) && (value > 0 || !above_zero))
+          span = {std::min(span.low, value), std::max(span.high, value)};
+      };
+      for (std::size_t column = 0; column < sampled->module.shape.columns; ++column) {
+        if (several_) {
+          include((radial ? outlines.radial() : outlines.azimuthal()).centre(row, column));
+        } else if (!sampled->masked(row, column)) {
+          const Interval extent =
+              radial ? outlines.radial_extent(row, column) : outlines.azimuthal_extent(row, column);
+          include(extent.low);
+          include(extent.high);
+        }
+      }
+      by_row[i] = span;
+    });
+    return {std::ranges::min(by_row, {}, &Interval::low).low,
+            std::ranges::max(by_row, {}, &Interval::high).high};
+  }
+
+  [[nodiscard]] BinAxis make_axis(const AxisRequest& request, bool radial) const {
+    if (request.range || !request.edges.empty()) return {request, {}, false};
+    Interval span = span_pixels(radial, request.logarithmic);
+    if (span.low == kInfinity) {
+      fail("{}: every pixel is masked, or has no finite{} {}", name_,
+           request.logarithmic ? ", positive" : "", request.unit.name);
+    }
+    // pyFAI's π is a float32.
+    constexpr double kPi = std::numbers::pi_v<float>;
+    if (request.unit.kind == UnitKind::positive) span.low = std::max(span.low, 0.0);
+    if (request.unit.kind == UnitKind::azimuth)
+      span = {std::max(span.low, -kPi), std::min(span.high, kPi)};
+    try {
+      return {request, span, !several_};
+    } catch (const Error& error) {
+      fail("{}: {}", name_, error.what());
+    }
+  }
+
+  void check_size(const Grid& grid, std::size_t bins) const {
+    if (bins > limits::kBins) fail("{}: {} bins are beyond the limit of {}", name_, bins, limits::kBins);
+    std::atomic<std::size_t> total = 0;
+    parallel_for(rows_.size(), threads_, [&](std::size_t i) {
+      const auto [sampled, row] = rows_[i];
+      std::size_t count = 0;
+      for (std::size_t column = 0; column < sampled->module.shape.columns; ++column) {
+        if (!sampled->masked(row, column)) count += grid.most_entries(sampled->outlines, row, column);
+      }
+      total += count;
+    });
+    if (total > limits::kPlanEntries) {
+      fail("{}: {} bins would split the pixels into {} parts, and the limit is {}; ask for fewer bins",
+           name_, bins, total.load(), limits::kPlanEntries);
+    }
+  }
+
+  void weigh(const Grid& grid, Plan& plan) const {
     plan.normalization.resize(shape_.pixels());
     plan.first_entry.resize(shape_.pixels() + 1);
     plan.first_entry[0] = 0;
-    parallel_for(shape_.rows, threads_, [&](std::size_t row) {
+    std::vector<std::vector<PlanEntry>> by_row(rows_.size());
+    std::atomic<bool> any_usable = false;
+    parallel_for(rows_.size(), threads_, [&](std::size_t i) {
+      const auto [sampled, row] = rows_[i];
+      std::vector<PlanEntry> entries;
+      entries.reserve(2 * shape_.columns);
       for (std::size_t column = 0; column < shape_.columns; ++column) {
-        const std::size_t pixel = row * shape_.columns + column;
-        const float factor = masked(row, column) ? 0 : normalization(row, column);
-        plan.normalization[pixel] = factor;
-        plan.first_entry[pixel + 1] =
-            factor == 0
-                ? 0
-                : touched_bins(axis_.in_bins(outlines_.extent(row, column)), plan.bins).count;
+        const bool counts = column < sampled->module.shape.columns && !sampled->masked(row, column);
+        const float normalization = counts ? sampled->normalization(row, column) : 0;
+        const std::size_t before = entries.size();
+        if (normalization != 0) grid.share(sampled->outlines, row, column, entries);
+        if (normalization != 0 && !any_usable) any_usable = true;
+        const std::size_t pixel = i * shape_.columns + column;
+        plan.normalization[pixel] = entries.size() > before ? normalization : 0;
+        plan.first_entry[pixel + 1] = static_cast<std::uint32_t>(entries.size() - before);
       }
+      by_row[i] = std::move(entries);
     });
-    const auto total =
-        std::accumulate(plan.first_entry.begin(), plan.first_entry.end(), std::size_t{0});
-    if (total == 0) fail("the flat and the dark leave no pixel");
-    if (total > limits::kPlanEntries) {
-      fail("{} bins would split the pixels into {} parts, and the limit is {}; ask for fewer bins",
-           plan.bins, total, limits::kPlanEntries);
-    }
     std::partial_sum(plan.first_entry.begin(), plan.first_entry.end(), plan.first_entry.begin());
-    plan.entries.resize(total);
+    if (!any_usable) fail("{}: the masks, the flat and the dark leave no pixel", name_);
+    if (plan.first_entry.back() == 0) fail_outside_ranges();
+
+    plan.entries.resize(plan.first_entry.back());
+    parallel_for(rows_.size(), threads_, [&](std::size_t i) {
+      std::ranges::copy(std::exchange(by_row[i], {}),
+                        plan.entries.data() + plan.first_entry[i * shape_.columns]);
+    });
   }
 
-  void weigh(std::size_t row, std::size_t column, Plan& plan) const {
-    const std::size_t pixel = row * shape_.columns + column;
-    const std::span<PlanEntry> entries(plan.entries.data() + plan.first_entry[pixel],
-                                       plan.entries_of(pixel).size());
-    if (entries.empty()) return;
-    const Interval extent = axis_.in_bins(outlines_.extent(row, column));
-    const std::uint32_t first_bin = touched_bins(extent, plan.bins).first;
-    if (binning_.split == Split::full && entries.size() > 1) {
-      Quadrilateral outline = outlines_.quadrilateral(row, column);
-      for (double& corner : outline.radial) corner = axis_.in_bins(corner);
-      if (split_quadrilateral(outline, first_bin, entries)) return;
+  [[noreturn]] void fail_outside_ranges() const {
+    const Unit& unit = binning_.radial.unit;
+    const Interval span = span_pixels(true, false);
+    fail("{}: no unmasked pixel lies within the ranges asked for; the pixels span {:.6g} to {:.6g} in {}",
+         name_, span.low * unit.scale, span.high * unit.scale, unit.name);
+  }
+
+  void copy_darks(Plan& plan) const {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const Module& module = rows_[i].sampled->module;
+      if (module.corrections.dark.empty()) continue;
+      plan.dark.resize(shape_.pixels(), 0);
+      for (std::size_t column = 0; column < module.shape.columns; ++column) {
+        const float dark = module.corrections.dark[rows_[i].number * module.shape.columns + column];
+        plan.dark[i * shape_.columns + column] = std::isfinite(dark) ? dark : 0;
+      }
     }
-    split_interval(extent, first_bin, entries);
   }
 
-  Shape shape_;
   const Binning& binning_;
-  const Corrections& corrections_;
   std::size_t threads_;
-  DetectorSurface surface_;
-  PixelOutlines outlines_;
-  RadialAxis axis_;
+  bool several_;
+  std::vector<SampledModule> modules_;
+  std::vector<Row> rows_;
+  Shape shape_;
+  std::string name_;
 };
 
 }  // namespace
 
-Plan make_plan(const Geometry& geometry, Shape shape, const Binning& binning,
-               const Corrections& corrections, std::size_t threads) {
-  return PlanBuilder(geometry, shape, binning, corrections, threads).build();
+Plan make_plan(std::span<const Module> modules, const Binning& binning, std::size_t threads) {
+  return PlanBuilder(modules, binning, threads).build();
 }
 
 }  // namespace ringfold

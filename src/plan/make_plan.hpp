@@ -1,36 +1,44 @@
-// Builds a plan from a geometry.
+// Builds a plan from one geometry or several.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "geometry/geometry.hpp"
-#include "geometry/unit.hpp"
+#include "plan/binning.hpp"
 #include "plan/plan.hpp"
-#include "plan/splitting.hpp"
 
 namespace ringfold {
-
-struct Binning {
-  std::size_t radial_bins;
-  Unit unit;
-  Split split;
-};
 
 struct Corrections {
   /// One per pixel, or empty. Non-zero excludes the pixel, as in pyFAI.
   std::vector<std::uint8_t> masked;
   bool solid_angle = true;
   std::optional<double> polarization_factor;
-  /// Each is one per pixel, or empty. A value that is not finite, or a flat of 0, drops the pixel.
+  double polarization_offset_rad = 0;
+  /// Each is one per pixel, or empty. A value that is not finite drops the pixel, and so does a
+  /// flat or an absorption of 0.
   std::vector<float> flat;
+  std::vector<float> absorption;
   std::vector<float> dark;
 };
 
-/// The bins span the unmasked pixels. The result does not depend on `threads`.
-Plan make_plan(const Geometry& geometry, Shape shape, const Binning& binning,
-               const Corrections& corrections, std::size_t threads);
+/// A detector in one place.
+struct Module {
+  Geometry geometry;
+  Shape shape;
+  Corrections corrections{};
+  /// Begins the messages about it.
+  std::string name = "the geometry";
+};
+
+/// The plan is for frames that hold the modules one below the other: see `stacked`. As in pyFAI's
+/// MultiGeometry, the intensities of several are per steradian, and their default ranges run between
+/// pixel centres and ignore the masks. The result does not depend on `threads`.
+Plan make_plan(std::span<const Module> modules, const Binning& binning, std::size_t threads);
 
 }  // namespace ringfold

@@ -1,49 +1,54 @@
-// The pixels of a detector in radial and azimuthal coordinates.
+// The pixels of a detector in the two coordinates of a binning, in their base units.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 
 #include "geometry/pixel_coordinate.hpp"
+#include "plan/binning.hpp"
 #include "plan/splitting.hpp"
 
 namespace ringfold {
 
-/// Holds only what `split` needs. Radial values are in the base unit. As in pyFAI, centres are
-/// float64 and corners are rounded to float32.
+/// Holds only what the binning needs, and the centres too if asked.
 class PixelOutlines {
  public:
-  PixelOutlines(const DetectorSurface& surface, const Unit& unit, Split split, std::size_t threads)
-      : split_(split),
-        mirrored_(surface.mirrored()),
-        radial_(surface, unit, {}, {split != Split::full, split != Split::no}, threads),
-        chi_rad_(surface, kChiRad, {}, {false, split == Split::full}, threads) {}
+  PixelOutlines(const DetectorSurface& surface, const Binning& binning, bool with_centres,
+                std::size_t threads);
 
-  /// The radial interval over which the pixel is spread.
-  [[nodiscard]] Interval extent(std::size_t row, std::size_t column) const {
-    if (split_ == Split::no) return {radial_.centre(row, column), radial_.centre(row, column)};
-    const auto [a, b, c, d] = radial_.corners(row, column);
-    const Interval spanned{std::min({a, b, c, d}), std::max({a, b, c, d})};
-    if (split_ == Split::full) return spanned;
-    const double middle = radial_.centre(row, column);
-    const double reach = std::max(std::abs(spanned.low - middle), std::abs(spanned.high - middle));
-    return {middle - reach, middle + reach};
+  /// The intervals over which a pixel is spread. With `full` splitting, one on the azimuth's cut
+  /// seems to go all the way round.
+  [[nodiscard]] Interval radial_extent(std::size_t row, std::size_t column) const {
+    return extent(radial_, false, row, column);
+  }
+  [[nodiscard]] Interval azimuthal_extent(std::size_t row, std::size_t column) const {
+    return extent(azimuthal_, periodic_, row, column);
   }
 
-  /// For `full` splitting only.
-  [[nodiscard]] Quadrilateral quadrilateral(std::size_t row, std::size_t column) const {
-    Quadrilateral pixel{radial_.corners(row, column), chi_rad_.corners(row, column)};
-    unwrap_azimuth(pixel, mirrored_);
-    return pixel;
-  }
+  [[nodiscard]] const PixelCoordinate& radial() const { return radial_; }
+  [[nodiscard]] const PixelCoordinate& azimuthal() const { return azimuthal_; }
+
+  // For `full` splitting only:
+
+  /// With its azimuths continuous across the cut.
+  [[nodiscard]] Quadrilateral quadrilateral(std::size_t row, std::size_t column) const;
+  /// As pyFAI unwraps it, which fails where the radial unit does not grow outwards. That only bends
+  /// the outline by which a pixel is shared between rings, so those keep pyFAI's numbers.
+  [[nodiscard]] Quadrilateral ring_quadrilateral(std::size_t row, std::size_t column) const;
 
  private:
+  [[nodiscard]] Interval extent(const PixelCoordinate& coordinate, bool periodic, std::size_t row,
+                                std::size_t column) const;
+
   Split split_;
   bool mirrored_;
+  bool periodic_;
   PixelCoordinate radial_;
-  PixelCoordinate chi_rad_;
+  PixelCoordinate azimuthal_;
 };
+
+/// Whether the azimuthal coordinate decides which bins a pixel goes to.
+inline bool uses_azimuth(const Binning& binning) {
+  return binning.form != Form::curve || binning.azimuthal.range;
+}
 
 }  // namespace ringfold

@@ -8,6 +8,7 @@
 
 #include "base/buffer.hpp"
 #include "base/shape.hpp"
+#include "geometry/unit.hpp"
 
 namespace ringfold {
 
@@ -15,6 +16,13 @@ namespace ringfold {
 struct PlanEntry {
   std::uint32_t bin;
   float weight;
+};
+
+/// In the unit asked for: the bins' edges, and their centres between those.
+struct Axis {
+  Unit unit;
+  std::vector<double> edges;
+  std::vector<double> centres;
 };
 
 /// Immutable once built. Engines know nothing of geometry, units, splitting or masks beyond this.
@@ -31,9 +39,8 @@ struct Plan {
   /// Per pixel, what is subtracted from its signal. Finite, and empty if there is nothing.
   Buffer<float> dark;
 
-  /// In the unit asked for: bins + 1 edges, and the centres between them.
-  std::vector<double> radial_edges;
-  std::vector<double> radial_centres;
+  /// One or two. The bins run over the last one fastest.
+  std::vector<Axis> axes;
 
   [[nodiscard]] float dark_of(std::size_t pixel) const { return dark.empty() ? 0 : dark[pixel]; }
 

@@ -1,52 +1,44 @@
-// How one pixel is shared between bins. Positions are in bins: bin k spans k to k + 1.
+// How one pixel is shared between bins. All coordinates are the axes' positions.
+// What lies outside an axis is dropped, so the weights may add up to less than 1.
 #pragma once
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <span>
+#include <vector>
 
-#include "base/choice.hpp"
+#include "plan/bin_axis.hpp"
 #include "plan/plan.hpp"
 
 namespace ringfold {
 
-enum class Split : std::uint8_t { no, bbox, full };
-
-inline constexpr auto kSplits = std::to_array<Choice<Split>>({
-    {"no", Split::no},
-    {"bbox", Split::bbox},
-    {"full", Split::full},
-});
-
-struct Interval {
-  double low;
-  double high;
-};
+using Corners = std::array<double, 4>;
 
 /// A pixel's corners, in order round it.
 struct Quadrilateral {
-  std::array<double, 4> radial;
-  std::array<double, 4> chi_rad;
+  Corners radial;
+  Corners azimuthal;
 };
 
-/// The bins that an extent touches.
-struct BinRange {
-  std::uint32_t first;
-  std::uint32_t count;
-};
+inline Interval extent_of(const Corners& corners) {
+  const auto [a, b, c, d] = corners;
+  return {std::min({a, b, c, d}), std::max({a, b, c, d})};
+}
 
-BinRange touched_bins(Interval extent, std::size_t bins);
+// Each of these appends the entries whose weight is not 0.
 
-/// Shares by length. What reaches below 0 goes to the first bin.
-/// `entries` has one element for each touched bin, starting at `first_bin`.
-void split_interval(Interval extent, std::uint32_t first_bin, std::span<PlanEntry> entries);
+/// By length.
+void split_interval(const BinAxis& axis, Interval extent, std::vector<PlanEntry>& entries);
 
-/// Shares by area. Returns false, with `entries` unspecified, for a pixel that has none.
-bool split_quadrilateral(const Quadrilateral& pixel, std::uint32_t first_bin,
-                         std::span<PlanEntry> entries);
+/// By area, between the radial bins alone. The azimuthal corners may be on any scale.
+void split_into_rings(const BinAxis& radial, const Quadrilateral& pixel,
+                      std::vector<PlanEntry>& entries);
 
-/// Makes the azimuths of a pixel on the ±π cut continuous. Here `radial` is in the base unit.
-void unwrap_azimuth(Quadrilateral& pixel, bool mirrored);
+/// By length along each axis.
+void split_box(const BinAxis& radial, const BinAxis& azimuthal, Interval radial_extent,
+               Interval azimuthal_extent, std::vector<PlanEntry>& entries);
+
+/// By pyFAI's estimate of the area: within a radial bin, each edge lies at its mean azimuth.
+void split_into_cells(const BinAxis& radial, const BinAxis& azimuthal, Quadrilateral pixel,
+                      std::vector<PlanEntry>& entries);
 
 }  // namespace ringfold
