@@ -1,7 +1,10 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
 #include <type_traits>
+#include <utility>
 
 #include "base/choice.hpp"
 #include "base/text.hpp"
@@ -36,27 +39,122 @@ CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view 
       ->type_name(std::string(value_name));
 }
 
-CLI::App* add_integrate(CLI::App& app, IntegrateCommand& command) {
-  CLI::App* parser = app.add_subcommand("integrate", "Fold each frame into a curve");
+using Words = std::vector<std::string>;
+
+/// It takes one word each time, and so leaves an INPUT that follows it alone.
+void add_repeatable(CLI::App& app, const Option& option, Words& target, const std::string& help) {
+  app.add_option_function<Words>(
+         option.flag(), [&target](const Words& words) { target = words; }, help)
+      ->type_name(std::string(option.value_name))
+      ->allow_extra_args(false);
+}
+
+/// Its values arrive as one word: see `join_values`.
+template <class T, class Store>
+void add_numbers(CLI::App& app, const Option& option, std::size_t fewest, Store store,
+                 const std::string& help) {
+  const auto parse = [&option, fewest, store](const std::string& text) {
+    std::vector<T> numbers;
+    for (const std::string_view word : split(text, ' '))
+      numbers.push_back(parse_value<T>(option.flag(), std::string(word)));
+    if (numbers.size() < fewest || numbers.size() > 2)
+      fail<UsageError>("{} takes {}, not '{}'", option.flag(), option.value_name, text);
+    store(numbers);
+  };
+  app.add_option_function<std::string>(option.flag(), parse, help)
+      ->type_name(std::string(option.value_name));
+}
+
+/// Makes one word of an option's two numbers. CLI11 would take an INPUT for an optional second.
+Words join_values(const Words& arguments) {
+  const auto takes_two = [](std::string_view flag) {
+    return std::ranges::any_of(option_table(), [&](const Option& option) {
+      return option.flag() == flag && option.value_name.find(' ') != std::string_view::npos;
+    });
+  };
+  Words words;
+  auto next = arguments.begin();
+  while (next != arguments.end() && *next != "--") {
+    const std::string& word = *next++;
+    words.push_back(word);
+    const std::size_t sign = word.find('=');
+    if (!takes_two(word.substr(0, sign))) continue;
+    if (sign == std::string::npos && next != arguments.end()) words.push_back(*next++);
+    if (next != arguments.end() && parse_number<double>(*next)) words.back() += " " + *next++;
+  }
+  words.insert(words.end(), next, arguments.end());
+  return words;
+}
+
+/// The values of each of `kGeometryOptions`, by name.
+using GeometryFiles = std::map<std::string_view, Words>;
+
+void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
+                    const std::string& help) {
+  std::visit(
+      [&]<class T>(T JobOptions::* member) {
+        T& target = options.*member;
+        if constexpr (std::is_same_v<T, bool>) {
+          app.add_flag(option.flag(), target, help);
+        } else if constexpr (std::is_same_v<T, Words>) {
+          add_repeatable(app, option, target, help);
+        } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+          add_numbers<double>(
+              app, option, 1, [&target](const T& numbers) { target = numbers; }, help);
+        } else if constexpr (requires { std::tuple_size<typename T::value_type>::value; }) {
+          add_numbers<typename T::value_type::value_type>(
+              app, option, 2,
+              [&target](const auto& pair) { target = std::array{pair[0], pair[1]}; }, help);
+        } else {
+          add_value<typename T::value_type>(app, option.flag(), option.value_name, target, help);
+        }
+      },
+      option.member);
+}
+
+/// Several PONI files make a geometry of each INPUT.
+void distribute(const GeometryFiles& files, JobOptions& options) {
+  const std::size_t count = files.at("poni").size();
+  if (count > 1) {
+    if (options.inputs.size() != count) {
+      fail<UsageError>(
+          "--poni is given {} times for {}; each geometry takes one INPUT (quote a glob)", count,
+          count_of(options.inputs.size(), "INPUT"));
+    }
+    for (const std::string& input : std::exchange(options.inputs, {}))
+      options.geometries.emplace_back().inputs = {input};
+  }
+  for (const GeometryOption& option : kGeometryOptions) {
+    const Words& paths = files.at(option.name);
+    if (paths.size() == 1) {
+      options.*option.shared = paths.front();
+    } else if (paths.size() == count) {
+      for (std::size_t index = 0; index < count; ++index)
+        options.geometries[index].*option.own = paths[index];
+    } else if (!paths.empty()) {
+      fail<UsageError>("--{} is given {} times; give it once, or once for each --poni", option.name,
+                       paths.size());
+    }
+  }
+}
+
+CLI::App* add_integrate(CLI::App& app, IntegrateCommand& command, GeometryFiles& files) {
+  CLI::App* parser = app.add_subcommand("integrate", "Fold each frame into a curve or a cake");
   parser
       ->add_option("INPUT", command.options.inputs,
                    "file, file::/dataset or a glob; several are joined")
       ->type_name("");
+  for (const GeometryOption& option : kGeometryOptions) files[option.name] = {};
   const JobOptions defaults = default_options();
   for (const Option& option : option_table()) {
     const auto fallback = option.text_in(defaults);
     const std::string help =
         fallback ? fmt::format("{} (default: {})", option.help, *fallback) : option.help;
-    std::visit(
-        [&]<class T>(T JobOptions::* member) {
-          if constexpr (std::is_same_v<T, bool>) {
-            parser->add_flag(option.flag(), command.options.*member, help);
-          } else {
-            add_value<typename T::value_type>(*parser, option.flag(), option.value_name,
-                                              command.options.*member, help);
-          }
-        },
-        option.member);
+    if (files.contains(option.name)) {
+      add_repeatable(*parser, option, files[option.name], help);
+    } else {
+      add_job_option(*parser, option, command.options, help);
+    }
   }
   parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
   return parser;
@@ -115,15 +213,17 @@ int run_command_line(const std::vector<std::string>& arguments) {
   app.set_version_flag("--version", fmt::format("ringfold {}", version()));
   app.require_subcommand(0, 1)->allow_extras();
   IntegrateCommand integrate;
+  GeometryFiles geometry_files;
   InspectCommand inspect;
   DevicesCommand devices;
   Simulation simulation;
-  const CLI::App* integrate_parser = add_integrate(app, integrate);
+  const CLI::App* integrate_parser = add_integrate(app, integrate, geometry_files);
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
   try {
-    std::vector<std::string> last_first(arguments.rbegin(), arguments.rend());
+    Words last_first = join_values(arguments);
+    std::ranges::reverse(last_first);
     app.parse(last_first);
   } catch (const CLI::Success& request) {
     return app.exit(request);
@@ -132,7 +232,10 @@ int run_command_line(const std::vector<std::string>& arguments) {
   }
   refuse_unknown(app);
 
-  if (integrate_parser->parsed()) return run(integrate, "ringfold " + shell_command(arguments));
+  if (integrate_parser->parsed()) {
+    distribute(geometry_files, integrate.options);
+    return run(integrate, "ringfold " + shell_command(arguments));
+  }
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);

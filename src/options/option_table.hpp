@@ -1,12 +1,15 @@
-// The one definition of a job's options. The command line and the provenance derive from it.
+// The one definition of a job's options. The command line, the job file and the provenance derive
+// from it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "ringfold/options.hpp"
 
@@ -21,24 +24,60 @@ enum class OptionRole : std::uint8_t {
   run,
 };
 
-struct Option {
-  /// With underscores. The flag has hyphens instead.
-  std::string_view name;
-  std::variant<bool JobOptions::*, std::optional<int> JobOptions::*,
-               std::optional<double> JobOptions::*, std::optional<std::string> JobOptions::*>
-      member;
-  OptionRole role;
-  std::string_view value_name;
-  std::string help;
-
-  [[nodiscard]] std::string flag() const;
-  /// Its value, if it is set.
-  [[nodiscard]] std::optional<std::string> text_in(const JobOptions& options) const;
+enum class OptionScope : std::uint8_t {
+  job,
+  /// Each named output may have a value of its own.
+  output,
 };
 
-/// All but the inputs, in the order of the help text.
+struct Option {
+  template <class... Types>
+  using MemberOf = std::variant<Types JobOptions::*...>;
+
+  /// With underscores. The flag has hyphens instead.
+  std::string_view name;
+  MemberOf<bool, std::optional<int>, std::optional<double>, std::optional<std::string>,
+           std::optional<std::array<int, 2>>, std::optional<std::array<double, 2>>,
+           std::vector<double>, std::vector<std::string>>
+      member;
+  OptionRole role;
+  /// FILE marks a path, and PATH a dataset or a header key, with or without a file before it.
+  std::string_view value_name;
+  std::string help;
+  OptionScope scope = OptionScope::job;
+
+  [[nodiscard]] std::string flag() const;
+  [[nodiscard]] bool is_set_in(const JobOptions& options) const;
+  /// Its value, if it is set. Spaces separate several.
+  [[nodiscard]] std::optional<std::string> text_in(const JobOptions& options) const;
+  void unset_in(JobOptions& options) const;
+};
+
+/// All but the inputs and the geometries, in the order of the help text.
 std::span<const Option> option_table();
 
+/// Null if there is none.
+const Option* find_option(std::string_view name);
+
+/// A file of which each of several geometries may have its own.
+struct GeometryOption {
+  std::string_view name;
+  std::optional<std::string> GeometryOptions::* own;
+  std::optional<std::string> JobOptions::* shared;
+};
+
+inline constexpr auto kGeometryOptions = std::to_array<GeometryOption>({
+    {"poni", &GeometryOptions::poni, &JobOptions::poni},
+    {"mask", &GeometryOptions::mask, &JobOptions::mask},
+    {"flat", &GeometryOptions::flat, &JobOptions::flat},
+    {"dark", &GeometryOptions::dark, &JobOptions::dark},
+    {"absorption", &GeometryOptions::absorption, &JobOptions::absorption},
+    {"variance", &GeometryOptions::variance, &JobOptions::variance},
+});
+
+inline constexpr int kDefaultClippingRounds = 5;
+
+/// Those that depend on no other option.
 JobOptions default_options();
 
 /// Gives each option that is unset in `options` its value in `fallback`.

@@ -69,7 +69,8 @@ class Reader {
     const std::string unknown =
         fmt::format("these keys are unknown and have no effect: {}", fmt::join(unknown_, ", "));
     // Another program's dialect is a better explanation than any one of its items.
-    if (!flags_.poni && !config_.options.poni && config_.poni_text.empty()) {
+    if (!flags_.poni && flags_.geometries.empty() && !config_.options.poni &&
+        config_.poni_text.empty()) {
       fail("{}: holds no geometry, and there is no --poni{}", path_,
            unknown_.empty() ? "" : "; " + unknown);
     }
@@ -155,7 +156,8 @@ class Reader {
     for (const auto& model : kErrorModels) {
       if (model.name.starts_with(name)) name = model.name;
     }
-    config_.options.error_model = supported(kErrorModels, "error_model", name);
+    // Left unset, it gives way to the model that clipping or a variance image implies.
+    if (name != "none") config_.options.error_model = supported(kErrorModels, "error_model", name);
   }
 
   void read_polarization() {

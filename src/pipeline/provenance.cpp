@@ -81,6 +81,13 @@ Fields list_parameters(const JobOptions& options) {
           const T& value = options.*member;
           if constexpr (std::is_same_v<T, bool>) {
             fields.emplace_back(option.name, value);
+          } else if constexpr (std::is_same_v<T, std::vector<typename T::value_type>>) {
+            if (!value.empty()) fields.emplace_back(option.name, value);
+          } else if constexpr (std::is_same_v<T, std::optional<std::array<int, 2>>>) {
+            if (value)
+              fields.emplace_back(option.name, std::vector<std::int64_t>{(*value)[0], (*value)[1]});
+          } else if constexpr (std::is_same_v<T, std::optional<std::array<double, 2>>>) {
+            if (value) fields.emplace_back(option.name, std::vector{(*value)[0], (*value)[1]});
           } else if (value) {
             fields.emplace_back(option.name, *value);
           }
