@@ -106,6 +106,19 @@ void File::write(std::uint64_t offset, ByteView bytes) const {
   }
 }
 
+void File::reserve() const {
+  if (::fallocate(descriptor_, 0, 0, static_cast<off_t>(size_bytes())) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+    fail("{}: cannot write: {}", path_, errno_text(errno));
+  }
+}
+
+void File::start_storing(std::uint64_t offset, std::size_t count) const {
+  // Only a hint: make_durable reports what went wrong.
+  ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count),
+                    SYNC_FILE_RANGE_WRITE);
+}
+
 void File::make_durable() const {
   if (::fdatasync(descriptor_) != 0) fail("{}: cannot write: {}", path_, errno_text(errno));
 }

@@ -52,6 +52,10 @@ class File {
   [[nodiscard]] bool read_if_cached(std::uint64_t offset, ByteSpan bytes) const;
 
   void write(std::uint64_t offset, ByteView bytes) const;
+  /// Claims the storage for all of the file, where the file system can, so that a full disk shows.
+  void reserve() const;
+  /// Sends written bytes on their way to storage, and does not wait for them.
+  void start_storing(std::uint64_t offset, std::size_t count) const;
   /// Returns once everything written so far would survive a power cut.
   void make_durable() const;
 

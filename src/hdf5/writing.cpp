@@ -88,6 +88,18 @@ Node Node::field(const char* name, const Value& value) const {
   return {dataset.release(), failure_prefix_};
 }
 
+Node Node::array(const char* name, std::span<const double> values,
+                 std::span<const hsize_t> extent) const {
+  Node node = dataset(name, H5T_NATIVE_DOUBLE, extent, H5P_DEFAULT);
+  check(H5Dwrite(node.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
+        failure_prefix_);
+  return node;
+}
+
+void Node::link(const char* name, const std::string& target) const {
+  check(H5Lcreate_soft(target.c_str(), handle_, name, H5P_DEFAULT, H5P_DEFAULT), failure_prefix_);
+}
+
 Node Node::dataset(const char* name, hid_t type, std::span<const hsize_t> extent,
                    hid_t creation) const {
   const Handle space = own(

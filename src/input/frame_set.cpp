@@ -42,10 +42,9 @@ void FrameSet::add(const InputName& name, bool use_stored_masks) {
 }
 
 void FrameSet::number_frames() {
-  // The name of an HDF5 stack goes on with its dataset.
   const bool is_series =
       shape_.pixels() > 0 && std::ranges::all_of(inputs_, [](const Input& input) {
-        return input.info.frames == 1 && input.info.name == input.name.path;
+        return input.info.frames == 1 && input.dataset().empty();
       });
   for (Input& input : inputs_) {
     if (input.fault && !is_series) fail("{}: {}", input.name.path, input.fault->reason);

@@ -22,6 +22,11 @@ class FrameSet {
     std::size_t first_frame = 0;
     /// Set if none of its frames can be had.
     std::optional<Fault> fault;
+
+    /// The path of an HDF5 stack, also if it was not named. Empty for an image file.
+    [[nodiscard]] std::string dataset() const {
+      return info.name == name.path ? "" : info.name.substr(name.path.size() + 2);
+    }
   };
 
   /// Throws if the shapes of the frames differ, or an input cannot be opened. In a series of

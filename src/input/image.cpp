@@ -13,9 +13,7 @@ std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& op
   }
 }
 
-Image load_image(Stack& stack, std::size_t index) {
-  Frame frame = stack.frame(index);
-  const Shape shape = stack.info().shape;
+Image load_image(Frame frame, Shape shape) {
   Image image{shape, frame.type, Bytes(shape.pixels() * pixel_bytes(frame.type))};
   if (!load_pixels(frame, image.pixels)) fail("{}: {}", frame.place(), frame.fault()->reason);
   return image;

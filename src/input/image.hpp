@@ -37,6 +37,9 @@ struct Image {
 std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& options);
 
 /// Throws, naming the frame, if it cannot be read.
-Image load_image(Stack& stack, std::size_t index);
+Image load_image(Frame frame, Shape shape);
+inline Image load_image(Stack& stack, std::size_t index) {
+  return load_image(stack.frame(index), stack.info().shape);
+}
 
 }  // namespace ringfold

@@ -68,6 +68,10 @@ class Stack {
   }
   /// Non-zero for the pixels that no source supplies, such as gaps between tiled modules.
   virtual std::vector<std::uint8_t> unmapped_pixels() { return {}; }
+  /// An item of an image's text header, if it has that.
+  virtual std::optional<std::string> header_value(std::size_t /*index*/, std::string_view /*key*/) {
+    return std::nullopt;
+  }
 };
 
 /// A file, and perhaps a dataset in it.

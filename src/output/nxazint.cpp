@@ -2,92 +2,51 @@
 
 #include <fmt/chrono.h>
 
-#include <array>
 #include <ctime>
 #include <limits>
 
-#include "hdf5/read_only_driver.hpp"
-#include "hdf5/reading.hpp"
-#include "input/frame.hpp"
+#include "output/pattern_group.hpp"
+#include "output/scan_map.hpp"
 #include "ringfold/version.hpp"
 
 namespace ringfold {
 namespace {
 
 using hdf5::Node;
-using Texts = std::vector<std::string>;
 
-constexpr const char* kArbitraryUnits = "arbitrary units";
-
-/// Allocated and filled at once, so that its place is known and a full disk shows now.
-template <class T>
-Node row_array(const Node& group, const char* name, hid_t type, const hdf5::Extent& extent,
-               T fill) {
-  const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-  H5Pset_fill_time(creation, H5D_FILL_TIME_ALLOC);
-  H5Pset_fill_value(creation, type, &fill);
-  return group.dataset(name, type, extent, creation);
+void write_axis(const Node& data, const std::string& name, const Axis& axis) {
+  const Unit& unit = axis.unit;
+  const bool is_sector = name == "azimuthal_axis" && unit.kind == UnitKind::azimuth;
+  const std::string quantity(is_sector ? "azimuthal" : unit.long_name);
+  const Node centres = data.field(name.c_str(), axis.centres);
+  label(centres, is_sector ? "azimuthal bin center" : quantity, unit.symbol);
+  centres.attribute("unit", std::string(unit.name));
+  label(data.field((name + "_edges").c_str(), axis.edges), quantity + " bin edges", unit.symbol);
 }
 
-void label(const Node& node, std::string_view long_name, std::string_view units) {
-  node.attribute("long_name", std::string(long_name)).attribute("units", std::string(units));
+void write_data(const Node& entry, const OutputDescription& output, std::size_t rows) {
+  const Plan& plan = *output.pattern.plan;
+  std::vector<std::string> axes = axis_names(plan);
+  axes.insert(axes.begin(), ".");
+  const Node data = signal_group(entry, "data", axes, plan.axes.size() == 2);
+  add_row_arrays(data, output, {rows});
+  for (std::size_t i = 0; i < plan.axes.size(); ++i) write_axis(data, axes[i + 1], plan.axes[i]);
+  std::vector<double> norm = bin_normalization(plan);
+  for (double& value : norm) value *= output.normalization;
+  label(data.array("norm", norm, pattern_extent({}, plan)),
+        "effective number of pixels contributing to the corresponding bin", "arbitrary units");
 }
 
-/// An NXdata group of spectra, with `scan_axes` unnamed axes before the radial one.
-Node spectra_group(const Node& entry, const char* name, std::size_t scan_axes) {
-  Node group = entry.group(name, "NXdata");
-  Texts axes(scan_axes, ".");
-  axes.emplace_back("radial_axis");
-  group.attribute("signal", "I").attribute("axes", axes).attribute("interpretation", "spectrum");
-  group.attribute("radial_axis_indices", static_cast<std::int64_t>(scan_axes));
-  return group;
-}
-
-void write_data(const Node& entry, const Plan& plan, const ResultDescription& description) {
-  const Node data = spectra_group(entry, "data", 1);
-  const hdf5::Extent extent{description.frames, plan.bins};
-  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-  label(row_array(data, "I", H5T_NATIVE_FLOAT, extent, kNan), "intensity", kArbitraryUnits);
-  if (description.has_errors) {
-    label(row_array(data, "I_errors", H5T_NATIVE_FLOAT, extent, kNan), "estimated intensity error",
-          kArbitraryUnits);
-  }
-  row_array(data, "frame_status", H5T_NATIVE_UINT8, {description.frames}, FrameStatus::pending)
-      .attribute("long_name", "0 pending, 1 done, 2 missing, 3 damaged");
-
-  const Unit& unit = description.unit;
-  label(data.field("radial_axis", plan.radial_centres), unit.long_name, unit.symbol);
-  label(data.field("radial_axis_edges", plan.radial_edges),
-        std::string(unit.long_name) + " bin edges", unit.symbol);
-  label(data.field("norm", bin_normalization(plan)),
-        "effective number of pixels contributing to the corresponding bin", kArbitraryUnits);
-}
-
-/// A virtual dataset that shows /entry/data/`name` in another shape.
-Node reshaped_view(const Node& map, const char* name, hid_t type, const hdf5::Extent& from,
-                   const hdf5::Extent& to) {
-  const hdf5::Handle source(H5Screate_simple(static_cast<int>(from.size()), from.data(), nullptr));
-  const hdf5::Handle target(H5Screate_simple(static_cast<int>(to.size()), to.data(), nullptr));
-  const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  hdf5::check(
-      H5Pset_virtual(creation, target, ".", fmt::format("/entry/data/{}", name).c_str(), source),
-      map.failure_prefix());
-  return map.dataset(name, type, to, creation);
-}
-
-void write_map(const Node& entry, const Plan& plan, const ResultDescription& description) {
-  const Node map = spectra_group(entry, "map", description.scan_shape.size());
-  hdf5::Extent extent(description.scan_shape.begin(), description.scan_shape.end());
-  reshaped_view(map, "frame_status", H5T_NATIVE_UINT8, {description.frames}, extent);
-  extent.push_back(plan.bins);
-  label(reshaped_view(map, "I", H5T_NATIVE_FLOAT, {description.frames, plan.bins}, extent),
-        "intensity", kArbitraryUnits);
-  if (description.has_errors)
-    reshaped_view(map, "I_errors", H5T_NATIVE_FLOAT, {description.frames, plan.bins}, extent);
-  hdf5::check(
-      H5Lcreate_soft("/entry/data/radial_axis", map.id(), "radial_axis", H5P_DEFAULT, H5P_DEFAULT),
-      map.failure_prefix());
+void write_stack(const Node& entry, Shape shape) {
+  const Node stack = entry.group("stack", "NXdata");
+  stack.attribute("signal", "sum").attribute("interpretation", "image");
+  stack.attribute("axes", std::vector<std::string>{".", "."});
+  stack.attribute("auxiliary_signals", std::vector<std::string>{"max", "variance", "count"});
+  const hdf5::Extent extent{shape.rows, shape.columns};
+  for (const char* name : {"sum", "max", "variance"})
+    writable_array(stack, name, H5T_NATIVE_DOUBLE, extent);
+  writable_array(stack, "count", H5T_NATIVE_UINT32, extent)
+      .attribute("long_name", "frames in which the pixel is valid");
 }
 
 /// NXazint requires these fields, and a PONI file gives only the wavelength.
@@ -106,70 +65,67 @@ void write_instrument(const Node& entry, std::optional<double> wavelength_m) {
   source.field("probe", "x-ray");
 }
 
-void write_reduction(const Node& entry, const ResultDescription& description) {
-  const Node reduction = entry.group("reduction", "NXprocess");
+Node write_reduction(const Node& entry) {
+  Node reduction = entry.group("reduction", "NXprocess");
   reduction.field("program", "ringfold");
   reduction.field("version", std::string(version()));
   reduction.field("date", fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", fmt::gmtime(std::time(nullptr))));
   reduction.field("reference", "ringfold, with the geometry and conventions of pyFAI 2026.9.0");
-  reduction.field("fingerprint", description.fingerprint);
-  for (const auto& [name, value] : description.provenance) reduction.field(name.c_str(), value);
-  const Node input = reduction.group("input", "NXparameters");
-  for (const auto& [name, value] : description.parameters) input.field(name.c_str(), value);
+  return reduction;
 }
 
-void write_entry(const Node& file, const Plan& plan, const ResultDescription& description) {
-  const Node entry = file.group("entry", "NXentry");
+void write_fields(const Node& group, const Fields& fields) {
+  for (const auto& [name, value] : fields) group.field(name.c_str(), value);
+}
+
+/// All that NXazint asks of an entry or a subentry, but for its `reduction` group.
+void write_output(const Node& entry, const Node& reduction, const OutputDescription& output,
+                  const ResultDescription& description) {
+  const Scan& scan = description.scan;
   entry.attribute("default", "data");
-  entry.field("definition", "NXazint1d");
+  entry.field("definition", output.pattern.plan->axes.size() == 2 ? "NXazint2d" : "NXazint1d");
   entry.field("solid_angle_applied", description.solid_angle_applied);
   entry.field("polarization_applied", description.polarization_applied);
   entry.field("normalization_applied", true);
-  entry.field("monitor_applied", false);
+  entry.field("monitor_applied", scan.monitor.has_value());
   write_instrument(entry, description.wavelength_m);
-  write_reduction(entry, description);
-  write_data(entry, plan, description);
-  if (description.scan_shape.size() > 1) write_map(entry, plan, description);
+  write_fields(reduction.group("input", "NXparameters"), output.parameters);
+  if (scan.monitor)
+    write_counter(entry.group("monitor", "NXmonitor"), {"data", scan.monitor->units, scan.monitor->values});
+  write_data(entry, output, description.rows);
+  if (scan.has_map()) write_scan_map(entry, output, scan);
+}
+
+void write_entry(const Node& file, const ResultDescription& description) {
+  const Node entry = file.group("entry", "NXentry");
+  const Node reduction = write_reduction(entry);
+  reduction.field("fingerprint", description.fingerprint);
+  write_fields(reduction, description.provenance);
+  if (description.stack_shape) write_stack(entry, *description.stack_shape);
+  if (!description.scan.copied.empty()) {
+    const Node scan = entry.group("scan", "NXcollection");
+    for (const Counter& counter : description.scan.copied) write_counter(scan, counter);
+  }
+
+  const OutputDescription& first = description.outputs.front();
+  if (first.name.empty()) return write_output(entry, reduction, first, description);
+  entry.attribute("default", first.name);
+  write_instrument(entry, description.wavelength_m);
+  for (const OutputDescription& output : description.outputs) {
+    const Node subentry = entry.group(output.name.c_str(), "NXsubentry");
+    write_output(subentry, write_reduction(subentry), output, description);
+  }
 }
 
 }  // namespace
 
-void lay_out_result(const std::string& path, const Plan& plan,
-                    const ResultDescription& description) {
+void lay_out_result(const std::string& path, const ResultDescription& description) {
   Node file = Node::create_file(path);
   file.attribute("NX_class", "NXroot")
       .attribute("default", "entry")
       .attribute("ringfold_format", kResultFormat);
-  write_entry(file, plan, description);
+  write_entry(file, description);
   file.close_file();
-}
-
-ExistingResult examine_result(const std::string& path) {
-  const hdf5::Handle file = hdf5::open_input(path);
-  const auto format = hdf5::read_count_attribute(file, "ringfold_format");
-  if (!format) fail("{}: is not a result of ringfold", path);
-  if (*format != kResultFormat)
-    fail("{}: has result format {}, which this release does not know", path, *format);
-
-  const hdf5::Handle intensity = hdf5::try_open(file, "/entry/data/I");
-  const hdf5::Extent extent = intensity.valid() ? hdf5::extent_of(intensity) : hdf5::Extent{};
-  const std::vector<std::string> fingerprint =
-      hdf5::read_texts(file, "/entry/reduction/fingerprint");
-  if (extent.size() != 2 || fingerprint.size() != 1)
-    fail("{}: is not a whole result of ringfold", path);
-  const auto offset_of = [&](const char* name, hsize_t due_bytes) {
-    const hdf5::Handle array = hdf5::try_open(file, name);
-    const haddr_t offset = H5Dget_offset(array);
-    if (offset == HADDR_UNDEF || H5Dget_storage_size(array) != due_bytes)
-      fail("{}: {} has been altered", path, name);
-    return offset;
-  };
-  const hsize_t rows_bytes = extent[0] * extent[1] * sizeof(float);
-  RowLayout layout{extent[0], extent[1], offset_of("/entry/data/I", rows_bytes), std::nullopt,
-                   offset_of("/entry/data/frame_status", extent[0])};
-  if (hdf5::try_open(file, "/entry/data/I_errors").valid())
-    layout.errors_offset = offset_of("/entry/data/I_errors", rows_bytes);
-  return {layout, fingerprint.front()};
 }
 
 }  // namespace ringfold

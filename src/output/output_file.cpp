@@ -94,6 +94,7 @@ void OutputFile::create_partial(bool replace,
     if (!partial_ && name_is_taken(partial_path_)) fail_busy(path_);
     if (!replace) check_absent();
     lay_out(new_path);
+    file.reserve();
     file.make_durable();
     if (!move(new_path, partial_path_, partial_exists())) fail_busy(path_);
   } catch (...) {

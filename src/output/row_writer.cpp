@@ -3,59 +3,105 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
+
+#include "base/arithmetic.hpp"
 
 namespace ringfold {
 namespace {
 
-/// Writes the rows of a batch, each stretch of consecutive ones in one call.
-void write_rows(const File& file, std::uint64_t offset, const Batch& batch,
-                std::span<const float> rows) {
-  const std::size_t bins = rows.size() / batch.frames.size();
-  for (std::size_t first = 0, end = 1; end <= batch.frames.size(); ++end) {
-    if (end < batch.frames.size() && batch.frames[end].row == batch.frames[end - 1].row + 1)
-      continue;
-    file.write(offset + batch.frames[first].row * bins * sizeof(float),
-               view_bytes(rows.subspan(first * bins, (end - first) * bins)));
-    first = end;
+/// Rows are gathered into writes of this size, which leave the cache as they are copied.
+constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+
+/// An empty bin is told from a measured zero by its sign: -0 for the one, +0 for the other.
+void divide(const BinSums<const float>& sums, bool errors, double divisor, float empty,
+            std::span<float> row) {
+  const std::span<const float> normalization = sums.normalization;
+  const auto ratio = [&](double numerator, std::size_t bin) {
+    return static_cast<float>(numerator / (normalization[bin] * divisor)) + 0.0F;
+  };
+  if (errors) {
+    for (std::size_t bin = 0; bin < row.size(); ++bin)
+      row[bin] = ratio(std::sqrt(double{sums.variance[bin]}), bin);
+  } else {
+    for (std::size_t bin = 0; bin < row.size(); ++bin) row[bin] = ratio(sums.signal[bin], bin);
+  }
+  const float mark = empty == 0 ? -0.0F : empty;
+  for (std::size_t bin = 0; bin < row.size(); ++bin) {
+    const float value = row[bin];
+    row[bin] = normalization[bin] == 0 ? mark : value;
   }
 }
 
 }  // namespace
 
-std::vector<FrameStatus> read_frame_status(const File& file, const RowLayout& layout) {
-  std::vector<FrameStatus> status(layout.frames);
-  file.read(layout.status_offset, {reinterpret_cast<std::uint8_t*>(status.data()), status.size()});
+std::vector<FrameStatus> read_frame_status(const File& file, const ResultLayout& layout,
+                                           std::size_t rows) {
+  std::vector<FrameStatus> status(rows);
+  file.read(layout.rows.front().status, {reinterpret_cast<std::uint8_t*>(status.data()), rows});
   return status;
 }
 
-RowWriter::RowWriter(const File& file, const RowLayout& layout, float empty)
-    : file_(file), layout_(layout), empty_(empty), recorded_(read_frame_status(file, layout)) {}
+void write_stack_images(const File& file, const StackArrays& arrays,
+                        std::span<const PixelSums> sums) {
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const auto write = [&](std::uint64_t offset, auto value_of) {
+    Buffer<decltype(value_of(sums.front()))> image(sums.size());
+    std::ranges::transform(sums, image.begin(), value_of);
+    file.write(offset, view_bytes(image));
+  };
+  write(arrays.sum, [](const PixelSums& pixel) { return pixel.sum.high; });
+  write(arrays.largest, [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.largest : kNan; });
+  write(arrays.variance,
+        [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.variance() : kNan; });
+  write(arrays.count, [](const PixelSums& pixel) { return static_cast<std::uint32_t>(pixel.count); });
+}
+
+RowWriter::RowWriter(const File& file, const ResultDescription& description, ResultLayout layout)
+    : file_(file),
+      description_(description),
+      layout_(std::move(layout)),
+      recorded_(read_frame_status(file, layout_, description.rows)) {}
 
 void RowWriter::accept(const Batch& batch, const Sums& sums) {
-  std::vector<float> rows(batch.frames.size() * sums.bins, std::numeric_limits<float>::quiet_NaN());
-  const auto write = [&](std::uint64_t offset, auto numerator) {
-    for (std::size_t frame = 0; frame < batch.frames.size(); ++frame) {
-      if (batch.frames[frame].fault() != nullptr) continue;
-      const BinSums<const double> of_frame = sums.of(frame);
-      for (std::size_t bin = 0; bin < sums.bins; ++bin) {
-        const double normalization = of_frame.normalization[bin];
-        rows[frame * sums.bins + bin] =
-            normalization == 0 ? empty_
-                               : static_cast<float>(numerator(of_frame, bin) / normalization);
-      }
-    }
-    write_rows(file_, offset, batch, rows);
-  };
-  write(layout_.intensity_offset,
-        [](const auto& frame, std::size_t bin) { return frame.signal[bin]; });
-  if (layout_.errors_offset) {
-    write(*layout_.errors_offset,
-          [](const auto& frame, std::size_t bin) { return std::sqrt(frame.variance[bin]); });
+  for (const RowArrays& arrays : layout_.rows) {
+    write_rows(arrays, false, batch, sums);
+    if (arrays.errors) write_rows(arrays, true, batch, sums);
   }
-
   const std::scoped_lock lock(mutex_);
   for (const Frame& frame : batch.frames) unrecorded_.emplace_back(frame.row, frame.status());
+}
+
+void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& batch,
+                           const Sums& sums) const {
+  const OutputDescription& output = description_.outputs[arrays.output];
+  const Scan& scan = description_.scan;
+  const std::size_t bins = output.pattern.plan->bins;
+  const std::uint64_t offset = errors ? arrays.errors.value_or(0) : arrays.intensity;
+  const auto place_of = [&](std::size_t frame) {
+    const std::size_t row = batch.frames[frame].row;
+    return arrays.in_map_order ? scan.place_in_map(row) : row;
+  };
+  thread_local Buffer<float> gathered;
+  gathered.clear();
+  for (std::size_t frame = 0; frame < batch.frames.size(); ++frame) {
+    gathered.resize(gathered.size() + bins);
+    const std::span<float> row = std::span(gathered).last(bins);
+    if (batch.frames[frame].fault() != nullptr) {
+      std::ranges::fill(row, std::numeric_limits<float>::quiet_NaN());
+    } else {
+      const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
+      divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty,
+             row);
+    }
+    const ByteView bytes = view_bytes(gathered);
+    const bool next_follows =
+        frame + 1 < batch.frames.size() && place_of(frame + 1) == place_of(frame) + 1;
+    if (next_follows && bytes.size() < kWriteBytes) continue;
+    const std::uint64_t start = offset + (place_of(frame) + 1) * row.size_bytes() - bytes.size();
+    file_.write(start, bytes);
+    if (bytes.size() >= kWriteBytes) file_.start_storing(start, bytes.size());
+    gathered.clear();
+  }
 }
 
 void RowWriter::checkpoint() {
@@ -68,8 +114,23 @@ void RowWriter::checkpoint() {
   file_.make_durable();
   for (const auto& [row, status] : written) recorded_[row] = status;
   const auto [first, last] = std::ranges::minmax(written);
-  file_.write(layout_.status_offset + first.first,
-              view_bytes(&recorded_[first.first], last.first - first.first + 1));
+  // The status that counts goes last, so that a row which a resume skips is done in every array.
+  for (const RowArrays& arrays : std::span(layout_.rows).subspan(1))
+    write_status(arrays, first.first, last.first + 1);
+  if (layout_.rows.size() > 1) file_.make_durable();
+  write_status(layout_.rows.front(), first.first, last.first + 1);
+}
+
+void RowWriter::write_status(const RowArrays& arrays, std::size_t first_row,
+                             std::size_t end_row) const {
+  const std::size_t line = arrays.in_map_order ? description_.scan.shape.back() : 1;
+  first_row = first_row / line * line;
+  std::vector<FrameStatus> status(round_up(end_row, line) - first_row);
+  for (std::size_t i = 0; i < status.size(); ++i) {
+    const std::size_t place = first_row + i;
+    status[i] = recorded_[arrays.in_map_order ? description_.scan.place_in_map(place) : place];
+  }
+  file_.write(arrays.status + first_row, view_bytes(status));
 }
 
 }  // namespace ringfold

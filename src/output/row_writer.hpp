@@ -3,21 +3,27 @@
 
 #include <cstddef>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "base/file.hpp"
+#include "engine/pixel_sums.hpp"
 #include "engine/sums.hpp"
-#include "output/nxazint.hpp"
+#include "output/result_layout.hpp"
 
 namespace ringfold {
 
-std::vector<FrameStatus> read_frame_status(const File& file, const RowLayout& layout);
+std::vector<FrameStatus> read_frame_status(const File& file, const ResultLayout& layout,
+                                           std::size_t rows);
+
+void write_stack_images(const File& file, const StackArrays& arrays,
+                        std::span<const PixelSums> sums);
 
 class RowWriter final : public Sink {
  public:
-  /// `empty` is what a bin without valid pixels gets.
-  RowWriter(const File& file, const RowLayout& layout, float empty);
+  /// `file` and `description` outlive it.
+  RowWriter(const File& file, const ResultDescription& description, ResultLayout layout);
 
   void accept(const Batch& batch, const Sums& sums) override;
 
@@ -26,9 +32,12 @@ class RowWriter final : public Sink {
   void checkpoint();
 
  private:
+  void write_rows(const RowArrays& arrays, bool errors, const Batch& batch, const Sums& sums) const;
+  void write_status(const RowArrays& arrays, std::size_t first_row, std::size_t end_row) const;
+
   const File& file_;
-  RowLayout layout_;
-  float empty_;
+  const ResultDescription& description_;
+  ResultLayout layout_;
 
   /// As in the file.
   std::vector<FrameStatus> recorded_;

@@ -15,9 +15,9 @@ constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
 
 }  // namespace
 
-Batcher::Batcher(FrameSet& frames, FrameSelection selection, std::vector<FrameStatus> status,
+Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status,
                  std::size_t most_frames, std::size_t workers)
-    : frames_(frames), selection_(selection), status_(std::move(status)) {
+    : source_(source), status_(std::move(status)) {
   const std::size_t to_do =
       status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));
   // As many batches for each worker, so that a short job keeps them all busy to its end.
@@ -30,7 +30,7 @@ Batcher::Batcher(FrameSet& frames, FrameSelection selection, std::vector<FrameSt
 Frame* Batcher::peek() {
   for (; !upcoming_ && next_row_ < status_.size(); ++next_row_) {
     if (status_[next_row_] == FrameStatus::done) continue;
-    upcoming_.emplace(frames_.frame(selection_.frame_of(next_row_))).row = next_row_;
+    upcoming_ = source_.row(next_row_);
   }
   return upcoming_ ? &*upcoming_ : nullptr;
 }

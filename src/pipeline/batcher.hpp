@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "input/frame_set.hpp"
-#include "pipeline/frame_selection.hpp"
+#include "pipeline/row_source.hpp"
 
 namespace ringfold {
 
@@ -14,7 +13,7 @@ namespace ringfold {
 class Batcher {
  public:
   /// Leaves out the rows that `status` marks as done.
-  Batcher(FrameSet& frames, FrameSelection selection, std::vector<FrameStatus> status,
+  Batcher(RowSource& source, std::vector<FrameStatus> status,
           std::size_t most_frames, std::size_t workers);
 
   /// Empty at the end.
@@ -24,8 +23,7 @@ class Batcher {
   /// The next frame to be done, located. Null at the end.
   Frame* peek();
 
-  FrameSet& frames_;
-  FrameSelection selection_;
+  RowSource& source_;
   std::vector<FrameStatus> status_;
   std::size_t batch_frames_ = 1;
   std::size_t batch_files_ = 1;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "engine/cpu/cpu_engine.hpp"
 #include "engine/cuda/cuda_backend.hpp"

@@ -7,12 +7,11 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
-#include "input/input_names.hpp"
 #include "machine/placement.hpp"
+#include "output/nxazint.hpp"
 #include "pipeline/batcher.hpp"
 #include "pipeline/checkpoints.hpp"
 #include "pipeline/job_output.hpp"
-#include "pipeline/job_plan.hpp"
 #include "pipeline/provenance.hpp"
 #include "pipeline/report_file.hpp"
 #include "pipeline/tally.hpp"
@@ -23,12 +22,6 @@ namespace {
 
 std::size_t count_rows(const std::vector<FrameStatus>& status, FrameStatus kind) {
   return static_cast<std::size_t>(std::ranges::count(status, kind));
-}
-
-StackOptions stack_options(const JobOptions& options) {
-  StackOptions result;
-  if (options.channel) result.channel = static_cast<std::size_t>(*options.channel);
-  return result;
 }
 
 class Job {
@@ -43,32 +36,27 @@ class Job {
                                   : topology_.default_workers()),
         opening_device_(std::async(std::launch::async,
                                    [request = settings_.device] { return Device(request); })),
-        frames_(expand_inputs(options_.inputs), stack_options(options_),
-                !options_.no_detector_mask),
-        calibration_(calibrate(settings_, frames_)),
+        source_(settings_),
         output_(settings_.output) {
-    protect_inputs(settings_, frames_, calibration_.links);
+    protect_inputs(settings_, source_.findings().links);
     if (!options_.overwrite && !options_.resume) output_.check_absent();
     if (options_.report) check_report_path(*options_.report, options_.overwrite);
-    if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().info.name);
-    selection_ = settings_.frames.select(frames_.size());
     check_some_frame_is_there();
-    report_.frames = selection_.count;
+    report_.frames = source_.rows();
   }
 
   JobReport run() {
-    const auto plan = std::make_shared<const Plan>(
-        make_job_plan(settings_, calibration_, frames_.shape(), threads_));
+    const Reduction reduction = make_reduction();
     Device device = opening_device_.get();
-    for (const auto& warnings : {settings_.warnings, frames_.warnings(), calibration_.warnings}) {
+    for (const auto& warnings : {settings_.warnings, source_.findings().warnings}) {
       for (const std::string& warning : warnings) warn(warning);
     }
     warn(device.warning());
     report_.device = device.description();
 
     const ResultDescription description = describe_result(
-        {settings_, frames_, selection_, calibration_.corrections, device, observer_.command});
-    if (const auto status = finished_already(output_, options_, description.fingerprint)) {
+        {settings_, source_, reduction, device, observer_.command});
+    if (const auto status = finished_already(output_, options_, description)) {
       report_.done = count_rows(*status, FrameStatus::done);
       report_.missing = count_rows(*status, FrameStatus::missing);
       report_.damaged = count_rows(*status, FrameStatus::damaged);
@@ -76,12 +64,12 @@ class Job {
       const bool resuming = options_.resume && output_.partial_exists();
       if (resuming) check_resumable(output_, options_, description.fingerprint);
       const auto engine =
-          device.make_engine({plan, settings_.invalid_pixels, settings_.error_model}, threads_);
+          device.make_engine(reduction, threads_);
       if (!resuming)
         output_.create_partial(options_.overwrite, [&](const std::string& path) {
-          lay_out_result(path, *plan, description);
+          lay_out_result(path, description);
         });
-      fill_rows(*engine);
+      fill_rows(*engine, description);
     }
     if (options_.report) write_report(*options_.report, report_);
     return report_;
@@ -98,24 +86,44 @@ class Job {
 
   /// Saves planning, and laying out a large file, for a job whose sources are all absent.
   void check_some_frame_is_there() {
-    for (std::size_t row = 0; row < selection_.count; ++row) {
-      if (!frames_.survey(selection_.frame_of(row)).fault) return;
+    for (std::size_t row = 0; row < source_.rows(); ++row) {
+      if (source_.seems_present(row)) return;
     }
-    const Frame first = frames_.frame(selection_.first);
+    const Frame first = source_.row(0);
     if (const Fault* fault = first.fault()) fail_unreadable({first.place() + ": " + fault->reason});
   }
 
-  void fill_rows(const Engine& engine) {
-    const RowLayout layout = examine_result(output_.partial_path()).layout;
-    std::vector<FrameStatus> status = read_frame_status(output_.partial(), layout);
+  Reduction make_reduction() {
+    Reduction reduction = source_.describe_frames();
+    reduction.stack_stats = options_.stack_stats;
+    for (const OutputSettings& output : settings_.outputs) {
+      try {
+        reduction.patterns.push_back(
+            {std::make_shared<const Plan>(make_plan(source_.modules(), output.binning, threads_)),
+             output.statistic});
+      } catch (const Error& error) {
+        if (output.name.empty()) throw;
+        fail("the output {}: {}", output.name, error.what());
+      }
+    }
+    return reduction;
+  }
+
+  void fill_rows(Engine& engine, const ResultDescription& description) {
+    const ResultLayout layout = locate_arrays(output_.partial_path(), description);
+    std::vector<FrameStatus> status = read_frame_status(output_.partial(), layout, description.rows);
+    if (layout.stack && count_rows(status, FrameStatus::done) > 0) {
+      warn("--stack-stats keeps its sums in memory, so every frame is read again");
+      std::ranges::fill(status, FrameStatus::pending);
+    }
     const std::size_t done_earlier = count_rows(status, FrameStatus::done);
-    const std::size_t to_do = layout.frames - done_earlier;
+    const std::size_t to_do = description.rows - done_earlier;
     report_.threads = std::clamp<std::size_t>(to_do, 1, engine.worker_count(threads_));
 
-    RowWriter writer(output_.partial(), layout, settings_.empty);
-    Tally tally(writer);
+    RowWriter writer(output_.partial(), description, layout);
+    Tally tally(writer, source_.suspects());
     Checkpoints checkpoints(writer);
-    Batcher batcher(frames_, selection_, std::move(status), engine.batch_frames(), report_.threads);
+    Batcher batcher(source_, std::move(status), engine.batch_frames(), report_.threads);
     WorkerPool pool(engine, tally, place_workers(topology_, report_.threads));
     report_.setup_seconds = watch_.lap();
 
@@ -124,7 +132,7 @@ class Job {
                checkpoints.check();
                const std::size_t finished = tally.finished();
                if (observer_.on_progress) {
-                 observer_.on_progress({layout.frames, done_earlier + finished,
+                 observer_.on_progress({description.rows, done_earlier + finished,
                                         static_cast<double>(finished) / watch_.seconds()});
                }
                return !observer_.should_stop || !observer_.should_stop();
@@ -133,10 +141,12 @@ class Job {
     tally.fill_in(report_);
     report_.done = done_earlier + report_.integrated;
     report_.interrupted = tally.finished() < to_do;
+    if (!report_.interrupted && layout.stack)
+      write_stack_images(output_.partial(), *layout.stack, engine.take_stack_sums());
     if (!report_.interrupted) publish();
     report_.seconds = watch_.lap();
     record_stages(pool.stage_seconds());
-    warn(tally.suspect_warning());
+    warn(source_.suspects().warning());
   }
 
   void publish() {
@@ -164,10 +174,8 @@ class Job {
   std::size_t threads_;
   /// A GPU opens while the inputs are examined and the plan is built.
   std::future<Device> opening_device_;
-  FrameSet frames_;
-  Calibration calibration_;
+  RowSource source_;
   OutputFile output_;
-  FrameSelection selection_;
   JobReport report_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace ringfold {
 
-void protect_inputs(const Settings& settings, const FrameSet& frames, const Links& images) {
+void protect_inputs(const Settings& settings, const Links& links) {
   const auto names = OutputFile::names(settings.output);
   std::vector<std::string> written(names.begin(), names.end());
   if (const auto& report = settings.options.report) {
@@ -32,24 +32,27 @@ void protect_inputs(const Settings& settings, const FrameSet& frames, const Link
     if (identity && existing.contains(*identity))
       fail("{}: is an input of this job, and cannot be its output", existing.at(*identity));
   };
-  for (const auto& file : frames.links().files) protect(file.first);
-  for (const auto& file : images.files) protect(file.first);
-  protect(settings.options.poni.value_or(""));
+  for (const auto& file : links.files) protect(file.first);
+  for (const ModuleSettings& module : settings.modules) {
+    protect(module.files.poni.value_or(""));
+    std::ranges::for_each(module.poni.linked_files, protect);
+  }
+  for (const OutputSettings& output : settings.outputs) protect(output.options.edges.value_or(""));
   protect(settings.options.config.value_or(""));
+  protect(settings.options.job.value_or(""));
 }
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-                                                         const std::string& fingerprint) {
+const ResultDescription& description) {
   if (!options.resume || output.partial_exists() || !output.finished_exists()) return std::nullopt;
   try {
-    const ExistingResult result = examine_result(output.path());
-    if (const auto changed = difference(result.fingerprint, fingerprint, false)) {
+    if (const auto changed = difference(read_fingerprint(output.path()), description.fingerprint, false)) {
       fail("{}: is the result of another job: {}; --overwrite replaces it", output.path(),
            *changed);
     }
     std::vector<FrameStatus> status =
-        read_frame_status(File::open_input(output.path()), result.layout);
+        read_frame_status(File::open_input(output.path()), locate_arrays(output.path(), description), description.rows);
     if (std::ranges::count(status, FrameStatus::pending) > 0) {
       fail("{}: is unfinished; rename it to {} to resume it", output.path(), output.partial_path());
     }
@@ -63,7 +66,7 @@ std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& outpu
 void check_resumable(const OutputFile& output, const JobOptions& options,
                      const std::string& fingerprint) {
   if (const auto changed =
-          difference(examine_result(output.partial_path()).fingerprint, fingerprint, true)) {
+          difference(read_fingerprint(output.partial_path()), fingerprint, true)) {
     fail("{}: cannot be resumed: {}; --overwrite without --resume starts again",
          output.partial_path(), *changed);
   }

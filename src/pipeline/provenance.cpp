@@ -48,17 +48,49 @@ std::string state_of_inputs(const FrameSet& frames) {
   return checksum(view_bytes(state));
 }
 
-std::string make_fingerprint(const JobFacts& job) {
-  Fingerprint items{{"the input", state_of_inputs(job.frames)},
-                    {"the PONI file", checksum(view_bytes(job.settings.poni.text))},
-                    {"the mask", checksum(job.corrections.masked)},
-                    {kDeviceKey, job.device.flags()}};
-  if (!job.corrections.flat.empty()) items["the flat"] = checksum(view_bytes(job.corrections.flat));
-  if (!job.corrections.dark.empty()) items["the dark"] = checksum(view_bytes(job.corrections.dark));
+/// The images that a module has, by name.
+std::map<std::string, ByteView> images_of(const Corrections& corrections) {
+  std::map<std::string, ByteView> images{{"mask", corrections.masked},
+                                         {"flat", view_bytes(corrections.flat)},
+                                         {"absorption", view_bytes(corrections.absorption)},
+                                         {"dark", view_bytes(corrections.dark)}};
+  std::erase_if(images, [](const auto& image) { return image.second.empty(); });
+  return images;
+}
+
+void add_module(const JobFacts& job, std::size_t number, Fingerprint& items) {
+  const std::string whose = number == 0 ? "" : fmt::format(" of geometry {}", number + 1);
+  const PoniFile& poni = job.settings.modules[number].poni;
+  const auto& [frames, variances] = job.source.parts()[number];
+  items["the input" + whose] = state_of_inputs(frames);
+  if (variances) items["the variance" + whose] = state_of_inputs(*variances);
+  items["the PONI file" + whose] = checksum(view_bytes(poni.text + poni.linked_content));
+  for (const auto& [name, bytes] : images_of(job.source.modules()[number].corrections))
+    items[fmt::format("the {}{}", name, whose)] = checksum(bytes);
+}
+
+void add_output(const OutputSettings& output, Fingerprint& items) {
+  const std::string whose = output.name.empty() ? "" : " of " + output.name;
+  if (output.options.edges) items["the list of edges" + whose] = checksum(view_bytes(output.binning.radial.edges));
   for (const Option& option : option_table()) {
-    if (option.role != OptionRole::result) continue;
-    if (const auto text = option.text_in(job.settings.options)) items[option.flag()] = *text;
+    auto text = option.role == OptionRole::result ? option.text_in(output.options) : std::nullopt;
+    if (!text) continue;
+    std::ranges::replace_if(*text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+    items[option.flag() + (option.scope == OptionScope::output ? whose : "")] = *text;
   }
+}
+
+std::string make_fingerprint(const JobFacts& job) {
+  Fingerprint items{{kDeviceKey, job.device.flags()}};
+  for (std::size_t i = 0; i < job.settings.modules.size(); ++i) add_module(job, i, items);
+  for (const OutputSettings& output : job.settings.outputs) {
+    add_output(output, items);
+    if (!output.name.empty()) items["the list of outputs"] += output.name + " ";
+  }
+  const Scan& scan = job.source.scan();
+  if (scan.monitor) items["the monitor"] = checksum(view_bytes(scan.monitor->values));
+  for (const Counter& counter : scan.copied)
+    items["the counter " + counter.name] = checksum(view_bytes(counter.values));
   std::string lines;
   for (const auto& [key, value] : items) lines += fmt::format("{}={}\n", key, value);
   return lines;
@@ -94,31 +126,35 @@ Fields list_parameters(const JobOptions& options) {
         },
         option.member);
   }
-  // The name under which GSAS-II looks for it.
+  // The names under which GSAS-II looks for them.
   if (options.polarization) fields.emplace_back("polarization_factor", *options.polarization);
+  if (options.npt_azim) fields.emplace_back("azimuth_bins", *options.npt_azim);
   return fields;
 }
 
-Fields list_provenance(const JobFacts& job) {
+/// The fields of the second geometry end in "_2", and so on.
+void list_module(const JobFacts& job, std::size_t number, Fields& fields) {
+  const std::string suffix = number == 0 ? "" : fmt::format("_{}", number + 1);
+  const Corrections& corrections = job.source.modules()[number].corrections;
   std::vector<std::string> names;
   std::vector<std::int64_t> counts;
-  for (const FrameSet::Input& input : job.frames.inputs()) {
+  for (const FrameSet::Input& input : job.source.parts()[number].frames.inputs()) {
     names.push_back(full_name(input));
     counts.push_back(static_cast<std::int64_t>(input.info.frames));
   }
-  const auto excluded =
-      std::ranges::count_if(job.corrections.masked, [](std::uint8_t pixel) { return pixel != 0; });
-  Fields fields{{"command", job.command},
-                {"device", job.device.description()},
-                {"poni", job.settings.poni.text},
-                {"input_files", names},
-                {"input_frames", counts},
-                {"mask_checksum", checksum(job.corrections.masked)},
-                {"masked_pixels", static_cast<std::int64_t>(excluded)}};
-  if (!job.corrections.flat.empty())
-    fields.emplace_back("flat_checksum", checksum(view_bytes(job.corrections.flat)));
-  if (!job.corrections.dark.empty())
-    fields.emplace_back("dark_checksum", checksum(view_bytes(job.corrections.dark)));
+  fields.emplace_back("poni" + suffix, job.settings.modules[number].poni.text);
+  fields.emplace_back("input_files" + suffix, names);
+  fields.emplace_back("input_frames" + suffix, counts);
+  fields.emplace_back("masked_pixels" + suffix,
+                      std::ranges::count_if(corrections.masked, [](std::uint8_t pixel) { return pixel != 0; }));
+  for (const auto& [name, bytes] : images_of(corrections))
+    fields.emplace_back(fmt::format("{}_checksum{}", name, suffix), checksum(bytes));
+}
+
+Fields list_provenance(const JobFacts& job) {
+  Fields fields{{"command", job.command}, {"device", job.device.description()}};
+  if (job.settings.options.job) fields.emplace_back("job", job.settings.job_text);
+  for (std::size_t i = 0; i < job.settings.modules.size(); ++i) list_module(job, i, fields);
   return fields;
 }
 
@@ -126,19 +162,23 @@ Fields list_provenance(const JobFacts& job) {
 
 ResultDescription describe_result(const JobFacts& job) {
   const Settings& settings = job.settings;
-  const bool one_whole_scan =
-      job.frames.inputs().size() == 1 && job.selection.count == job.frames.size();
-  return {.frames = job.selection.count,
-          .scan_shape = one_whole_scan ? job.frames.inputs().front().info.scan_shape
-                                       : std::vector<std::size_t>{},
-          .unit = settings.binning.unit,
-          .wavelength_m = settings.poni.geometry.wavelength_m,
-          .has_errors = settings.error_model != ErrorModel::none,
-          .solid_angle_applied = !settings.options.no_solid_angle,
-          .polarization_applied = settings.options.polarization.has_value(),
-          .provenance = list_provenance(job),
-          .parameters = list_parameters(settings.options),
-          .fingerprint = make_fingerprint(job)};
+  ResultDescription result{
+      .rows = job.source.rows(),
+      .outputs = {},
+      .scan = job.source.scan(),
+      .stack_shape = job.reduction.stack_stats ? std::optional(job.reduction.shape()) : std::nullopt,
+      .wavelength_m = settings.modules.front().poni.geometry.wavelength_m,
+      .solid_angle_applied = !settings.options.no_solid_angle,
+      .polarization_applied = settings.options.polarization.has_value(),
+      .provenance = list_provenance(job),
+      .fingerprint = make_fingerprint(job)};
+  for (std::size_t i = 0; i < settings.outputs.size(); ++i) {
+    const JobOptions& own = settings.outputs[i].options;
+    result.outputs.push_back({settings.outputs[i].name, job.reduction.patterns[i],
+                              own.normalization.value_or(1), static_cast<float>(own.empty.value_or(0)),
+                              list_parameters(own)});
+  }
+  return result;
 }
 
 std::optional<std::string> difference(const std::string& earlier, const std::string& now,

@@ -4,17 +4,17 @@
 #include <optional>
 #include <string>
 
-#include "input/frame_set.hpp"
-#include "output/nxazint.hpp"
+#include "output/result_description.hpp"
+#include "pipeline/row_source.hpp"
 #include "pipeline/settings.hpp"
 
 namespace ringfold {
 
 struct JobFacts {
   const Settings& settings;
-  const FrameSet& frames;
-  FrameSelection selection;
-  const Corrections& corrections;
+  const RowSource& source;
+  /// With a pattern for each of the settings' outputs.
+  const Reduction& reduction;
   const Device& device;
   const std::string& command;
 };

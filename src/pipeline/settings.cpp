@@ -1,39 +1,131 @@
 #include "pipeline/settings.hpp"
 
+#include <cmath>
+#include <numbers>
 #include <utility>
 
+#include "base/file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "options/resolve.hpp"
 
 namespace ringfold {
+namespace {
+
+double radians(std::optional<double> degrees) { return degrees.value_or(0) * std::numbers::pi / 180; }
+
+std::vector<double> read_edges(const std::string& path) {
+  const std::string text = decode_text(read_text_file(path, "a list of bin edges"));
+  std::vector<double> edges;
+  std::size_t line_number = 0;
+  for (const std::string_view whole_line : split_lines(text)) {
+    ++line_number;
+    std::string line(whole_line.substr(0, whole_line.find('#')));
+    std::ranges::replace(line, '\t', ' ');
+    for (const std::string_view word : split(line, ' ')) {
+      if (trim(word).empty()) continue;
+      const std::optional<double> edge = parse_number<double>(trim(word));
+      if (!edge || !std::isfinite(*edge)) {
+        fail("{}, line {}: '{}' is not a number (bin edges are text, with white space between them)",
+             path, line_number, excerpt(word));
+      }
+      if (!edges.empty() && *edge <= edges.back())
+        fail("{}, line {}: the edges must ascend, but {} follows {}", path, line_number, *edge, edges.back());
+      edges.push_back(*edge);
+    }
+  }
+  if (edges.size() < 2) fail("{}: holds {}, and a bin needs two", path, count_of(edges.size(), "edge"));
+  return edges;
+}
+
+Binning binning_of(const JobOptions& options) {
+  const auto unit = [](const std::optional<std::string>& name, const char* fallback) {
+    return choose(kUnits, name.value_or(fallback), "the unit");
+  };
+  const auto interval = [](const std::optional<std::array<double, 2>>& range) {
+    return range ? std::optional(Interval{(*range)[0], (*range)[1]}) : std::nullopt;
+  };
+  const auto count = [](std::optional<int> bins) { return static_cast<std::size_t>(bins.value_or(1)); };
+  Binning binning{
+      .radial = {unit(options.unit, ""), count(options.npt), interval(options.radial_range),
+                 options.log_bins},
+      .split = choose(kSplits, options.split.value_or(""), "--split").value,
+      .form = options.npt_azim ? Form::cake : Form::curve,
+      .azimuthal = {unit(options.unit_azim, "chi_deg"), count(options.npt_azim),
+                    interval(options.azimuth_range)},
+      .incidence = {radians(options.incident_angle), radians(options.tilt_angle),
+                    options.sample_orientation.value_or(1)}};
+  if (options.edges) binning.radial.edges = read_edges(*options.edges);
+  if (binning.radial.unit.kind == UnitKind::azimuth) {
+    binning.form = Form::profile;
+    binning.azimuthal.unit = std::exchange(binning.radial.unit, unit(options.radial_unit, "2th_rad"));
+    binning.azimuthal.bins = std::exchange(binning.radial.bins, 1);
+  }
+  return binning;
+}
+
+Statistic statistic_of(const JobOptions& options) {
+  Statistic statistic{choose(kErrorModels, options.error_model.value_or(""), "--error-model").value};
+  if (options.sigma_clip) {
+    statistic.rejection = Rejection::clipping;
+    statistic.threshold = *options.sigma_clip;
+    statistic.most_iterations = static_cast<std::uint32_t>(options.max_iter.value_or(0));
+  } else if (!options.percentile.empty()) {
+    statistic.rejection = Rejection::quantiles;
+    statistic.low_quantile = options.percentile.front() / 100;
+    statistic.high_quantile = options.percentile.back() / 100;
+  }
+  return statistic;
+}
+
+/// qip changes sign with a jump, and a pixel that is split across it fills the gap.
+bool smears_missing_wedge(const Binning& binning) {
+  return binning.split != Split::no && (binning.radial.unit.coordinate == coordinate::qip_per_nm ||
+                                        binning.azimuthal.unit.coordinate == coordinate::qip_per_nm);
+}
+
+ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& resolved) {
+  const JobOptions& options = resolved.options;
+  ModuleSettings module{files, {}, {}, resolved.flats, resolved.darks};
+  module.poni = files.poni ? read_poni(*files.poni)
+                           : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
+  module.invalid_pixels = {.markers = module.poni.geometry.detector.markers,
+                           .dummy = options.dummy,
+                           .delta_dummy = options.delta_dummy.value_or(0),
+                           .below = options.invalid_below,
+                           .above = options.invalid_above};
+  if (files.flat) module.flats = {*files.flat};
+  if (files.dark) module.darks = {*files.dark};
+  return module;
+}
+
+}  // namespace
 
 Settings read_settings(JobOptions options) {
   const ResolvedOptions resolved = resolve_options(std::move(options));
-  options = resolved.outputs.front().options;
-  // NOLINTBEGIN(bugprone-unchecked-optional-access): these have defaults, or were checked above.
   Settings settings;
-  settings.output = *options.output;
-  settings.binning = {static_cast<std::size_t>(options.npt.value_or(0)),
-                      choose(kUnits, *options.unit, "--unit"),
-                      choose(kSplits, *options.split, "--split").value};
-  settings.error_model = choose(kErrorModels, *options.error_model, "--error-model").value;
-  settings.empty = static_cast<float>(*options.empty);
-  if (options.frames) settings.frames = FrameSlice(*options.frames);
-  settings.device = parse_device_request(*options.device, *options.simd);
-  settings.poni = options.poni
-                      ? read_poni(*options.poni)
-                      : parse_poni(resolved.poni_text, *options.config + " (its geometry)");
-  // NOLINTEND(bugprone-unchecked-optional-access)
-  settings.invalid_pixels = {.markers = settings.poni.geometry.detector.markers,
-                             .dummy = options.dummy,
-                             .delta_dummy = options.delta_dummy.value_or(0),
-                             .below = options.invalid_below,
-                             .above = options.invalid_above};
-  settings.flats = resolved.flats;
-  settings.darks = resolved.darks;
+  const JobOptions& job = settings.options = resolved.options;
+  settings.output = job.output.value_or("");
+  settings.job_text = resolved.job_text;
   settings.warnings = resolved.warnings;
-  settings.warnings.insert(settings.warnings.end(), settings.poni.warnings.begin(),
-                           settings.poni.warnings.end());
-  settings.options = std::move(options);
+  if (job.frames) settings.frames = FrameSlice(*job.frames);
+  settings.frames_per_row = static_cast<std::size_t>(job.sum.value_or(1));
+  settings.device = parse_device_request(job.device.value_or(""), job.simd.value_or(""));
+  for (const auto& [name, own] : resolved.outputs)
+    settings.outputs.push_back({name, own, binning_of(own), statistic_of(own)});
+  if (std::ranges::any_of(settings.outputs, smears_missing_wedge, &OutputSettings::binning)) {
+    settings.warnings.emplace_back(
+        "splitting spreads the pixels at which qip changes sign over the missing wedge, as it does "
+        "in pyFAI; --split no leaves the wedge empty");
+  }
+
+  std::vector<GeometryOptions> geometries = job.geometries;
+  if (geometries.empty())
+    geometries = {{job.inputs, job.poni, job.mask, job.flat, job.dark, job.absorption, job.variance}};
+  for (const GeometryOptions& files : geometries) {
+    const ModuleSettings& module = settings.modules.emplace_back(module_of(files, resolved));
+    std::ranges::copy(module.poni.warnings, std::back_inserter(settings.warnings));
+  }
   return settings;
 }
 

@@ -1,36 +1,53 @@
 // A job's options, completed with their defaults, checked and parsed.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/engine.hpp"
+#include "engine/pixel_rule.hpp"
+#include "engine/statistic.hpp"
 #include "geometry/poni.hpp"
 #include "pipeline/device.hpp"
 #include "pipeline/frame_selection.hpp"
-#include "plan/make_plan.hpp"
+#include "plan/binning.hpp"
 #include "ringfold/options.hpp"
 
 namespace ringfold {
 
-struct Settings {
-  JobOptions options;
-  std::string output;
+/// One geometry, with its inputs and images.
+struct ModuleSettings {
+  GeometryOptions files;
   PoniFile poni;
-  Binning binning{};
-  ErrorModel error_model = ErrorModel::none;
   InvalidPixels invalid_pixels;
-  float empty = 0;
-  FrameSlice frames;
-  DeviceRequest device;
   /// Several are averaged.
   std::vector<std::string> flats;
   std::vector<std::string> darks;
+};
+
+struct OutputSettings {
+  /// Empty for the one output of a job that names none.
+  std::string name;
+  JobOptions options;
+  Binning binning;
+  Statistic statistic;
+};
+
+struct Settings {
+  /// What holds for the whole job.
+  JobOptions options;
+  std::string output;
+  std::string job_text;
+  std::vector<ModuleSettings> modules;
+  std::vector<OutputSettings> outputs;
+  FrameSlice frames;
+  /// The frames that are added together for each row.
+  std::size_t frames_per_row = 1;
+  DeviceRequest device;
   std::vector<std::string> warnings;
 };
 
-/// A flag wins over the configuration file, and that over the default.
-/// Throws UsageError for flags that make no sense, before it reads the PONI file.
+/// Throws UsageError for flags that make no sense, before it reads a PONI file.
 Settings read_settings(JobOptions options);
 
 }  // namespace ringfold

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "engine/pixel_rule.hpp"
-
 namespace ringfold {
 namespace {
 
@@ -27,13 +24,8 @@ void Tally::accept(const Batch& batch, const Sums& sums) {
     ++counts_[frame.status()];
     if (const Fault* fault = frame.fault()) {
       note_fault(frame, *fault);
-    } else if (sums.suspects[i] != 0) {
-      suspects_ |= sums.suspects[i];
-      if ((sums.suspects[i] & kSuspectMaximum) != 0) suspect_type_ = batch.type;
-      if (suspect_frames_++ == 0 || frame.row < first_suspect_row_) {
-        first_suspect_row_ = frame.row;
-        first_suspect_place_ = frame.place();
-      }
+    } else {
+      suspects_.note(frame, sums.suspects[i]);
     }
   }
   finished_ += batch.frames.size();
@@ -83,27 +75,7 @@ void Tally::fill_in(JobReport& report) const {
     unlisted -= stretch.count;
   }
   if (unlisted > 0)
-    report.faults.push_back(fmt::format("and {} more; see /entry/data/frame_status", unlisted));
-}
-
-std::optional<std::string> Tally::suspect_warning() const {
-  if (suspects_ == 0) return std::nullopt;
-  std::string values;
-  std::string flags;
-  if ((suspects_ & kSuspectNegative) != 0) {
-    values = "negative values";
-    flags = "--invalid-below 0";
-  }
-  if ((suspects_ & kSuspectMaximum) != 0) {
-    const std::string limit = visit_pixel_type(suspect_type_, []<class T>(T) {
-      return fmt::format("{}", make_pixel_rule<T>({}).plausible.high);
-    });
-    values += (values.empty() ? "" : " and ") + ("values above " + limit);
-    flags += (flags.empty() ? "" : " ") + ("--invalid-above " + limit);
-  }
-  return fmt::format(
-      "{} were taken as counts in {}, first in {}; if they mark bad pixels, drop them with {}",
-      values, count_of(suspect_frames_, "frame"), first_suspect_place_, flags);
+    report.faults.push_back(fmt::format("and {} more; see the result's frame_status", unlisted));
 }
 
 }  // namespace ringfold

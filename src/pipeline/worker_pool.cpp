@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "base/fail.hpp"
+
 namespace ringfold {
 
 WorkerPool::WorkerPool(const Engine& engine, Sink& sink, const std::vector<Seat>& seats)

@@ -125,7 +125,7 @@ class GatheredBin {
   const Statistic& statistic_;
   const Kernels& kernels_;
   const float* given_variance_;
-  std::size_t first_ = 0;
+  std::uint32_t first_ = 0;
   std::uint32_t count_ = 0;
   Buffer<float> values_;
   Buffer<float> variances_;

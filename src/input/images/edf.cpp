@@ -57,6 +57,25 @@ void refuse_unsupported(const HeaderFields& fields) {
     throw DamagedData("its images have three axes, which is not supported");
 }
 
+/// "counter/mon" is the word of `counter_pos` that stands where "mon" does in `counter_mne`.
+std::optional<std::string> header_value(const HeaderFields& fields, std::string_view key) {
+  if (fields.has(key)) return fields.text(key);
+  const std::size_t slash = key.find('/');
+  if (slash == std::string_view::npos) return std::nullopt;
+  const auto words = [&](const char* suffix) {
+    const std::string list = std::string(key.substr(0, slash)) + suffix;
+    auto found = fields.has(list) ? split(fields.text(list), ' ') : std::vector<std::string_view>{};
+    std::erase(found, "");
+    return found;
+  };
+  const auto names = words("_mne");
+  const auto values = words("_pos");
+  for (std::size_t i = 0; i < std::min(names.size(), values.size()); ++i) {
+    if (names[i] == key.substr(slash + 1)) return std::string(values[i]);
+  }
+  return std::nullopt;
+}
+
 /// Returns the size of the image's data.
 std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderFields& fields,
                      PageList& pages) {
@@ -75,7 +94,9 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
   if (order != "highbytefirst" && order != "lowbytefirst")
     fail<DamagedData>("its ByteOrder '{}' is unknown", excerpt(order));
   check_room(*file, shape, 8 * pixel_bytes(type));
-  pages.add(shape, raw_page(file, offset, type, order == "highbytefirst"));
+  Page page = raw_page(file, offset, type, order == "highbytefirst");
+  page.header_value = [fields](std::string_view key) { return header_value(fields, key); };
+  pages.add(shape, std::move(page));
   return bytes;
 }
 

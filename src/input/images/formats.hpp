@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Page {
   PixelType type;
   /// From any thread.
   std::function<void(ByteSpan)> load;
+  /// Unset if the format has no header items.
+  std::function<std::optional<std::string>(std::string_view key)> header_value{};
 };
 
 /// The images in one file.

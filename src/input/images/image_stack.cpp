@@ -52,6 +52,11 @@ class ImageStack final : public Stack {
     return {PixelLoader{std::move(page.load)}, page.type, {file_.get()}, name_, index};
   }
 
+  std::optional<std::string> header_value(std::size_t index, std::string_view key) override {
+    const Page page = pages_.page(index);
+    return page.header_value ? page.header_value(key) : std::nullopt;
+  }
+
   void list_links(Links& links) override { links.add(std::filesystem::absolute(*name_), true); }
 
  private:

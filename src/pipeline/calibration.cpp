@@ -1,7 +1,8 @@
-#include "pipeline/job_plan.hpp"
+#include "pipeline/calibration.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/text.hpp"
@@ -18,51 +19,51 @@ void flip_rows(std::vector<std::uint8_t>& image, Shape shape) {
   }
 }
 
-Detector fit_detector(const Settings& settings, const FrameSet& frames,
+Detector fit_detector(const PoniFile& poni, const FrameSet& frames,
                       std::vector<std::string>& warnings) {
-  const Detector& described = settings.poni.geometry.detector;
+  const Detector& described = poni.geometry.detector;
   const std::string due = to_string(frame_shape(described).value_or(frames.shape()));
   const std::string found = to_string(frames.shape());
   const std::optional<Detector> fitted = read_out_as(described, frames.shape());
   if (!fitted) {
     fail("{}: describes a detector ({}) of {} pixels, but the frames of {} are {}",
-         settings.poni.path, described.name, due, frames.inputs().front().info.name, found);
+         poni.path, described.name, due, frames.inputs().front().info.name, found);
   }
   if (due != found) {
     warnings.push_back(
         fmt::format("{} describes frames of {}; those of {} are taken for another readout of the "
                     "{}, with pixels of {:g} m",
-                    settings.poni.path, due, found, described.name, fitted->pixel1_m));
+                    poni.path, due, found, described.name, fitted->pixel1_m));
   }
   return *fitted;
 }
 
-/// `role` is "mask", "flat" or "dark".
+/// `role` is "mask", "flat", "absorption" or "dark".
 Image read_image(const std::string& name, std::string_view role, Shape shape,
-                 Calibration& calibration) {
+                 Findings& findings) {
   const InputName input = parse_input_name(name);
   const auto stack = open_images(input, {std::nullopt, role == "mask"});
   const StackInfo& info = stack->info();
   if (info.frames != 1)
-    fail("{}: holds {}, and a {} is one", info.name, count_of(info.frames, "image"), role);
+    fail("{}: holds {}, and the {} is one", info.name, count_of(info.frames, "image"), role);
   if (info.shape != shape)
     fail("{}: the {} is {}, but the frames are {}", info.name, role, to_string(info.shape),
          to_string(shape));
-  calibration.links.add(input.path, false);
-  stack->list_links(calibration.links);
+  findings.links.add(input.path, false);
+  stack->list_links(findings.links);
   return load_image(*stack, 0);
 }
 
 std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted, Shape shape,
-                                    Calibration& calibration) {
+                                    Findings& findings) {
   std::vector<std::uint8_t> mask =
-      read_image(name, "mask", shape, calibration).select([&](auto value) {
+      read_image(name, "mask", shape, findings).select([&](auto value) {
         return (value != 0) != inverted;
       });
   const auto excluded = static_cast<std::size_t>(std::ranges::count(mask, 1));
   if (excluded == mask.size()) fail("{}: the mask excludes every pixel", name);
   if (!inverted && 2 * excluded > mask.size()) {
-    calibration.warnings.push_back(
+    findings.warnings.push_back(
         fmt::format("{} excludes {}% of the pixels; if it marks those to keep, add --invert-mask",
                     name, 100 * excluded / mask.size()));
   }
@@ -71,11 +72,11 @@ std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted, Shap
 
 /// Empty if there are no names.
 std::vector<float> read_mean(const std::vector<std::string>& names, std::string_view role,
-                             Shape shape, Calibration& calibration) {
+                             Shape shape, Findings& findings) {
   if (names.empty()) return {};
   std::vector<double> sums(shape.pixels(), 0);
   for (const std::string& name : names) {
-    read_image(name, role, shape, calibration).for_each([&](std::size_t pixel, auto value) {
+    read_image(name, role, shape, findings).for_each([&](std::size_t pixel, auto value) {
       sums[pixel] += static_cast<double>(value);
     });
   }
@@ -93,42 +94,38 @@ std::vector<float> read_mean(const std::vector<std::string>& names, std::string_
 
 }  // namespace
 
-Calibration calibrate(const Settings& settings, const FrameSet& frames) {
+Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameSet& frames,
+                 Findings& findings) {
   const JobOptions& options = settings.options;
   const Shape shape = frames.shape();
-  Calibration calibration;
-  calibration.geometry = settings.poni.geometry;
-  Detector& detector = calibration.geometry.detector;
-  detector = fit_detector(settings, frames, calibration.warnings);
+  Module module{own.poni.geometry, shape, {}, own.poni.path};
+  Detector& detector = module.geometry.detector;
+  detector = fit_detector(own.poni, frames, findings.warnings);
 
   std::vector<std::uint8_t> masked(shape.pixels(), 0);
   if (!options.no_detector_mask) masked = gap_mask(detector, shape);
-  if (options.mask)
-    merge_masks(masked, read_mask(*options.mask, options.invert_mask, shape, calibration));
+  if (own.files.mask)
+    merge_masks(masked, read_mask(*own.files.mask, options.invert_mask, shape, findings));
   if (options.flip_y) {
     flip_rows(masked, shape);
     detector = with_rows_flipped(detector);
   }
-  // The inputs' masks, the flat and the dark go with the frames as they are stored.
+  // The inputs' masks and the other images go with the frames as they are stored.
   merge_masks(masked, frames.mask());
   if (std::ranges::count(masked, 0) == 0)
     fail("{}: its masks leave no pixel", frames.inputs().front().info.name);
-  calibration.corrections = {.masked = std::move(masked),
-                             .solid_angle = !options.no_solid_angle,
-                             .polarization_factor = options.polarization,
-                             .flat = read_mean(settings.flats, "flat", shape, calibration),
-                             .dark = read_mean(settings.darks, "dark", shape, calibration)};
-  return calibration;
-}
 
-Plan make_job_plan(const Settings& settings, const Calibration& calibration, Shape shape,
-                   std::size_t threads) {
-  try {
-    return make_plan(calibration.geometry, shape, settings.binning, calibration.corrections,
-                     threads);
-  } catch (const Error& error) {
-    fail("{}: {}", settings.poni.path, error.what());
-  }
+  Corrections& corrections = module.corrections;
+  corrections.masked = std::move(masked);
+  corrections.solid_angle = !options.no_solid_angle;
+  corrections.polarization_factor = options.polarization;
+  corrections.polarization_offset_rad = options.polarization_offset.value_or(0) * std::numbers::pi / 180;
+  corrections.flat = read_mean(own.flats, "flat", shape, findings);
+  if (own.files.absorption)
+    corrections.absorption = read_mean({*own.files.absorption}, "absorption", shape, findings);
+  corrections.dark = read_mean(own.darks, "dark", shape, findings);
+  for (float& dark : corrections.dark) dark *= static_cast<float>(settings.frames_per_row);
+  return module;
 }
 
 }  // namespace ringfold

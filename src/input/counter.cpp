@@ -1,0 +1,97 @@
+#include "input/counter.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "hdf5/read_only_driver.hpp"
+#include "input/hdf5/array.hpp"
+#include "input/hdf5/source_cache.hpp"
+#include "input/image.hpp"
+#include "input/input_names.hpp"
+
+namespace ringfold {
+namespace {
+
+/// A relative path is looked for beside the frames, and then in each group above them and in its
+/// `measurement`, where BLISS keeps a scan's counters.
+std::string locate(hid_t file, std::string stack_path, const std::string& path) {
+  while (!path.starts_with('/') && stack_path.find('/') != std::string::npos) {
+    stack_path.resize(stack_path.rfind('/'));
+    for (const char* between : {"/", "/measurement/"}) {
+      std::string candidate = stack_path + between + path;
+      if (H5Iget_type(hdf5::try_open(file, candidate)) == H5I_DATASET) return candidate;
+    }
+  }
+  return path;
+}
+
+void append_dataset(const std::string& file_name, const std::string& stack_path,
+                    const std::string& path, std::size_t frames, Counter& counter, Links& links) {
+  const hdf5::Handle file = hdf5::open_input(file_name);
+  const std::string located = locate(file, stack_path, path);
+  const std::string name = file_name + "::" + located;
+  hdf5::Handle dataset = open_dataset(file, file_name, located);
+  const H5T_class_t kind = H5Tget_class(hdf5::Handle(H5Dget_type(dataset)));
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT) fail("{}: does not hold numbers", name);
+  const hdf5::Handle space = hdf5::own(H5Dget_space(dataset), name);
+  const auto count = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
+  const bool constant = H5Sget_simple_extent_type(space) == H5S_SCALAR;
+  if (!constant && count != frames) {
+    fail("{}: holds {}, but there {} {}", name, count_of(count, "value"),
+         frames == 1 ? "is" : "are", count_of(frames, "frame"));
+  }
+  std::vector<double> values(count);
+  hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
+              name);
+  for (const std::string& units : hdf5::read_text_attribute(dataset, "units")) counter.units = units;
+  links.add(file_name, false);
+  if (!constant && count > 0) {
+    // HDF5 has answered with the fill value for whatever is absent.
+    const auto array = Array::open(std::move(dataset), name);
+    if (const auto fault = fault_of([&] { array->check_complete(); }))
+      fail("{}: is incomplete: {}", name, fault->reason);
+    SourceCache sources;
+    array->list_links({sources}, links);
+  }
+  if (constant) values.resize(frames, values.front());
+  counter.values.insert(counter.values.end(), values.begin(), values.end());
+}
+
+void append_header_values(const FrameSet::Input& input, const std::string& key, Counter& counter) {
+  const auto stack = open_images(input.name, {});
+  for (std::size_t index = 0; index < input.info.frames; ++index) {
+    const std::optional<std::string> text = stack->header_value(index, key);
+    if (!text) fail("{}: has no header item '{}'", input.info.name, key);
+    const std::optional<double> value = parse_number<double>(*text);
+    if (!value) fail("{}: its {} is '{}', which is not a number", input.info.name, key, excerpt(*text));
+    counter.values.push_back(*value);
+  }
+}
+
+}  // namespace
+
+Counter read_counter(const std::string& path, const FrameSet& frames, Links& links) {
+  const InputName elsewhere = parse_input_name(path);
+  const std::string& last = elsewhere.dataset ? *elsewhere.dataset : path;
+  Counter counter{last.substr(last.rfind('/') + 1), {}, {}};
+  if (elsewhere.dataset) {
+    append_dataset(elsewhere.path, "", *elsewhere.dataset, frames.size(), counter, links);
+    return counter;
+  }
+  for (const FrameSet::Input& input : frames.inputs()) {
+    const std::string dataset = input.dataset();
+    if (input.fault) {
+      counter.values.insert(counter.values.end(), input.info.frames,
+                            std::numeric_limits<double>::quiet_NaN());
+    } else if (dataset.empty()) {
+      append_header_values(input, path, counter);
+    } else {
+      append_dataset(input.name.path, dataset, path, input.info.frames, counter, links);
+    }
+  }
+  return counter;
+}
+
+}  // namespace ringfold

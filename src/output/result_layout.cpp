@@ -1,0 +1,53 @@
+#include "output/result_layout.hpp"
+
+#include "hdf5/read_only_driver.hpp"
+#include "hdf5/reading.hpp"
+#include "output/nxazint.hpp"
+
+namespace ringfold {
+
+std::string read_fingerprint(const std::string& path) {
+  const hdf5::Handle file = hdf5::open_input(path);
+  const auto format = hdf5::read_count_attribute(file, "ringfold_format");
+  if (!format) fail("{}: is not a result of ringfold", path);
+  if (*format != kResultFormat)
+    fail("{}: has result format {}, which this release does not know", path, *format);
+  const std::vector<std::string> texts = hdf5::read_texts(file, "/entry/reduction/fingerprint");
+  if (texts.size() != 1) fail("{}: is not a whole result of ringfold", path);
+  return texts.front();
+}
+
+ResultLayout locate_arrays(const std::string& path, const ResultDescription& description) {
+  const hdf5::Handle file = hdf5::open_input(path);
+  const auto offset_of = [&](const std::string& name, hsize_t due_bytes) -> std::uint64_t {
+    const hdf5::Handle array = hdf5::try_open(file, name);
+    const haddr_t offset = H5Dget_offset(array);
+    if (offset == HADDR_UNDEF || H5Dget_storage_size(array) != due_bytes)
+      fail("{}: {} has been altered", path, name);
+    return offset;
+  };
+
+  ResultLayout layout;
+  for (std::size_t i = 0; i < description.outputs.size(); ++i) {
+    const OutputDescription& output = description.outputs[i];
+    const hsize_t bytes = description.rows * output.pattern.plan->bins * sizeof(float);
+    for (const bool in_map : {false, true}) {
+      if (in_map && !description.scan.zigzag) continue;
+      const std::string group = output.entry_path() + (in_map ? "/map/" : "/data/");
+      layout.rows.push_back({i, in_map, offset_of(group + "I", bytes), std::nullopt,
+                             offset_of(group + "frame_status", description.rows)});
+      if (output.pattern.statistic.has_errors())
+        layout.rows.back().errors = offset_of(group + "I_errors", bytes);
+    }
+  }
+  if (description.stack_shape) {
+    const hsize_t pixels = description.stack_shape->pixels();
+    layout.stack = {offset_of("/entry/stack/sum", pixels * sizeof(double)),
+                    offset_of("/entry/stack/max", pixels * sizeof(double)),
+                    offset_of("/entry/stack/variance", pixels * sizeof(double)),
+                    offset_of("/entry/stack/count", pixels * sizeof(std::uint32_t))};
+  }
+  return layout;
+}
+
+}  // namespace ringfold

@@ -1,0 +1,92 @@
+#include "pipeline/composite_frame.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "codec/damaged_data.hpp"
+
+namespace ringfold {
+namespace {
+
+/// Returns the kSuspect bits.
+template <class T, class Sum>
+std::uint32_t add_values(const Ingredient& ingredient, const T* values, Sum* target,
+                         std::size_t target_columns) {
+  const PixelRule<T> rule = make_pixel_rule<T>(ingredient.invalid_pixels);
+  const std::size_t columns = ingredient.shape.columns;
+  std::uint32_t suspects = 0;
+  for (std::size_t row = 0; row < ingredient.shape.rows; ++row) {
+    const T* from = values + row * columns;
+    Sum* to = target + (ingredient.first_row + row) * target_columns;
+    // Without branches, so that the compiler can use vectors.
+    unsigned unusual = 0;
+    for (std::size_t column = 0; column < columns; ++column) {
+      const T value = from[column];
+      to[column] += static_cast<Sum>(value);
+      unusual |= unsigned{value < rule.allowed.low} | unsigned{value > rule.allowed.high} |
+                 unsigned{value < rule.plausible.low} | unsigned{value > rule.plausible.high} |
+                 (unsigned{value >= rule.dummy.low} & unsigned{value <= rule.dummy.high});
+    }
+    for (std::size_t column = 0; unusual != 0 && column < columns; ++column) {
+      if (!rule.valid(from[column])) {
+        to[column] = std::numeric_limits<Sum>::quiet_NaN();
+      } else if (!rule.plausible.contains(from[column]) && !ingredient.masked.empty() &&
+                 ingredient.masked[row * columns + column] == 0) {
+        suspects |= rule.suspicion(from[column]);
+      }
+    }
+  }
+  return suspects;
+}
+
+template <class Sum>
+void add_all(std::vector<Ingredient>& ingredients, std::span<Sum> sums, std::size_t columns,
+             SuspectLog& suspects) {
+  thread_local Bytes pixels;
+  std::ranges::fill(sums, 0);
+  for (Ingredient& ingredient : ingredients) {
+    Frame& frame = ingredient.frame;
+    pixels.resize(ingredient.shape.pixels() * pixel_bytes(frame.type));
+    if (!load_pixels(frame, pixels))
+      fail<DamagedData>("in {}: {}", frame.place(), frame.fault()->reason);
+    suspects.note(frame, visit_pixel_type(frame.type, [&]<class T>(T) {
+                    return add_values(ingredient, reinterpret_cast<const T*>(pixels.data()),
+                                      sums.data(), columns);
+                  }));
+  }
+}
+
+}  // namespace
+
+Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping,
+              SuspectLog& suspects) {
+  Frame composite;
+  PixelLoader loader;
+  for (Ingredient& ingredient : ingredients) {
+    const Frame& frame = ingredient.frame;
+    if (frame.fault() != nullptr) return std::move(ingredient.frame);
+    composite.files.insert(composite.files.end(), frame.files.begin(), frame.files.end());
+    if (const auto* own = std::get_if<PixelLoader>(&frame.content)) loader.held_bytes += own->held_bytes;
+  }
+  composite.type = PixelType::float32;
+  composite.source = ingredients.front().frame.source;
+  composite.index_in_source = ingredients.front().frame.index_in_source;
+  composite.row = ingredients.front().frame.row;
+  loader.load = [parts = std::make_shared<std::vector<Ingredient>>(std::move(ingredients)), shape,
+                 overlapping, &suspects](ByteSpan bytes) {
+    const std::span pixels(reinterpret_cast<float*>(bytes.data()), shape.pixels());
+    if (!overlapping) return add_all(*parts, pixels, shape.columns, suspects);
+    // Sums are rounded once, at the end.
+    thread_local Buffer<double> sums;
+    sums.resize(pixels.size());
+    add_all(*parts, std::span(sums), shape.columns, suspects);
+    std::ranges::transform(sums, pixels.begin(), [](double sum) { return static_cast<float>(sum); });
+  };
+  composite.content = std::move(loader);
+  return composite;
+}
+
+}  // namespace ringfold

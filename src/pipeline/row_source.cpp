@@ -1,0 +1,129 @@
+#include "pipeline/row_source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "input/image.hpp"
+#include "input/input_names.hpp"
+#include "pipeline/composite_frame.hpp"
+#include "pipeline/job_scan.hpp"
+
+namespace ringfold {
+namespace {
+
+const std::string& name_of(const FrameSet& frames) { return frames.inputs().front().info.name; }
+
+void take_findings(const FrameSet& frames, Findings& findings) {
+  for (const auto& [path, holds_pixels] : frames.links().files) findings.links.add(path, holds_pixels);
+  std::ranges::copy(frames.warnings(), std::back_inserter(findings.warnings));
+}
+
+}  // namespace
+
+RowSource::RowSource(const Settings& settings) : settings_(settings) {
+  for (const ModuleSettings& own : settings.modules) open_part(own);
+  check_frame_shape(shape_, "the geometries together");
+  const FrameSet& frames = parts_.front().frames;
+  selection_ = settings.frames.select(frames.size());
+  if (const std::size_t left = selection_.count % settings.frames_per_row; left != 0) {
+    fail("{}: --sum {} would leave {} of the {} over; choose a multiple with --frames",
+         name_of(frames), settings.frames_per_row, left, count_of(selection_.count, "frame"));
+  }
+  scan_ = read_scan(settings, frames, selection_, findings_.links);
+}
+
+void RowSource::open_part(const ModuleSettings& own) {
+  StackOptions stack_options;
+  if (settings_.options.channel)
+    stack_options.channel = static_cast<std::size_t>(*settings_.options.channel);
+  Part& part = parts_.emplace_back(
+      FrameSet(expand_inputs(own.files.inputs), stack_options, !settings_.options.no_detector_mask),
+      std::nullopt);
+  const FrameSet& frames = part.frames;
+  const FrameSet& first = parts_.front().frames;
+  if (frames.size() == 0) fail("{}: holds no frames", name_of(frames));
+  if (frames.size() != first.size()) {
+    fail("{}: has {}, but {} has {}; geometries are merged frame by frame", name_of(frames),
+         count_of(frames.size(), "frame"), name_of(first), first.size());
+  }
+  take_findings(frames, findings_);
+  modules_.push_back(calibrate(settings_, own, frames, findings_));
+  shape_ = stacked(shape_, frames.shape());
+
+  if (!own.files.variance) return;
+  const FrameSet& variances =
+      part.variances.emplace(expand_inputs({*own.files.variance}), StackOptions{}, false);
+  if (variances.shape() != frames.shape()) {
+    fail("{}: the variance is {}, but the frames are {}", name_of(variances),
+         to_string(variances.shape()), to_string(frames.shape()));
+  }
+  if (variances.size() != 1 && variances.size() != frames.size()) {
+    fail("{}: holds {}; a variance is one, or one for each of the {}", name_of(variances),
+         count_of(variances.size(), "image"), count_of(frames.size(), "frame"));
+  }
+  take_findings(variances, findings_);
+}
+
+bool RowSource::composite() const {
+  const std::optional<FrameSet>& variances = parts_.front().variances;
+  return parts_.size() > 1 || settings_.frames_per_row > 1 || (variances && variances->size() > 1);
+}
+
+Reduction RowSource::describe_frames() {
+  Reduction reduction;
+  std::optional<FrameSet>& variances = parts_.front().variances;
+  if (composite()) {
+    reduction.frames_carry_variance = variances.has_value();
+    return reduction;
+  }
+  reduction.invalid_pixels = settings_.modules.front().invalid_pixels;
+  if (!variances) return reduction;
+  auto image = std::make_shared<Buffer<float>>(shape_.pixels());
+  load_image(variances->frame(0), shape_).for_each([&](std::size_t pixel, auto value) {
+    (*image)[pixel] = static_cast<float>(value);
+  });
+  if (std::ranges::none_of(*image, usable_variance))
+    fail("{}: the variance has no usable pixel", name_of(*variances));
+  reduction.variance_image = std::move(image);
+  return reduction;
+}
+
+bool RowSource::seems_present(std::size_t row) {
+  return !parts_.front().frames.survey(selection_.frame_of(row * settings_.frames_per_row)).fault;
+}
+
+Frame RowSource::row(std::size_t row) {
+  Frame frame = composite() ? compose_row(row) : parts_.front().frames.frame(selection_.frame_of(row));
+  frame.row = row;
+  if (scan_.monitor && frame.fault() == nullptr && !usable_monitor(scan_.monitor->values[row])) {
+    frame.mark_damaged(fmt::format("its monitor {} is not a number above 0", scan_.monitor->name));
+  }
+  return frame;
+}
+
+Frame RowSource::compose_row(std::size_t row) {
+  const std::size_t count = settings_.frames_per_row;
+  const bool with_variances = parts_.front().variances.has_value();
+  std::vector<Ingredient> ingredients;
+  for (std::size_t number = row * count; number < (row + 1) * count; ++number) {
+    const std::size_t index = selection_.frame_of(number);
+    for (std::size_t i = 0, first_row = 0; i < parts_.size(); ++i) {
+      auto& [frames, variances] = parts_[i];
+      ingredients.push_back({frames.frame(index), frames.shape(), first_row,
+                             settings_.modules[i].invalid_pixels, modules_[i].corrections.masked});
+      ingredients.back().frame.row = row;
+      if (variances) {
+        InvalidPixels negative;
+        negative.below = 0;
+        ingredients.push_back({variances->frame(variances->size() == 1 ? 0 : index), frames.shape(),
+                               shape_.rows + first_row, negative, {}});
+      }
+      first_row += frames.shape().rows;
+    }
+  }
+  return compose(std::move(ingredients), with_variances ? stacked(shape_, shape_) : shape_,
+                 count > 1, suspects_);
+}
+
+}  // namespace ringfold
