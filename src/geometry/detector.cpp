@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "geometry/distortion.hpp"
 
 namespace ringfold {
 namespace {
@@ -45,6 +48,33 @@ void mask_corners(Shape shape, std::vector<std::uint8_t>& mask) {
   }
 }
 
+/// Masks the pixels for which `is_dead` holds. It gets the row and column after any flips.
+template <class IsDead>
+void mask_where(Orientation orientation, Shape shape, std::vector<std::uint8_t>& mask,
+                IsDead is_dead) {
+  for (std::size_t row = 0; row < shape.rows; ++row) {
+    for (std::size_t column = 0; column < shape.columns; ++column) {
+      if (is_dead(flips_rows(orientation) ? shape.rows - 1 - row : row,
+                  flips_columns(orientation) ? shape.columns - 1 - column : column)) {
+        mask[row * shape.columns + column] = 1;
+      }
+    }
+  }
+}
+
+void mask_beyond_spline(const Detector& detector, Shape shape, std::vector<std::uint8_t>& mask) {
+  const Spline& spline = *detector.spline;
+  const Distortion distortion(spline, detector.binning, shape);
+  mask_where(detector.orientation, shape, mask, [&](std::size_t row, std::size_t column) {
+    const double y =
+        distortion.row_of(2 * row + 1, 2 * column + 1) * static_cast<double>(detector.binning.rows);
+    const double x = distortion.column_of(2 * row + 1, 2 * column + 1) *
+                     static_cast<double>(detector.binning.columns);
+    return y < spline.first_row || y > spline.end_row || x < spline.first_column ||
+           x > spline.end_column;
+  });
+}
+
 void take_mode(Detector& detector, const ReadoutMode& mode) {
   detector.full_shape = {mode.shape.rows * mode.binning.rows,
                          mode.shape.columns * mode.binning.columns};
@@ -76,6 +106,16 @@ void Detector::set_binning(Shape factors) {
     pixel2_m *= static_cast<double>(factors.columns) / static_cast<double>(binning.columns);
   }
   binning = factors;
+}
+
+void Detector::set_spline(Spline distortion) {
+  pixel1_m = distortion.pixel1_m;
+  pixel2_m = distortion.pixel2_m;
+  full_shape = distortion.shape();
+  binning = {1, 1};
+  modes.clear();
+  bins_freely = !modules;
+  spline = std::make_shared<const Spline>(std::move(distortion));
 }
 
 std::optional<Shape> frame_shape(const Detector& detector) {
@@ -114,8 +154,15 @@ Detector with_rows_flipped(Detector detector) {
 
 std::vector<std::uint8_t> gap_mask(const Detector& detector, Shape shape) {
   std::vector<std::uint8_t> mask(shape.pixels(), 0);
+  if (detector.mask) mask = *detector.mask;
   if (detector.modules) mask_modules(*detector.modules, detector.binning, shape, mask);
   if (detector.round) mask_corners(shape, mask);
+  if (detector.spline && detector.masks_beyond_spline) mask_beyond_spline(detector, shape, mask);
+  if (const auto& table = detector.corners) {
+    mask_where(detector.orientation, shape, mask, [&](std::size_t row, std::size_t column) {
+      return !std::ranges::all_of(table->at(row, column), &Corner::finite);
+    });
+  }
   return mask;
 }
 

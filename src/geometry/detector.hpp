@@ -1,13 +1,17 @@
-// A flat detector with a regular grid of pixels.
+// A detector's pixels, and which of them are sensitive.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/shape.hpp"
+#include "geometry/corner_table.hpp"
+#include "geometry/sensor.hpp"
+#include "geometry/spline.hpp"
 
 namespace ringfold {
 
@@ -18,6 +22,14 @@ enum class Orientation : std::uint8_t {
   as_stored = 3,
   columns_flipped = 4,
 };
+
+inline bool flips_rows(Orientation orientation) {
+  return orientation == Orientation::rows_flipped || orientation == Orientation::both_flipped;
+}
+
+inline bool flips_columns(Orientation orientation) {
+  return orientation == Orientation::columns_flipped || orientation == Orientation::both_flipped;
+}
 
 /// A grid of sensor modules, in unbinned pixels.
 struct ModuleGrid {
@@ -61,10 +73,22 @@ struct Detector {
   std::vector<ReadoutMode> modes;
   /// Whether smaller frames can be taken for binned ones.
   bool bins_freely = false;
+  std::optional<Sensor> sensor;
+
+  /// At most one of these replaces the regular grid. Both are looked up after the orientation has
+  /// flipped a pixel's row and column. The table has the frames' shape.
+  std::shared_ptr<const Spline> spline;
+  std::shared_ptr<const CornerTable> corners;
+  /// Whether a pixel that the spline moves out of its valid region is masked.
+  bool masks_beyond_spline = false;
+  /// One value for each pixel of the frames, as they are stored. Non-zero excludes it.
+  std::shared_ptr<const std::vector<std::uint8_t>> mask;
 
   /// Also takes up the mode that has this pixel size, if there is one.
   void set_pixel_size(double size1_m, double size2_m);
   void set_binning(Shape factors);
+  /// Also takes the pixel sizes and the shape from it, unbinned.
+  void set_spline(Spline distortion);
 };
 
 /// The shape that its frames have, if the detector says.

@@ -1,7 +1,5 @@
 #include "geometry/detector_config.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/fail.hpp"
@@ -56,47 +54,70 @@ struct Setting {
     return factors;
   }
 
-  [[nodiscard]] Orientation orientation() const {
+  /// 0 means that none was chosen.
+  [[nodiscard]] std::optional<Orientation> orientation() const {
     if (!value.is_number_unsigned() || value.get<std::uint64_t>() > 4) refuse("0, 1, 2, 3 or 4");
     const auto number = value.get<std::uint8_t>();
-    return number == 0 ? Orientation::as_stored : static_cast<Orientation>(number);
+    return number == 0 ? std::nullopt : std::optional(static_cast<Orientation>(number));
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (!value.is_string()) refuse("text in quotes");
+    return value.get<std::string>();
+  }
+
+  [[nodiscard]] Sensor sensor() const {
+    constexpr std::string_view kForm = R"(like {"material": "Si", "thickness": 0.00045})";
+    if (!value.is_object() || !value.contains("material")) refuse(kForm);
+    Sensor result;
+    for (const auto& item : value.items()) {
+      const Setting part{place, item.key(), item.value()};
+      if (part.key == "material") {
+        result.material = part.text();
+      } else if (part.key != "thickness") {
+        refuse(kForm);
+      } else if (!part.value.is_null()) {
+        result.thickness_m = part.length_m();
+      }
+    }
+    return result;
   }
 };
 
-/// In the order in which they must be applied. The sensor matters to the parallax correction alone.
-constexpr auto kKeys =
-    std::to_array<std::string_view>({"pixel1", "pixel2", "max_shape", "binning", "orientation",
-                                     "module_size", "splinefile", "sensor"});
-
-void apply(const Setting& setting, Detector& detector) {
+void take(const Setting& setting, DetectorConfig& config) {
   const std::string key = to_lower(setting.key);
-  if (key == "pixel1") detector.set_pixel_size(setting.length_m(), detector.pixel2_m);
-  if (key == "pixel2") detector.set_pixel_size(detector.pixel1_m, setting.length_m());
-  if (key == "max_shape") detector.full_shape = setting.pair();
-  if (key == "binning") detector.set_binning(setting.binning());
-  if (key == "orientation") detector.orientation = setting.orientation();
-  if (key == "module_size" && detector.modules) detector.modules->module = setting.pair();
-  if (key == "splinefile")
-    fail("{}: spline distortion ({}) is not supported", setting.place,
-         excerpt(setting.value.dump()));
+  if (key == "pixel1") {
+    config.pixel1_m = setting.length_m();
+  } else if (key == "pixel2") {
+    config.pixel2_m = setting.length_m();
+  } else if (key == "max_shape") {
+    config.full_shape = setting.pair();
+  } else if (key == "binning") {
+    config.binning = setting.binning();
+  } else if (key == "orientation") {
+    config.orientation = setting.orientation();
+  } else if (key == "module_size") {
+    config.module = setting.pair();
+  } else if (key == "sensor") {
+    config.sensor = setting.sensor();
+  } else if (key == "splinefile") {
+    config.spline_file = setting.text();
+  } else if (key == "filename") {
+    config.nexus_file = setting.text();
+  } else {
+    fail("{}: the setting '{}' is not supported", setting.place, excerpt(setting.key));
+  }
 }
 
 }  // namespace
 
-void apply_detector_config(std::string_view json_text, const std::string& place,
-                           Detector& detector) {
-  const json config = parse_json_object(json_text, place + ": Detector_config");
-  for (const auto& item : config.items()) {
-    if (!item.value().is_null() && std::ranges::count(kKeys, to_lower(item.key())) == 0) {
-      fail("{}: the setting '{}' is not supported", place, excerpt(item.key()));
-    }
+DetectorConfig parse_detector_config(std::string_view json_text, const std::string& place) {
+  const json object = parse_json_object(json_text, place + ": Detector_config");
+  DetectorConfig config;
+  for (const auto& item : object.items()) {
+    if (!item.value().is_null()) take({place, item.key(), item.value()}, config);
   }
-  for (const std::string_view key : kKeys) {
-    for (const auto& item : config.items()) {
-      if (!item.value().is_null() && to_lower(item.key()) == key)
-        apply({place, item.key(), item.value()}, detector);
-    }
-  }
+  return config;
 }
 
 }  // namespace ringfold

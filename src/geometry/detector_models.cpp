@@ -150,8 +150,8 @@ constexpr auto kSolidModels = std::to_array<SolidModel>({
 
 constexpr std::string_view kIrregularModels =
     "aarhus cirpad xcirpad d5 xpadflat xpads540flat imxpads10 imxpads70 imxpads70v imxpads140 "
-    "jungfrau jungfrau500k jungfrau8m jungfrau16mcor pixirad1 pixirad2 pixirad4 pixirad8 rapid "
-    "rapidii nexusdetector";
+    "jungfrau jungfrau500k jungfrau8m jungfrau16mcor rapid rapidii";
+constexpr std::string_view kHexagonalModels = "pixirad1 pixirad2 pixirad4 pixirad8";
 
 bool is_among(std::string_view key, std::string_view names) {
   return std::ranges::count(split(names, ' '), key) > 0;
@@ -232,11 +232,21 @@ Detector named_detector(std::string_view name, const std::string& place) {
   std::erase_if(key, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   if (std::optional<Detector> detector = find_detector(key)) {
     detector->name = name;
+    detector->masks_beyond_spline = key == "frelon";
     return *detector;
   }
-  if (is_among(key, kIrregularModels) || key.ends_with(".h5") || key.ends_with(".nxs")) {
-    fail("{}: the detector '{}' is not supported: only flat, regular grids of pixels are", place,
-         excerpt(name));
+  if (is_among(key, kIrregularModels)) {
+    fail(
+        "{0}: the detector '{1}' is not known by name, as only flat, regular grids of pixels are; "
+        "save it as NeXus with pyFAI.detector_factory('{1}').save('detector.h5'), and write "
+        "'Detector: detector.h5'",
+        place, excerpt(name));
+  }
+  if (is_among(key, kHexagonalModels)) {
+    fail(
+        "{}: the detector '{}' has hexagonal pixels: only flat, regular grids and tables of "
+        "four-cornered pixels are supported",
+        place, excerpt(name));
   }
   fail(
       "{}: the detector '{}' is unknown; name one of pyFAI's models, or 'Detector' with its pixel "

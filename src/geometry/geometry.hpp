@@ -19,6 +19,8 @@ struct Geometry {
   double rot2_rad = 0;
   double rot3_rad = 0;
   std::optional<double> wavelength_m;
+  /// Whether to correct for the depth at which the sensor absorbs photons.
+  bool parallax = false;
 };
 
 /// Metres from the sample; z runs along the beam.

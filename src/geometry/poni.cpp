@@ -8,8 +8,8 @@
 #include "base/fail.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "geometry/detector_config.hpp"
-#include "geometry/detector_models.hpp"
+#include "geometry/described_detector.hpp"
+#include "geometry/parallax.hpp"
 
 namespace ringfold {
 namespace {
@@ -86,38 +86,61 @@ class Entries {
   std::map<std::string, Entry> entries_;
 };
 
-void refuse_unsupported(const Entries& entries) {
+void check_version(const Entries& entries) {
   if (entries.has("poni_version") && entries.number("poni_version") > kNewestVersion) {
     fail("{}: PONI version {} is not supported (the newest is {})", entries.place("poni_version"),
          entries.number("poni_version"), kNewestVersion);
   }
-  if (entries.has("Parallax") && to_lower(entries.text("Parallax")) != "false") {
-    fail("{}: the parallax correction is not supported", entries.place("Parallax"));
-  }
 }
 
-Detector read_detector(const Entries& entries, const std::string& path) {
-  Detector detector;
+Detector read_detector(const Entries& entries, PoniFile& file) {
+  DetectorDescription description;
+  DetectorConfig& config = description.config;
   if (entries.has("Detector")) {
-    detector = named_detector(entries.text("Detector"), entries.place("Detector"));
+    description.name = entries.text("Detector");
+    description.name_place = entries.place("Detector");
   }
+  const bool has_spline = entries.has("SplineFile") && !entries.text("SplineFile").empty();
   if (entries.has("Detector_config")) {
-    apply_detector_config(entries.text("Detector_config"), entries.place("Detector_config"),
-                          detector);
-  } else {
-    if (entries.has("SplineFile")) {
-      fail("{}: spline distortion ({}) is not supported", entries.place("SplineFile"),
-           excerpt(entries.text("SplineFile")));
+    description.config_place = entries.place("Detector_config");
+    config = parse_detector_config(entries.text("Detector_config"), description.config_place);
+    if (has_spline && config.spline_file.empty()) {
+      file.warnings.push_back(
+          fmt::format("{}: SplineFile has no effect beside Detector_config, which names no spline",
+                      entries.place("SplineFile")));
     }
-    if (entries.has("PixelSize1") || entries.has("PixelSize2")) {
-      detector.set_pixel_size(entries.positive_number("PixelSize1"),
-                              entries.positive_number("PixelSize2"));
-    }
+    return described_detector(description, file);
   }
-  if (detector.pixel1_m == 0 || detector.pixel2_m == 0) {
-    fail("{}: gives neither a detector model nor both pixel sizes", path);
+
+  if (has_spline) {
+    description.config_place = entries.place("SplineFile");
+    config.spline_file = entries.text("SplineFile");
   }
+  if (entries.has("PixelSize1") || entries.has("PixelSize2")) {
+    config.pixel1_m = entries.positive_number("PixelSize1");
+    config.pixel2_m = entries.positive_number("PixelSize2");
+  }
+  Detector detector = described_detector(description, file);
+  // With version 1's pixel sizes, pyFAI takes a FReLoN for a generic detector.
+  if (config.pixel1_m) detector.masks_beyond_spline = false;
   return detector;
+}
+
+/// Last, because it refuses a geometry to which the correction cannot apply.
+void read_parallax(const Entries& entries, Geometry& geometry) {
+  if (!entries.has("Parallax")) return;
+  const std::string value = to_lower(entries.text("Parallax"));
+  if (value == "false") return;
+  if (value != "true") {
+    fail("{}: Parallax is '{}', but must be True or False", entries.place("Parallax"),
+         excerpt(entries.text("Parallax")));
+  }
+  geometry.parallax = true;
+  try {
+    static_cast<void>(Parallax(geometry));
+  } catch (const Error& error) {
+    fail("{}: {}", entries.place("Parallax"), error.what());
+  }
 }
 
 }  // namespace
@@ -128,7 +151,7 @@ PoniFile parse_poni(std::string_view content, const std::string& path) {
   file.text = decode_text(content);
   if (file.text.find('\0') != std::string::npos) fail("{}: is binary data, not a PONI file", path);
   const Entries entries(file.text, file);
-  refuse_unsupported(entries);
+  check_version(entries);
 
   Geometry& geometry = file.geometry;
   const bool short_key = entries.has("dist") && !entries.has("Distance");
@@ -139,7 +162,8 @@ PoniFile parse_poni(std::string_view content, const std::string& path) {
   geometry.rot2_rad = entries.number("Rot2");
   geometry.rot3_rad = entries.number("Rot3");
   if (entries.has("Wavelength")) geometry.wavelength_m = entries.positive_number("Wavelength");
-  geometry.detector = read_detector(entries, path);
+  geometry.detector = read_detector(entries, file);
+  read_parallax(entries, geometry);
   return file;
 }
 

@@ -22,7 +22,7 @@ struct PoniFile {
 
 PoniFile read_poni(const std::string& path);
 
-/// `path` only names the text in messages.
+/// `path` names the text in messages, and the files that the text names are sought in its folder.
 PoniFile parse_poni(std::string_view content, const std::string& path);
 
 }  // namespace ringfold

@@ -152,7 +152,7 @@ def test_summed_markers_are_dropped_on_a_named_pilatus(job, real):
 REFUSED_PONI_FILES = {
     "poni/xpdAcq_calib_info.poni": "is this a PONI file?",
     "poni/LaB6_30keV_P_cen_p30_w_003_v1.poni.v2.poni": "'detector unknown' is unknown",
-    "poni/Frelon2k.poni": "spline distortion",
+    "poni/Frelon2k.poni": "poni/frelon.spline is missing",
 }
 
 
