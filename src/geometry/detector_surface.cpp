@@ -53,7 +53,8 @@ DetectorSurface::DetectorSurface(const Geometry& geometry, Shape shape, std::siz
 
 double DetectorSurface::solid_angle(std::size_t row, std::size_t column) const {
   if (curved_) return std::pow(std::abs(table_cosine(row, column)), 3);
-  const auto [a, b, height_m] = from_sample(centre_point(row, column));
+  const auto [a, b, height_m] = from_sample(
+      plain_ ? grid_point(rows_.centre(row), columns_.centre(column)) : centre_point(row, column));
   const double cosine = height_m / std::sqrt(height_m * height_m + a * a + b * b);
   const double stretch =
       distortion_ ? distortion_->stretch(rows_.centre(row), columns_.centre(column)) : 1;
@@ -83,14 +84,19 @@ DetectorSurface::Point DetectorSurface::entry_point(const Point& recorded, bool 
 }
 
 DetectorSurface::Point DetectorSurface::distorted_point(std::size_t half_row,
-                                                        std::size_t half_column) const {
-  if (!distortion_) return grid_point(half_row, half_column);
-  return {rows_.pixel_m * distortion_->row_of(half_row, half_column),
-          columns_.pixel_m * distortion_->column_of(half_row, half_column), 0};
+                                                        std::size_t half_column,
+                                                        bool rounded) const {
+  const double row =
+      distortion_ ? distortion_->row_of(half_row, half_column) : static_cast<double>(half_row) / 2;
+  const double column = distortion_ ? distortion_->column_of(half_row, half_column)
+                                    : static_cast<double>(half_column) / 2;
+  if (!rounded) return {rows_.pixel_m * row, columns_.pixel_m * column, 0};
+  return {single(single(rows_.pixel_m) * single(row)),
+          single(single(columns_.pixel_m) * single(column)), 0};
 }
 
 DetectorSurface::Point DetectorSurface::centre_point(std::size_t row, std::size_t column) const {
-  if (!table_) return distorted_point(rows_.centre(row), columns_.centre(column));
+  if (!table_) return distorted_point(rows_.centre(row), columns_.centre(column), false);
   Point sum{};
   for (const Corner& corner : table_pixel(row, column)) {
     sum.slow_m += corner.slow_m;
@@ -102,23 +108,14 @@ DetectorSurface::Point DetectorSurface::centre_point(std::size_t row, std::size_
 
 DetectorSurface::Point DetectorSurface::corner_point(std::size_t row, std::size_t column,
                                                      bool rounded) const {
-  if (table_) {
-    const bool lower = (row % 2 == 1) != rows_.flipped;
-    const bool right = (column % 2 == 1) != columns_.flipped;
-    const auto& [a, b, c, d] = table_pixel(row / 2, column / 2);
-    const Corner& left_corner = lower ? b : a;
-    const Corner& right_corner = lower ? c : d;
-    const Corner& corner = right ? right_corner : left_corner;
-    return {corner.slow_m, corner.fast_m, corner.height_m};
-  }
-  const std::size_t half_row = rows_.edge(row);
-  const std::size_t half_column = columns_.edge(column);
-  if (!distortion_ && rounded) {
-    return {single(single(rows_.pixel_m) * static_cast<double>(half_row) / 2),
-            single(single(columns_.pixel_m) * static_cast<double>(half_column) / 2), 0};
-  }
-  const Point point = distorted_point(half_row, half_column);
-  return rounded ? Point{single(point.slow_m), single(point.fast_m), 0} : point;
+  if (!table_) return distorted_point(rows_.edge(row), columns_.edge(column), rounded);
+  const bool lower = (row % 2 == 1) != rows_.flipped;
+  const bool right = (column % 2 == 1) != columns_.flipped;
+  const auto& [a, b, c, d] = table_pixel(row / 2, column / 2);
+  const Corner& left_corner = lower ? b : a;
+  const Corner& right_corner = lower ? c : d;
+  const Corner& corner = right ? right_corner : left_corner;
+  return {corner.slow_m, corner.fast_m, corner.height_m};
 }
 
 const PixelCorners& DetectorSurface::table_pixel(std::size_t row, std::size_t column) const {

@@ -90,7 +90,8 @@ class DetectorSurface {
   [[nodiscard]] Position corrected_corner(std::size_t row, std::size_t column, bool rounded) const;
   /// From the sample to where a photon entered the sensor.
   [[nodiscard]] Point entry_point(const Point& recorded, bool rounded) const;
-  [[nodiscard]] Point distorted_point(std::size_t half_row, std::size_t half_column) const;
+  [[nodiscard]] Point distorted_point(std::size_t half_row, std::size_t half_column,
+                                      bool rounded) const;
   [[nodiscard]] Point centre_point(std::size_t row, std::size_t column) const;
   [[nodiscard]] Point corner_point(std::size_t row, std::size_t column, bool rounded) const;
   [[nodiscard]] const PixelCorners& table_pixel(std::size_t row, std::size_t column) const;

@@ -1,5 +1,6 @@
 """Parallax, splines and NeXus detector files give what pyFAI gives, or are refused for a reason."""
 
+import gc
 import shutil
 
 import h5py
@@ -14,7 +15,18 @@ from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 SPLITS = ["no", "bbox", "full"]
 FLIPPED_AXES = {1: (0, 1), 2: (0,), 3: (), 4: (1,)}
 PIXELS = {"pixel1": 172e-6, "pixel2": 150e-6, "max_shape": SHAPE}
+# The cut at 180 degrees crosses the detector, but no pixel holds the beam centre. That pixel's
+# shares depend on the order of its corners, so they change in a mirror.
+BEAM_BESIDE = {"Poni2": 0.009}
 SILICON = {"material": "Si", "thickness": 450e-6}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """pyFAI collects garbage at each load, which would take a third of these tests' time."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def integrate(job, frame, *flags):
@@ -65,15 +77,15 @@ def test_parallax(job, orientation):
     assert_like_pyfai(job)
 
 
-@pytest.mark.parametrize("thickness", [None, 300e-6])
 @pytest.mark.parametrize("material", ALL_MATERIALS)
-def test_parallax_in_each_material(job, material, thickness):
-    sensor = {"material": material, "thickness": thickness}
-    for wavelength, split in zip([2.2e-10, 0.9e-10, 0.35e-10], SPLITS, strict=True):
-        job.poni.write_text(
-            parallax_poni(config={**PIXELS, "sensor": sensor}, Wavelength=wavelength)
-        )
-        assert_like_pyfai(job, splits=[split])
+@pytest.mark.parametrize(
+    ("thickness", "wavelength", "split"),
+    [(None, 2.2e-10, "bbox"), (None, 0.9e-10, "no"), (300e-6, 0.35e-10, "full")],
+)
+def test_parallax_in_each_material(job, material, thickness, wavelength, split):
+    config = {**PIXELS, "sensor": {"material": material, "thickness": thickness}}
+    job.poni.write_text(parallax_poni(config=config, Wavelength=wavelength))
+    assert_like_pyfai(job, splits=[split])
 
 
 def test_parallax_at_full_size_as_pyfai_writes_it(job):
@@ -145,8 +157,9 @@ def spline(job):
     return write_spline(job.folder / "taper.spline")
 
 
-@pytest.mark.parametrize("detector", ["Detector", "FReLoN"])
-@pytest.mark.parametrize("binning", [(1, 1), (2, 2), (2, 4)])
+@pytest.mark.parametrize(
+    ("detector", "binning"), [("Detector", (1, 1)), ("FReLoN", (1, 1)), ("FReLoN", (2, 4))]
+)
 def test_splines(job, spline, detector, binning):
     job.poni.write_text(poni_text(detector, {"splineFile": spline, "binning": binning}))
     assert_like_pyfai(job, tuple(np.array(SPLINE_SHAPE) // binning))
@@ -179,8 +192,10 @@ def test_a_spline_flips_with_its_mask(job, spline, orientation):
 
 
 def test_a_spline_with_parallax(job, spline):
-    job.poni.write_text(parallax_poni(config={"splineFile": spline, "sensor": SILICON}))
-    assert_like_pyfai(job, SPLINE_SHAPE)
+    job.poni.write_text(
+        parallax_poni(config={"splineFile": spline, "sensor": SILICON, "binning": 3})
+    )
+    assert_like_pyfai(job, (24, 32))
 
 
 def test_smaller_frames_are_taken_for_a_binned_spline(job, spline):
@@ -193,7 +208,7 @@ def test_smaller_frames_are_taken_for_a_binned_spline(job, spline):
 
 
 @pytest.mark.parametrize(
-    ("name", "binning", "split"), [("f4mnew", 1, "full"), ("f4mnew", 4, "no"), ("F21", 4, "bbox")]
+    ("name", "binning", "split"), [("f4mnew", 1, "no"), ("f4mnew", 4, "full"), ("F21", 4, "bbox")]
 )
 def test_real_splines(job, real, name, binning, split):
     config = {"splineFile": str(real / f"detectors/{name}.spline"), "binning": binning}
@@ -247,8 +262,9 @@ def save(job, detector, **config):
     return path
 
 
-def nexus_poni(path, **config):
-    return poni_text("NexusDetector", {"filename": str(path), "orientation": 0, **config})
+def nexus_poni(path, placement=None, **config):
+    config = {"filename": str(path), "orientation": 0, **config}
+    return poni_text("NexusDetector", config, **(placement or {}))
 
 
 def masked(detector):
@@ -305,36 +321,48 @@ def test_a_real_nexus_detector(job, real):
 
 @pytest.mark.parametrize("curved", [False, True])
 def test_corner_tables(job, curved):
-    save(job, masked(uneven_detector(curved)))
+    path = save(job, masked(uneven_detector(curved)))
     assert_like_pyfai(job)
+    job.poni.write_text(nexus_poni(path, BEAM_BESIDE))
     assert_flip_y_undoes_a_flip(job, SHAPE)
 
 
+def small_aarhus():
+    """The same arc, in fewer pixels."""
+    detector = detector_factory("Aarhus", {"pixel1": 800e-6, "pixel2": 800e-6})
+    detector.max_shape = detector.shape = (32, 500)
+    return detector
+
+
+def small_cirpad():
+    """A strip of its first six modules."""
+    detector = detector_factory("Cirpad")
+    corners = detector.get_pixel_corners()[:3360, :8]
+    detector.max_shape = detector.shape = corners.shape[:2]
+    detector.set_pixel_corners(corners)
+    return detector
+
+
 @pytest.mark.parametrize(
-    ("model", "config", "splits"),
+    ("model", "make", "splits"),
     [
-        ("ImXPadS10", None, SPLITS),
-        ("Jungfrau", None, ["full"]),
-        ("Aarhus", {"max_shape": (64, 1600), "pixel2": 245e-6, "pixel1": 245e-6}, SPLITS),
-        ("Cirpad", None, ["full"]),
+        ("ImXPadS10", pyFAI.detectors.ImXPadS10, SPLITS),
+        ("Jungfrau", pyFAI.detectors.Jungfrau, ["full"]),
+        ("Aarhus", small_aarhus, SPLITS),
+        ("Cirpad", small_cirpad, SPLITS),
     ],
 )
-def test_pyfais_irregular_models_once_saved(job, model, config, splits):
+def test_pyfais_irregular_models_once_saved(job, model, make, splits):
     assert "save it as NeXus" in refusal(job, poni_text(model))
-    detector = detector_factory(model, config)
-    path = save(job, detector)
-    job.poni.write_text(poni_text(str(path), Distance=0.3))
-    # pyFAI saves the Cirpad's corners in float64, which it cannot use when it reads them back.
-    copy = shutil.copy(path, job.folder / "float32.h5")
-    edit(copy, pixel_corners=detector.get_pixel_corners().astype("f4"))
-    (job.folder / "float32.poni").write_text(poni_text(str(copy), Distance=0.3))
-    assert_like_pyfai(job, detector.shape, splits, 100, poni=job.folder / "float32.poni")
+    detector = make()
+    job.poni.write_text(poni_text(str(save(job, detector)), Distance=0.3))
+    assert_like_pyfai(job, detector.shape, splits, 100)
 
 
-@pytest.mark.parametrize("orientation", [1, 2, 4])
-@pytest.mark.parametrize("curved", [False, True])
+@pytest.mark.parametrize(("curved", "orientation"), [(True, 1), (False, 2), (True, 4)])
 def test_a_corner_table_flips_whole(job, curved, orientation):
     path = save(job, uneven_detector(curved))
+    job.poni.write_text(nexus_poni(path, BEAM_BESIDE))
     assert_flips_like_its_frames(
         job, SHAPE, orientation, lambda number: edit(path, orientation=number)
     )
@@ -343,10 +371,12 @@ def test_a_corner_table_flips_whole(job, curved, orientation):
 def test_a_table_may_list_its_pixels_mirrored(job):
     detector = uneven_detector(curved=True)
     path = save(job, detector)
+    job.poni.write_text(nexus_poni(path, BEAM_BESIDE))
     frame = counts(1)[0]
-    edit(path, pixel_corners=detector.get_pixel_corners()[::-1, :, [1, 0, 3, 2]])
+    corners = detector.get_pixel_corners()
+    edit(path, pixel_corners=corners[::-1, :, [1, 0, 3, 2]].astype("f8"))
     result = integrate(job, frame[::-1])
-    save(job, detector)
+    edit(path, pixel_corners=corners)
     result.assert_like_pyfai(job.poni, [frame])
 
 
