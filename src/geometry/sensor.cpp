@@ -19,6 +19,7 @@ struct Entry {
 
 // Mass attenuation coefficients µ/ρ from NIST's X-ray attenuation tables, at the energies that
 // pyFAI lists, up to 300 keV. An energy that comes twice is an absorption edge.
+// NOLINTBEGIN(modernize-use-std-numbers): one of germanium's edges is at √2 keV by chance.
 // clang-format off
 constexpr auto kSi = std::to_array<Entry>({
     {1, 1570}, {1.5, 535.5}, {1.8389, 309.2}, {1.8389, 3192}, {2, 2777}, {3, 978.4}, {4, 452.9},
@@ -92,6 +93,7 @@ constexpr auto kBaFBrI = std::to_array<Entry>({
     {100, 1.59},
 });
 // clang-format on
+// NOLINTEND(modernize-use-std-numbers)
 
 struct Material {
   std::string_view name;

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pyFAI
 import pytest
+import scipy.interpolate
 from harness import SHAPE, counts, poni_text
 from pyFAI.detectors import Detector, detector_factory
 from pyFAI.detectors.sensors import ALL_MATERIALS, SensorConfig
@@ -207,13 +208,22 @@ def test_smaller_frames_are_taken_for_a_binned_spline(job, spline):
     result.assert_like_pyfai(job.poni, [frame])
 
 
-@pytest.mark.parametrize(
-    ("name", "binning", "split"), [("f4mnew", 1, "no"), ("f4mnew", 4, "full"), ("F21", 4, "bbox")]
-)
-def test_real_splines(job, real, name, binning, split):
-    config = {"splineFile": str(real / f"detectors/{name}.spline"), "binning": binning}
-    job.poni.write_text(poni_text("FReLoN", config, Distance=0.1, Poni1=0.053, Poni2=0.056))
-    assert_like_pyfai(job, (2048 // binning,) * 2, [split], 1000 // binning)
+def real_spline_poni(path, binning):
+    config = {"splineFile": str(path), "binning": binning}
+    return poni_text("FReLoN", config, Distance=0.1, Poni1=0.053, Poni2=0.056)
+
+
+@pytest.mark.parametrize(("name", "split"), [("f4mnew", "full"), ("F21", "bbox")])
+def test_real_splines(job, real, name, split):
+    job.poni.write_text(real_spline_poni(real / f"detectors/{name}.spline", 4))
+    assert_like_pyfai(job, (512, 512), [split], 250)
+
+
+def test_a_real_spline_at_full_size(job, real, monkeypatch):
+    # pyFAI's own evaluator works in float32, which moves three pixels over the edge of a bin.
+    monkeypatch.setattr("pyFAI.spline.fitpack", scipy.interpolate)
+    job.poni.write_text(real_spline_poni(real / "detectors/f4mnew.spline", 1))
+    assert_like_pyfai(job, (2048, 2048), ["no"], 1000)
 
 
 @pytest.mark.parametrize(

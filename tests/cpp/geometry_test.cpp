@@ -242,7 +242,7 @@ TEST(PixelCoordinate, CornersGoDownThenRight) {
 TEST(Unit, EachHasItsValueAtSixtyDegrees) {
   constexpr double kPi = std::numbers::pi;
   // At 1 Å, 2θ = 60° gives d = 1 Å. χ is 30°.
-  const Position position{0.75, std::sqrt(3) / 4, 0.5};
+  const Position position{0.75, std::numbers::sqrt3 / 4, 0.5};
   const double q = 20 * kPi;
   const double qx = 2 * q * std::sin(std::atan(1.5) / 2);
   const double qy = 2 * q * std::sin(std::atan(std::sqrt(0.75)) / 2);
