@@ -9,6 +9,7 @@
 #include "base/choice.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "export/text_formats.hpp"
 #include "options/option_table.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
@@ -160,6 +161,27 @@ CLI::App* add_integrate(CLI::App& app, IntegrateCommand& command, GeometryFiles&
   return parser;
 }
 
+CLI::App* add_export(CLI::App& app, ExportCommand& command) {
+  CLI::App* parser = app.add_subcommand("export", "Write a result's patterns as text files");
+  ExportOptions& options = command.options;
+  parser->add_option("RESULT", options.result, "A file that 'ringfold integrate' wrote")
+      ->type_name("")
+      ->required();
+  add_value<std::string>(*parser, "--format", "FORMAT", options.format,
+                         "One of " + list_names(text_formats()))
+      ->required();
+  add_value<std::string>(*parser, "--output", "DIR", options.folder, "The folder to write in")
+      ->required();
+  add_value<std::string>(*parser, "--frames", "START:STOP:STEP", options.frames,
+                         "Select the result's frames, as a Python slice does");
+  add_value<std::string>(*parser, "--name", "NAME", options.name,
+                         "One named output (default: all that suit the format)");
+  parser->add_flag("--mean", options.mean, "Write the mean of the frames, not a file for each");
+  parser->add_flag("--overwrite", options.overwrite, "Replace existing files");
+  parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
+  return parser;
+}
+
 CLI::App* add_inspect(CLI::App& app, InspectCommand& command) {
   CLI::App* parser = app.add_subcommand("inspect", "Describe an input, and how it will be read");
   parser->add_option("INPUT", command.input, "file, file::/dataset or a glob")
@@ -214,10 +236,12 @@ int run_command_line(const std::vector<std::string>& arguments) {
   app.require_subcommand(0, 1)->allow_extras();
   IntegrateCommand integrate;
   GeometryFiles geometry_files;
+  ExportCommand export_command;
   InspectCommand inspect;
   DevicesCommand devices;
   Simulation simulation;
   const CLI::App* integrate_parser = add_integrate(app, integrate, geometry_files);
+  const CLI::App* export_parser = add_export(app, export_command);
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
@@ -236,10 +260,11 @@ int run_command_line(const std::vector<std::string>& arguments) {
     distribute(geometry_files, integrate.options);
     return run(integrate, "ringfold " + shell_command(arguments));
   }
+  if (export_parser->parsed()) return run(export_command);
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);
-  throw UsageError("a command is required: integrate, inspect, devices or simulate");
+  throw UsageError("a command is required: integrate, export, inspect, devices or simulate");
 }
 
 }  // namespace ringfold::app

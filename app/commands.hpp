@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "export/export.hpp"
 #include "ringfold/options.hpp"
 #include "simulate/simulate.hpp"
 
@@ -22,6 +23,11 @@ struct IntegrateCommand {
   bool quiet = false;
 };
 
+struct ExportCommand {
+  ExportOptions options;
+  bool quiet = false;
+};
+
 struct InspectCommand {
   std::string input;
   std::optional<std::size_t> channel;
@@ -34,6 +40,7 @@ struct DevicesCommand {
 
 // Each returns the exit code. `command_line` is recorded in the result.
 int run(const IntegrateCommand& command, const std::string& command_line);
+int run(const ExportCommand& command);
 int run(const InspectCommand& command);
 int run(const DevicesCommand& command);
 int run(const Simulation& command);

@@ -3,29 +3,14 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <csignal>
-
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "interruption.hpp"
+#include "options/resolve.hpp"
 #include "progress_display.hpp"
 
 namespace ringfold::app {
 namespace {
-
-std::atomic<int> caught_signal{0};
-
-/// The first signal ends the job in good order. A second of the same kind ends the process.
-void catch_interruptions() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-  // Neither a closed log nor a limit on file size may kill the job without a word.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-}
 
 void print_losses(const JobReport& report) {
   print_line(fmt::format(
@@ -51,7 +36,7 @@ int run(const IntegrateCommand& command, const std::string& command_line) {
   ProgressDisplay display;
   JobObserver observer;
   observer.command = command_line;
-  observer.should_stop = [] { return caught_signal != 0; };
+  observer.should_stop = [] { return caught_signal() != 0; };
   observer.on_warning = [&](const std::string& warning) {
     display.clear();
     print_line("ringfold: warning: " + warning);
@@ -59,14 +44,17 @@ int run(const IntegrateCommand& command, const std::string& command_line) {
   if (!command.quiet)
     observer.on_progress = [&](const Progress& progress) { display.update(progress); };
 
+  // A job file may be what names the output.
+  const std::string output = command.options.output
+                                 ? *command.options.output
+                                 : resolve_options(command.options).options.output.value_or("");
   const JobReport report = integrate(command.options, observer);
   display.clear();
-  const std::string output = command.options.output.value_or("");
   if (report.interrupted) {
     print_line(fmt::format(
         "ringfold: interrupted with {} of {} in {}.partial; --resume goes on from there",
         report.done, count_of(report.frames, "frame"), output));
-    return kInterrupted + caught_signal;
+    return kInterrupted + caught_signal();
   }
   const bool complete = report.done == report.frames;
   if (!complete) print_losses(report);

@@ -45,5 +45,6 @@ ringfold_layer(options USES ringfold_plan ringfold_input PRIVATE nlohmann_json::
 ringfold_layer(pipeline
   USES ringfold_options ringfold_output ringfold_machine ringfold_cuda
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
+ringfold_layer(export USES ringfold_pipeline)
 
 add_library(ringfold::ringfold ALIAS ringfold_pipeline)

@@ -1,12 +1,11 @@
 #include "options/config_items.hpp"
 
 #include <cmath>
-#include <filesystem>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "input/input_names.hpp"
+#include "options/relative_path.hpp"
 
 namespace ringfold {
 
@@ -71,6 +70,21 @@ std::optional<std::string> ConfigItems::text(const std::string& key) {
   return std::string(trim(value->get_ref<const std::string&>()));
 }
 
+std::vector<std::optional<double>> ConfigItems::numbers(const std::string& key) {
+  const json* value = find(key);
+  if (value == nullptr) return {};
+  if (value->is_object()) refuse(key, "is not a number, or a list of numbers");
+  std::vector<std::optional<double>> values;
+  for (const json& item : *value) values.push_back(ConfigItems({{key, item}}, path_).number(key));
+  return values;
+}
+
+ConfigItems ConfigItems::object(const std::string& key) {
+  const json* value = find(key);
+  if (value != nullptr && !value->is_object()) refuse(key, "is not an object");
+  return {value != nullptr ? *value : json::object(), path_};
+}
+
 std::vector<std::string> ConfigItems::paths(const std::string& key, bool comma_separated) {
   const json* value = find(key);
   if (value == nullptr) return {};
@@ -81,9 +95,7 @@ std::vector<std::string> ConfigItems::paths(const std::string& key, bool comma_s
     for (const std::string_view part :
          split(item.get_ref<const std::string&>(), comma_separated ? ',' : '\0')) {
       if (trim(part).empty()) continue;
-      const InputName name = parse_input_name(std::string(trim(part)));
-      const std::string path = std::filesystem::path(path_).parent_path() / name.path;
-      resolved.push_back(name.dataset ? path + "::" + *name.dataset : path);
+      resolved.push_back(path_beside(path_, std::string(trim(part))));
     }
   }
   return resolved;

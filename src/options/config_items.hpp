@@ -26,6 +26,10 @@ class ConfigItems {
   std::optional<int> whole_number(const std::string& key, int low, int high);
   std::optional<bool> boolean(const std::string& key);
   std::optional<std::string> text(const std::string& key);
+  /// A number or a list of them, any of which may be unset.
+  std::vector<std::optional<double>> numbers(const std::string& key);
+  /// Without items if it is unset.
+  ConfigItems object(const std::string& key);
   /// A path or a list of them, resolved from the file's folder.
   std::vector<std::string> paths(const std::string& key, bool comma_separated = false);
 

@@ -1,7 +1,5 @@
 #include "options/option_layer.hpp"
 
-#include <fmt/format.h>
-
 #include "options/checks.hpp"
 #include "options/option_table.hpp"
 
@@ -26,6 +24,12 @@ void drop_rivals(const JobOptions& upper, OptionLayer& lower) {
   if (!upper.percentile.empty()) drop(lower, {"sigma_clip", "max_iter"});
   if (upper.sigma_clip) drop(lower, {"percentile"});
   if (upper.sigma_clip && lower.options.error_model == "none") drop(lower, {"error_model"});
+  if (upper.unit_azim || upper.unit) {
+    JobOptions merged = upper;
+    fill_unset(merged, lower.options);
+    if (uses_grazing_unit(lower.options) && !uses_grazing_unit(merged))
+      drop(lower, {"incident_angle", "tilt_angle", "sample_orientation"});
+  }
   if (!upper.geometries.empty()) {
     lower.options.inputs.clear();
     drop(lower, {"poni"});
@@ -41,35 +45,19 @@ std::string unit_of_azimuth_range(const JobOptions& options) {
 }
 
 /// Numbers that were meant in one unit are never read in another.
-void drop_ranges_in_other_units(const OptionLayer& upper, OptionLayer& lower,
-                                std::vector<std::string>& warnings) {
-  JobOptions merged = upper.options;
+void drop_ranges_in_other_units(JobOptions merged, OptionLayer& lower) {
+  if (is_azimuth(merged.unit) && !merged.unit_azim) merged.unit_azim = merged.unit;
   fill_unset(merged, lower.options);
-  if (is_azimuth(upper.options.unit)) merged.unit_azim.reset();
-  const auto drop_range = [&](std::string_view name, const std::string& unit) {
-    const Option& option = *find_option(name);
-    // Only flags have no places.
-    if (upper.places.empty() && option.is_set_in(lower.options) &&
-        !option.is_set_in(upper.options)) {
-      warnings.push_back(
-          fmt::format("{}: {} is not used: it is in {}, and a flag sets another unit",
-                      lower.places[name], name, unit));
-    }
-    drop(lower, {name});
-  };
   const auto radial = unit_of_radial_range(lower.options);
-  if (radial && radial != unit_of_radial_range(merged)) {
-    drop_range("radial_range", *radial);
-    drop_range("edges", *radial);
-  }
-  const std::string second = unit_of_azimuth_range(lower.options);
-  if (second != unit_of_azimuth_range(merged)) drop_range("azimuth_range", second);
+  if (radial && radial != unit_of_radial_range(merged)) drop(lower, {"radial_range", "edges"});
+  if (unit_of_azimuth_range(lower.options) != unit_of_azimuth_range(merged))
+    drop(lower, {"azimuth_range"});
 }
 
 }  // namespace
 
-OptionLayer overlay(OptionLayer upper, OptionLayer lower, std::vector<std::string>& warnings) {
-  drop_ranges_in_other_units(upper, lower, warnings);
+OptionLayer overlay(OptionLayer upper, OptionLayer lower) {
+  drop_ranges_in_other_units(upper.options, lower);
   drop_rivals(upper.options, lower);
   for (const Option& option : option_table()) {
     if (option.is_set_in(upper.options) || upper.places.contains(option.name))

@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "ringfold/options.hpp"
 
@@ -12,13 +11,12 @@ namespace ringfold {
 
 struct OptionLayer {
   JobOptions options;
-  /// Where each option was given, such as "job.toml:12". Flags have no entry. A switch that has
-  /// one and is unset was turned off there.
+  /// Where each option was given, such as "job.toml, line 12". Flags have no entry. A switch that
+  /// has one and is unset was turned off there.
   std::map<std::string_view, std::string> places;
 };
 
 /// `upper`, and of `lower` whatever `upper` neither sets nor rules out.
-/// `warnings` hears of ranges that a flag has left without their unit.
-OptionLayer overlay(OptionLayer upper, OptionLayer lower, std::vector<std::string>& warnings);
+OptionLayer overlay(OptionLayer upper, OptionLayer lower);
 
 }  // namespace ringfold

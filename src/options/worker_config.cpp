@@ -3,13 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
+#include "options/checks.hpp"
 #include "options/config_items.hpp"
 #include "plan/splitting.hpp"
 
@@ -18,7 +21,10 @@ namespace {
 
 using nlohmann::json;
 
+using Range = std::optional<std::array<double, 2>>;
+
 constexpr int kNewestVersion = 5;
+constexpr double kDegreesPerRad = 180 / std::numbers::pi;
 constexpr std::string_view kUnsupported = "is not supported";
 
 /// The items that describe a geometry, as the text of a PONI file. Empty if they place no detector.
@@ -47,23 +53,31 @@ class Reader {
   Reader(const std::string& path, const JobOptions& flags)
       : path_(path),
         flags_(flags),
-        items_(parse_json_object(decode_text(read_text_file(path, "a configuration")), path),
-               path) {}
+        items_(parse_json_object(decode_text(read_text_file(path, "a configuration")), path), path),
+        extra_(items_.object("extra_options")) {}
 
   WorkerConfig read() {
     version_ = items_.whole_number("version", 1, std::numeric_limits<int>::max()).value_or(1);
     if (version_ > kNewestVersion)
       items_.refuse("version", fmt::format("{} (the newest is {})", kUnsupported, kNewestVersion));
     read_geometry();
-    read_binning();
+    const bool fiber = is_fiber();
+    if (fiber) {
+      read_fiber_binning();
+    } else {
+      read_binning();
+      read_rejection();
+    }
+    read_split(fiber ? "no" : "bbox");
     read_error_model();
     read_corrections();
     read_masking();
-    note_unsupported();
-    // These choose nothing that changes a 1D result.
-    for (const char* key :
-         {"application", "shape", "opencl_device", "do_opencl", "chi_discontinuity_at_0"})
-      items_.find(key);
+    // These choose nothing that changes a result.
+    for (const char* key : {"application", "shape", "opencl_device", "do_opencl"}) items_.find(key);
+    // pyFAI hands these to the integrator, so one that is passed over may have changed the result.
+    for (const std::string& key : extra_.unknown_keys()) {
+      if (extra_.find(key) != nullptr && !unsupported_) unsupported_ = "extra_options";
+    }
 
     std::ranges::copy(items_.unknown_keys(), std::back_inserter(unknown_));
     const std::string unknown =
@@ -120,14 +134,150 @@ class Reader {
     return paths.empty() ? std::nullopt : std::optional(paths.front());
   }
 
+  bool is_fiber() {
+    const std::string name =
+        to_lower(items_.text("integrator_class").value_or("AzimuthalIntegrator"));
+    if (name != "azimuthalintegrator" && name != "fiberintegrator")
+      unsupported_ = "integrator_class";
+    return name == "fiberintegrator";
+  }
+
+  /// From a pair, or from keys for its ends, which count first. `names` are its spellings.
+  Range read_range(std::initializer_list<std::string> names, const char* switch_key) {
+    std::array<std::optional<double>, 2> ends;
+    std::string last_key;
+    ConfigItems* owner = &items_;
+    const auto take = [&](ConfigItems& items, const std::string& key, std::size_t end,
+                          std::optional<double> value) {
+      if (!value) return;
+      ends.at(end) = value;
+      owner = &items;
+      last_key = key;
+    };
+    for (const std::string& name : names) {
+      for (ConfigItems* items : {&extra_, &items_}) {
+        const auto pair = items->numbers(name);
+        if (!pair.empty() && pair.size() != 2) items->refuse(name, "is not two numbers");
+        for (std::size_t end = 0; end < pair.size(); ++end) take(*items, name, end, pair[end]);
+      }
+      for (const std::size_t end : {0U, 1U}) {
+        const std::string key = name + (end == 0 ? "_min" : "_max");
+        if (in_force(key, switch_key)) take(items_, key, end, items_.number(key));
+      }
+    }
+    const auto [low, high] = ends;
+    if (low && high) return std::array{*low, *high};
+    if (low || high) owner->refuse(last_key, "gives only one end of the range");
+    return std::nullopt;
+  }
+
   void read_binning() {
-    config_.options.npt = items_.whole_number("nbpt_rad", 1, limits::kBins);
-    if (const auto unit = items_.text("unit"); unit && !flags_.unit)
-      config_.options.unit = supported(kUnits, "unit", *unit);
+    JobOptions& options = config_.options;
+    options.npt = items_.whole_number("nbpt_rad", 1, limits::kBins);
+    if (in_force("nbpt_azim", "do_2d") && items_.number("nbpt_azim") > 1.0)
+      options.npt_azim = items_.whole_number("nbpt_azim", 2, limits::kBins);
+    options.radial_range = read_range({"radial_range"}, "do_radial_range");
+    options.azimuth_range = read_range({"azimuthal_range", "azimuth_range"}, "do_azimuthal_range");
+    // A unit that a flag replaces need not be known, but still says what the range is in.
+    options.unit = items_.text("unit");
+    if (options.unit && !flags_.unit) options.unit = supported(kUnits, "unit", *options.unit);
+    if (!options.unit && options.radial_range) options.unit = "2th_deg";
+
+    if (is_azimuth(options.unit) && options.radial_range) {
+      if (options.azimuth_range)
+        items_.refuse("unit", "makes radial_range an azimuth range too; give only one of them");
+      const double scale = options.unit == "chi_rad" ? kDegreesPerRad : 1;
+      options.azimuth_range = {options.radial_range->front() * scale,
+                               options.radial_range->back() * scale};
+      options.radial_range.reset();
+    }
+    config_.cut_at_zero = items_.boolean("chi_discontinuity_at_0").value_or(false);
+    if (config_.cut_at_zero && options.azimuth_range && options.azimuth_range->front() < 0) {
+      auto& [low, high] = *options.azimuth_range;
+      if (low < high || high < 0) high += 360;
+      low += 360;
+    }
+  }
+
+  /// An object with a name and the sample's angles, or just a name.
+  std::string fiber_unit(const std::string& key, const std::string& fallback) {
+    const json* value = items_.find(key);
+    const auto name =
+        value != nullptr && value->is_object() ? items_.object(key).text("name") : items_.text(key);
+    std::string unit = name.value_or(fallback);
+    const auto* const known = std::ranges::find(kUnits, unit, &Unit::name);
+    if (known == kUnits.end() || !known->grazing)
+      items_.refuse(key, "is not supported; choose qip or qoop, in nm^-1 or A^-1");
+    return unit;
+  }
+
+  void read_fiber_binning() {
+    struct Axis {
+      std::string unit;
+      int bins;
+      Range range;
+    };
+    const auto read_axis = [&](const std::string& name) {
+      constexpr int kPyfaiBins = 1000;
+      return Axis{fiber_unit("unit_" + name, "q" + name + "_nm^-1"),
+                  items_.whole_number("npt_" + name, 1, limits::kBins).value_or(kPyfaiBins),
+                  read_range({name + "_range"}, ("do_" + name + "_range").c_str())};
+    };
+    Axis first = read_axis("ip");
+    Axis second = read_axis("oop");
+    const bool profile = items_.boolean("integration_1d").value_or(false);
+    if (items_.boolean("vertical_integration").value_or(true) && profile) std::swap(first, second);
+    JobOptions& options = config_.options;
+    options.unit = first.unit;
+    options.npt = first.bins;
+    options.radial_range = first.range;
+    options.unit_azim = second.unit;
+    options.azimuth_range = second.range;
+    if (!profile) options.npt_azim = second.bins;
+
+    // pyFAI takes the angles of both axes from this one.
+    if (const json* unit = items_.find("unit_ip"); unit != nullptr && unit->is_object()) {
+      ConfigItems sample = items_.object("unit_ip");
+      const double scale = sample.text("angle_unit") == "deg" ? 1 : kDegreesPerRad;
+      options.incident_angle = sample.number("incident_angle").value_or(0) * scale;
+      options.tilt_angle = sample.number("tilt_angle").value_or(0) * scale;
+      options.sample_orientation = sample.whole_number("sample_orientation", 1, 8);
+      sample.find("name");
+      for (const std::string& key : sample.unknown_keys()) unknown_.push_back("unit_ip/" + key);
+    }
+    // pyFAI writes these into a fiber configuration, and does not read them.
+    for (const char* key :
+         {"nbpt_rad", "nbpt_azim", "unit", "radial_range", "azimuth_range", "do_2d",
+          "chi_discontinuity_at_0", "integrator_method", "integrator_name"})
+      items_.find(key);
+  }
+
+  void read_rejection() {
+    JobOptions& options = config_.options;
+    const std::string key = items_.spelling({"integrator_method", "integrator_name"});
+    const std::string name = to_lower(items_.text(key).value_or("integrate"));
+    if (name == "sigma_clip" || name == "sigma_clip_ng") {
+      constexpr double kPyfaiThreshold = 5;
+      options.sigma_clip = extra_.number("thres").value_or(kPyfaiThreshold);
+      options.max_iter = extra_.whole_number("max_iter", 1, std::numeric_limits<int>::max());
+    } else if (name == "medfilt1d_ng") {
+      for (const std::optional<double> percent : extra_.numbers("percentile")) {
+        if (!percent) extra_.refuse("percentile", "is not one number or two");
+        options.percentile.push_back(*percent);
+      }
+      if (options.percentile.empty()) options.percentile = {50};
+      std::ranges::sort(options.percentile);
+    } else if (name != "integrate" && !name.starts_with("integrate1d") &&
+               !name.starts_with("integrate2d")) {
+      if (!flags_.sigma_clip && flags_.percentile.empty() && !unsupported_) unsupported_ = key;
+      for (const char* replaced : {"thres", "max_iter", "percentile"}) extra_.find(replaced);
+    }
+  }
+
+  /// `split` is pyFAI's default, where ours is full splitting.
+  void read_split(std::string split) {
     const json* method = items_.find("method");
     if (flags_.split) return;
-    // pyFAI's default, where ours is full splitting.
-    std::string split = "bbox";
     if (method != nullptr && method->is_array() && method->front().is_string()) {
       if (method->front() != "*") split = trim(method->front().get_ref<const std::string&>());
     } else if (method != nullptr) {
@@ -140,49 +290,61 @@ class Reader {
     config_.options.split = supported(kSplits, "method", split);
   }
 
+  static std::string error_model_in(ConfigItems& items, const std::string& fallback) {
+    const json* value = items.find("error_model");
+    if (value == nullptr) return fallback;
+    constexpr std::array<std::string_view, 5> kPyfaiModels{"none", "variance", "poisson",
+                                                           "azimuthal", "hybrid"};
+    if (value->is_number()) {
+      return std::string(kPyfaiModels.at(
+          static_cast<std::size_t>(items.whole_number("error_model", 0, 4).value_or(0))));
+    }
+    std::string name = to_lower(items.text("error_model").value_or(""));
+    // pyFAI takes any beginning of a name.
+    for (const std::string_view model : kPyfaiModels) {
+      if (model.starts_with(name)) return std::string(model);
+    }
+    return name;
+  }
+
   void read_error_model() {
     const bool old_poisson = items_.boolean("do_poisson").value_or(false);
-    const json* value = items_.find("error_model");
+    items_.find("error_model");
+    extra_.find("error_model");
     if (flags_.error_model) return;
-    std::string name = old_poisson ? "poisson" : "no";
-    if (value != nullptr && value->is_number()) {
-      constexpr std::array kByNumber{"no", "variance", "poisson", "azimuthal", "hybrid"};
-      name = kByNumber.at(
-          static_cast<std::size_t>(items_.whole_number("error_model", 0, 4).value_or(0)));
-    } else if (value != nullptr) {
-      name = to_lower(items_.text("error_model").value_or(""));
-    }
-    // pyFAI takes any beginning of a name.
-    for (const auto& model : kErrorModels) {
-      if (model.name.starts_with(name)) name = model.name;
-    }
+    std::string name = error_model_in(items_, old_poisson ? "poisson" : "none");
+    const bool from_extra = name == "none";
+    if (from_extra) name = error_model_in(extra_, name);
     // Left unset, it gives way to the model that clipping or a variance image implies.
-    if (name != "none") config_.options.error_model = supported(kErrorModels, "error_model", name);
+    if (name != "none")
+      config_.options.error_model =
+          supported(kErrorModels, from_extra ? "extra_options" : "error_model", name);
   }
 
   void read_polarization() {
-    std::string key = items_.spelling({"polarization_description", "polarization_factor"});
-    json parts{{"polarization_factor", nullptr}, {"polarization_offset", nullptr}};
-    for (const char* part : {"polarization_factor", "polarization_offset"}) {
-      if (const json* value = items_.find(part)) parts[part] = *value;
-    }
-    if (const json* pair = items_.find("polarization_description")) {
-      if (!pair->is_array() || pair->size() != 2)
-        items_.refuse(key, "is not a factor and an offset");
-      parts = {{"polarization_factor", pair->front()}, {"polarization_offset", pair->back()}};
-    }
-    if (!in_force(key, "do_polarization") || flags_.polarization) return;
-    ConfigItems polarization(parts, path_);
-    const std::optional<double> factor = polarization.number("polarization_factor");
-    if (!factor) return;
-    if (std::abs(*factor) > 1) polarization.refuse("polarization_factor", "is not from -1 to 1");
-    if (polarization.number("polarization_offset").value_or(0) != 0)
-      polarization.refuse("polarization_offset", kUnsupported);
-    config_.options.polarization = factor;
+    const std::string key = items_.spelling({"polarization_description", "polarization_factor"});
+    items_.find("polarization_offset");
+    if (!in_force(key, "do_polarization")) return;
+    // The older key holds a factor, or such a pair.
+    std::vector<std::optional<double>> parts = items_.numbers(key);
+    if (parts.size() == 1 && key == "polarization_factor")
+      parts.push_back(items_.number("polarization_offset"));
+    if (parts.size() != 2) items_.refuse(key, "is not a factor and an offset");
+    if (!parts.front()) return;
+    config_.options.polarization = parts.front();
+    const double offset_rad = parts.back().value_or(0);
+    if (offset_rad == 0 || flags_.polarization_offset) return;
+    config_.options.polarization_offset = offset_rad * kDegreesPerRad;
+    config_.warnings.push_back(fmt::format(
+        "{}: the polarization offset of {} rad applies; pyFAI 2026.9.0's worker would ignore it",
+        path_, offset_rad));
   }
 
   void read_corrections() {
     read_polarization();
+    if (const auto factor = items_.number("normalization_factor"); factor != 1.0)
+      config_.options.normalization = factor;
+    config_.options.monitor = items_.text("monitor_name");
     const std::string solid_angle = items_.spelling({"correct_solid_angle", "do_solid_angle"});
     config_.options.no_solid_angle = items_.boolean(solid_angle) == false;
     if (config_.options.no_solid_angle && solid_angle == "do_solid_angle") {
@@ -208,31 +370,11 @@ class Reader {
     config_.options.delta_dummy = delta;
   }
 
-  void note_unsupported() {
-    const auto note = [&](const std::string& key, bool asked_for) {
-      if (asked_for && !unsupported_) unsupported_ = key;
-    };
-    note("nbpt_azim", in_force("nbpt_azim", "do_2d") && items_.number("nbpt_azim") > 1.0);
-    for (const std::string range : {"radial_range", "azimuth_range", "azimuthal_range"}) {
-      const char* switch_key = range == "radial_range" ? "do_radial_range" : "do_azimuthal_range";
-      const json* limits = items_.find(range);
-      note(range, limits != nullptr && *limits != json::array({nullptr, nullptr}));
-      for (const char* end : {"_min", "_max"}) note(range + end, in_force(range + end, switch_key));
-    }
-    note("normalization_factor", items_.number("normalization_factor").value_or(1) != 1);
-    note("monitor_name", items_.find("monitor_name") != nullptr);
-    note("integrator_class",
-         to_lower(items_.text("integrator_class").value_or("AzimuthalIntegrator")) !=
-             "azimuthalintegrator");
-    const std::string method = items_.spelling({"integrator_method", "integrator_name"});
-    const std::string name = to_lower(items_.text(method).value_or("integrate"));
-    note(method, name != "integrate" && !name.starts_with("integrate1d"));
-    note("extra_options", items_.find("extra_options") != nullptr);
-  }
-
   const std::string& path_;
   const JobOptions& flags_;
   ConfigItems items_;
+  /// The further arguments of the integrator's method.
+  ConfigItems extra_;
   int version_ = 1;
   WorkerConfig config_;
   std::vector<std::string> unknown_;

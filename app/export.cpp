@@ -1,0 +1,29 @@
+// ringfold export
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "interruption.hpp"
+#include "progress_display.hpp"
+
+namespace ringfold::app {
+
+int run(const ExportCommand& command) {
+  catch_interruptions();
+  const ExportReport report = export_patterns(command.options, [] { return caught_signal() != 0; });
+  if (report.interrupted) {
+    print_line("ringfold: interrupted; no file was written");
+    return kInterrupted + caught_signal();
+  }
+  for (const std::string& warning : report.warnings) print_line("ringfold: warning: " + warning);
+  if (report.lost > 0) {
+    print_line(fmt::format("ringfold: {}: left out {} of {}, lost in the integration",
+                           command.options.result, report.lost, count_of(report.frames, "frame")));
+    for (const std::string& fault : report.faults) print_line("  " + fault);
+  }
+  if (!command.quiet)
+    print_line(fmt::format("{} in {}", count_of(report.files, "file"), command.options.folder));
+  return report.lost > 0 ? kFramesLost : kSuccess;
+}
+
+}  // namespace ringfold::app
