@@ -49,6 +49,26 @@ std::string suggestion(const std::string& key, const Names& known) {
              : "";
 }
 
+/// Text that was pasted from a web page has no-break spaces, which TOML allows only within quotes.
+std::string with_plain_spaces(std::string_view line) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string plain(line);
+  char quote = '\0';
+  for (std::size_t at = 0; at < plain.size(); ++at) {
+    const char letter = plain[at];
+    if (quote == '"' && letter == '\\') {
+      ++at;
+    } else if (quote != '\0') {
+      if (letter == quote) quote = '\0';
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (std::string_view(plain).substr(at).starts_with(kNoBreakSpace)) {
+      plain.replace(at, kNoBreakSpace.size(), " ");
+    }
+  }
+  return plain;
+}
+
 Names option_names() {
   Names names;
   for (const Option& option : option_table()) names.push_back(option.name);
@@ -106,7 +126,7 @@ class Reader {
         if (std::ranges::count(part, '.') > kMostDots)
           fail<UsageError>("{}: is nested too deeply", place(index + 1));
       }
-      normal.append(trim(lines[index])).push_back('\n');
+      normal.append(with_plain_spaces(lines[index])).push_back('\n');
     }
     try {
       return toml::parse(normal);
@@ -122,6 +142,8 @@ class Reader {
     const std::string_view value = trim(line.substr(std::min(line.find('='), line.size())));
     if (value.find('\\') != std::string_view::npos)
       return "; write a path with / or in single quotes";
+    if (value.find("“") != std::string_view::npos || value.find("‘") != std::string_view::npos)
+      return "; use straight quotes";
     const std::string_view rest = value.empty() ? value : trim(value.substr(1));
     if (rest.empty() || rest.find_first_of("\"'[{") != std::string_view::npos) return "";
     return "; text needs quotes, several values need [ ], and a number a decimal point";

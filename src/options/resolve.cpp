@@ -16,11 +16,15 @@ namespace {
 void check_required(const JobOptions& options) {
   if (!options.geometries.empty() && (!options.inputs.empty() || options.poni))
     fail<UsageError>("each geometry has its own inputs and PONI file, so the job takes no others");
-  if (options.inputs.empty() && options.geometries.empty()) fail<UsageError>("no input was given");
+  const auto refuse = [&](std::string_view message, std::string_view key) {
+    fail<UsageError>("{}{}", message,
+                     options.job ? fmt::format(", and {} has no '{}'", *options.job, key) : "");
+  };
+  if (options.inputs.empty() && options.geometries.empty()) refuse("no input was given", "inputs");
   if (options.output.value_or("").empty())
-    fail<UsageError>("-o is required: it names the file to write");
+    refuse("-o is required: it names the file to write", "output");
   if (!options.poni && !options.config && options.geometries.empty())
-    fail<UsageError>("--poni is required: it names the calibration");
+    refuse("--poni is required: it names the calibration", "poni");
 }
 
 void complete_geometries(JobOptions& options, const ResolvedOptions& resolved) {

@@ -3,12 +3,13 @@
 import json
 import os
 
+import h5py
 import numpy as np
 import pyFAI
 import pytest
-from harness import SHAPE, counts, poni_text
+from harness import PYFAI_TOLERANCE, SHAPE, counts, poni_text
 from pyFAI.detectors import ALL_DETECTORS
-from pyFAI.worker import Worker
+from pyFAI.worker import Worker, WorkerFiber
 
 CLEAN = poni_text()
 SAVED_AS = {
@@ -296,6 +297,104 @@ def test_what_pyfai_writes_gives_what_pyfai_computes_and_flags_win(job):
 
 
 BASE = {"version": 5, "poni": {**GEOMETRY, **DETECTOR}}
+WORKER = {**BASE, "nbpt_rad": 12, "unit": "2th_deg", "method": ["no", "csr", "cython"]}
+
+
+def by_pyfai(config, kind=Worker):
+    worker = kind()
+    worker.set_config(json.loads(json.dumps(config)))
+    worker.output = "raw"
+    return worker.process(counts(2)[0])
+
+
+def stored(job, name):
+    with h5py.File(job.output) as file:
+        return file["entry"][name][...]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"nbpt_azim": 6, "error_model": "poisson"},
+        {"radial_range": [3, 9]},
+        {"radial_range_min": 3, "radial_range_max": 9, "radial_range": [1, 2]},
+        {"azimuth_range": [-40, 100], "radial_range": [3, 9]},
+        {"version": 4, "azimuthal_range_min": 10, "azimuthal_range_max": 95},
+        {"extra_options": {"radial_range": [3, 9], "error_model": "poisson"}},
+        {"unit": "chi_rad", "radial_range": [-1, 2]},
+        {"unit": "r_mm", "normalization_factor": 2.5, "error_model": "hybrid"},
+        {
+            "integrator_method": "sigma_clip_ng",
+            "error_model": "hybrid",
+            "extra_options": {"thres": 1.5, "max_iter": 2},
+        },
+        {"version": 4, "integrator_name": "sigma_clip", "error_model": "poisson"},
+        {"integrator_method": "medfilt1d_ng"},
+        {"integrator_method": "medfilt1d_ng", "extra_options": {"percentile": [80, 20]}},
+    ],
+    ids=lambda settings: " ".join(settings),
+)
+def test_settings_give_what_pyfais_worker_gives(job, settings):
+    result = with_config(job, {**WORKER, **settings})
+    due = by_pyfai({**WORKER, **settings})
+    assert result.stderr == ""
+    np.testing.assert_allclose(result.radial, due.radial, rtol=1e-6)
+    # pyFAI's first bin also takes in what lies just below a range.
+    bins = np.s_[..., 1:] if "radial_range" in str(settings) else np.s_[...]
+    tolerance = PYFAI_TOLERANCE["no"]
+    np.testing.assert_allclose(result.intensity[0][bins], due.intensity[bins], rtol=tolerance)
+    assert (result.errors is None) == ("error_model" not in str(settings))
+    if result.errors is not None:
+        np.testing.assert_allclose(result.errors[0][bins], due.sigma[bins], rtol=tolerance)
+
+
+@pytest.mark.parametrize(("given", "ends"), [(None, [0, 360]), ([-90, -30], [270, 330])])
+def test_a_cut_at_zero_gives_positive_azimuths(job, given, ends):
+    config = {**WORKER, "nbpt_azim": 4, "azimuth_range": given}
+    result = with_config(job, {**config, "chi_discontinuity_at_0": True})
+    np.testing.assert_allclose(stored(job, "data/azimuthal_axis_edges")[[0, -1]], ends, rtol=1e-6)
+    usual = with_config(job, {**config, "azimuth_range": given or [-180, 180]}).intensity
+    np.testing.assert_allclose(result.intensity, np.roll(usual, 0 if given else 2, 1), rtol=1e-6)
+
+
+def test_a_polarization_offset_is_in_radians_and_a_monitor_divides(job):
+    with h5py.File(job.stack(counts(2)), "a") as file:
+        file["i0"] = [4.0, 4.0]
+    settings = {"polarization_description": [0.9, 0.7], "monitor_name": "/i0"}
+    result = with_config(job, {**WORKER, **settings, "normalization_factor": 2})
+    assert "pyFAI 2026.9.0's worker would ignore it" in result.stderr
+    polarization = pyFAI.load(str(job.poni)).polarization(SHAPE, 0.9, 0.7)
+    result.assert_like_pyfai(job.poni, counts(2), "no", flat=polarization, normalization_factor=8)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"integration_1d": True, "oop_range": [-5, 5]},
+        {"integration_1d": True, "vertical_integration": False, "ip_range": [-5, 5]},
+    ],
+    ids=["map", "out of plane", "in plane"],
+)
+def test_a_fiber_configuration_gives_what_pyfais_worker_gives(job, settings):
+    integrator = pyFAI.load(str(job.poni), "pyFAI.integrator.fiber.FiberIntegrator")
+    angles = {"incident_angle": 0.05, "tilt_angle": 0.2, "sample_orientation": 6}
+    worker = WorkerFiber(integrator, npt_ip=9, npt_oop=7, unit_ip="qip_nm^-1", **angles)
+    config = {**json.loads(worker.get_json_config()), **settings}
+    result = with_config(job, config)
+    due = by_pyfai(config, WorkerFiber)
+    assert result.stderr == ""
+    np.testing.assert_allclose(result.radial, due[0] if settings else due[1], atol=1e-5)
+    bins = np.s_[1:] if settings else np.s_[:]
+    np.testing.assert_allclose(
+        result.intensity[0][bins], due.intensity[bins], rtol=PYFAI_TOLERANCE["no"]
+    )
+
+
+def test_a_detector_file_is_found_beside_the_configuration(job):
+    pyFAI.detectors.Detector(**PIXELS, max_shape=SHAPE).save(str(job.folder / "detector.h5"))
+    geometry = {**GEOMETRY, "detector": "detector.h5", "detector_config": {}}
+    with_config(job, {**WORKER, "poni": geometry}).assert_like_pyfai(job.poni, counts(2), "no")
 
 
 def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
@@ -317,12 +416,18 @@ def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
     ("config", "message"),
     [
         ({"version": 6}, "version is 6, which is not supported"),
-        ({"nbpt_azim": 36}, "nbpt_azim is 36, which is not supported"),
-        ({"radial_range": [1, 2]}, "radial_range is [1,2], which is not supported"),
-        ({"normalization_factor": 2}, "normalization_factor"),
-        ({"monitor_name": "i0"}, "monitor_name"),
-        ({"integrator_method": "sigma_clip_ng"}, "integrator_method"),
-        ({"polarization_description": [1, 0.5]}, "polarization_offset"),
+        ({"radial_range": [2, 1]}, "radial_range is 2 1, but must have LO below HI"),
+        ({"radial_range": [1, None]}, "radial_range is [1,null], which gives only one end"),
+        ({"azimuth_range": [1, 2, 3]}, "is not two numbers"),
+        ({"unit": "chi_deg", "radial_range": [1, 2], "azimuth_range": [1, 2]}, "only one of them"),
+        ({"normalization_factor": 0}, "must not be 0"),
+        ({"error_model": "variance"}, "error_model variance needs variance"),
+        ({"integrator_method": "medfilt1d"}, '"medfilt1d", which is not supported'),
+        ({"integrator_method": "sigma_clip_legacy"}, "integrator_method"),
+        ({"integrator_method": "sigma_clip", "extra_options": {"dark": 1}}, "extra_options"),
+        ({"integrator_class": "Other"}, "integrator_class"),
+        ({"integrator_class": "FiberIntegrator", "unit_ip": "qtot_nm^-1"}, "choose qip or qoop"),
+        ({"polarization_description": [2, 0]}, "from -1 to 1"),
         ({"error_model": "poissonian"}, "choose from none, poisson"),
         ({"method": ["pseudo", "histogram", "cython"]}, "choose from no, bbox, full"),
         ({"poni": {**GEOMETRY, **DETECTOR, "dist": None}}, "has no Distance"),
