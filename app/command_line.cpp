@@ -42,6 +42,9 @@ CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view 
 
 using Words = std::vector<std::string>;
 
+template <class T>
+constexpr bool kIsPair = !std::is_arithmetic_v<T> && !std::is_same_v<T, std::string>;
+
 /// It takes one word each time, and so leaves an INPUT that follows it alone.
 void add_repeatable(CLI::App& app, const Option& option, Words& target, const std::string& help) {
   app.add_option_function<Words>(
@@ -102,7 +105,7 @@ void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
         } else if constexpr (std::is_same_v<T, std::vector<double>>) {
           add_numbers<double>(
               app, option, 1, [&target](const T& numbers) { target = numbers; }, help);
-        } else if constexpr (requires { std::tuple_size<typename T::value_type>::value; }) {
+        } else if constexpr (kIsPair<typename T::value_type>) {
           add_numbers<typename T::value_type::value_type>(
               app, option, 2,
               [&target](const auto& pair) { target = std::array{pair[0], pair[1]}; }, help);

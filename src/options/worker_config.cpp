@@ -61,14 +61,13 @@ class Reader {
     if (version_ > kNewestVersion)
       items_.refuse("version", fmt::format("{} (the newest is {})", kUnsupported, kNewestVersion));
     read_geometry();
-    const bool fiber = is_fiber();
-    if (fiber) {
+    if (is_fiber()) {
       read_fiber_binning();
     } else {
       read_binning();
       read_rejection();
     }
-    read_split(fiber ? "no" : "bbox");
+    read_split();
     read_error_model();
     read_corrections();
     read_masking();
@@ -274,10 +273,11 @@ class Reader {
     }
   }
 
-  /// `split` is pyFAI's default, where ours is full splitting.
-  void read_split(std::string split) {
+  void read_split() {
     const json* method = items_.find("method");
     if (flags_.split) return;
+    // Given no method at all, pyFAI's worker splits fully, unless it has upgraded an early version.
+    std::string split = method == nullptr && version_ >= 3 ? "full" : "bbox";
     if (method != nullptr && method->is_array() && method->front().is_string()) {
       if (method->front() != "*") split = trim(method->front().get_ref<const std::string&>());
     } else if (method != nullptr) {

@@ -391,6 +391,13 @@ def test_a_fiber_configuration_gives_what_pyfais_worker_gives(job, settings):
     )
 
 
+@pytest.mark.parametrize("version", [1, 5])
+def test_without_a_method_pixels_are_split_as_by_pyfais_worker(job, version):
+    config = {**(BASE if version == 5 else {**GEOMETRY, **PIXELS}), "nbpt_rad": 12}
+    split = by_pyfai({**config, "detector": "detector"}).method.split_lower
+    with_config(job, config).assert_like_pyfai(job.poni, counts(2), split)
+
+
 def test_a_detector_file_is_found_beside_the_configuration(job):
     pyFAI.detectors.Detector(**PIXELS, max_shape=SHAPE).save(str(job.folder / "detector.h5"))
     geometry = {**GEOMETRY, "detector": "detector.h5", "detector_config": {}}
@@ -408,7 +415,7 @@ def test_unknown_keys_and_switches_that_pyfai_ignores_are_reported(job):
     )
     result = with_config(job, {**BASE, "version": 4, "do_solid_angle": False})
     assert "would apply it anyway" in result.stderr
-    result.assert_like_pyfai(job.poni, counts(2), "bbox", correctSolidAngle=False)
+    result.assert_like_pyfai(job.poni, counts(2), "full", correctSolidAngle=False)
 
 
 @pytest.mark.readers
