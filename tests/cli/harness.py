@@ -89,11 +89,12 @@ class Result:
     status: list[int]
     norm: np.ndarray | None = None
     stderr: str = ""
+    azimuthal: np.ndarray | None = None
 
     @classmethod
-    def read(cls, path, stderr=""):
+    def read(cls, path, stderr="", group="/entry/data"):
         with h5py.File(path, locking=False) as file:
-            data = file["/entry/data"]
+            data = file[group]
             errors = data["I_errors"][:] if "I_errors" in data else None
             return cls(
                 data["I"][:],
@@ -102,7 +103,13 @@ class Result:
                 data["frame_status"][:].tolist(),
                 data["norm"][:],
                 stderr,
+                data["azimuthal_axis"][:] if "azimuthal_axis" in data else None,
             )
+
+    @property
+    def signal(self):
+        """Each bin's sum of counts, in frames without invalid pixels."""
+        return self.intensity * self.norm
 
     def assert_like_pyfai(self, poni, frames, split="full", unit="2th_deg", **options):
         integrator = pyFAI.load(str(poni)) if isinstance(poni, Path) else poni
@@ -136,11 +143,15 @@ class Job:
     def stack(self, frames, name="scan.h5", **storage):
         return write_stack(self.folder / name, frames, **storage)
 
+    def image(self, name, pixels):
+        np.save(self.folder / f"{name}.npy", pixels)
+        return self.folder / f"{name}.npy"
+
     def arguments(self, *arguments):
         words = [
             word
             for flag, value in self.defaults.items()
-            if flag not in arguments
+            if flag not in arguments and not (flag == "--npt" and "--edges" in arguments)
             for word in (flag, value)
         ]
         return ["integrate", *map(str, [*arguments, *words])]

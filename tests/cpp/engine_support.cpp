@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "base/parallel.hpp"
 #include "codec/bitshuffle.hpp"
@@ -16,8 +17,7 @@ constexpr double kTolerance = 2e-6;
 
 class Collector final : public Sink {
  public:
-  Collector(std::size_t frames, bool with_variance)
-      : results(frames), with_variance_(with_variance) {}
+  explicit Collector(std::size_t frames) : results(frames) {}
 
   void accept(const Batch& batch, const Sums& sums) override {
     for (std::size_t i = 0; i < batch.frames.size(); ++i) {
@@ -26,19 +26,16 @@ class Collector final : public Sink {
         result.fault = fault->reason;
         continue;
       }
-      const BinSums<const double> of_frame = sums.of(i);
-      result.signal.assign(of_frame.signal.begin(), of_frame.signal.end());
-      result.normalization.assign(of_frame.normalization.begin(), of_frame.normalization.end());
-      if (with_variance_)
-        result.variance.assign(of_frame.variance.begin(), of_frame.variance.end());
+      for (std::size_t pattern = 0; pattern < sums.reduction.patterns.size(); ++pattern) {
+        const auto copy = [](std::span<const float> bins) { return std::vector(bins.begin(), bins.end()); };
+        const BinSums<const float> own = sums.of(i, pattern);
+        result.patterns.push_back({copy(own.signal), copy(own.normalization), copy(own.variance)});
+      }
       result.suspects = sums.suspects[i];
     }
   }
 
   std::vector<FrameResult> results;
-
- private:
-  bool with_variance_;
 };
 
 std::vector<Frame> store_frames(const TestJob& job) {
@@ -79,12 +76,10 @@ T special_value(Random& random) {
 }
 
 /// Terms of both signs cancel, so errors are measured against the sums of their sizes.
-FrameResult sum_magnitudes(const TestJob& job, Frame frame) {
-  const Plan& plan = *job.reduction.plan;
-  Bytes bytes(plan.shape.pixels() * pixel_bytes(job.type));
-  load_pixels(frame, bytes);
-  FrameResult sums;
-  sums.signal = sums.normalization = std::vector<double>(plan.bins, 0);
+PatternResult sum_magnitudes(const TestJob& job, const Pattern& pattern, ByteView bytes) {
+  const Plan& plan = *pattern.plan;
+  PatternResult sums;
+  sums.signal = sums.normalization = std::vector<float>(plan.bins, 0);
   visit_pixel_type(job.type, [&]<class T>(T) {
     const PixelRule<T> rule = make_pixel_rule<T>(job.reduction.invalid_pixels);
     const auto* pixels = reinterpret_cast<const T*>(bytes.data());
@@ -93,7 +88,7 @@ FrameResult sum_magnitudes(const TestJob& job, Frame frame) {
       for (const PlanEntry entry : plan.entries_of(pixel)) {
         sums.signal[entry.bin] +=
             std::abs(entry.weight) *
-            (std::abs(static_cast<double>(pixels[pixel])) + std::abs(plan.dark_of(pixel)));
+            (std::abs(static_cast<float>(pixels[pixel])) + std::abs(plan.dark_of(pixel)));
         sums.normalization[entry.bin] += std::abs(entry.weight * plan.normalization[pixel]);
       }
     }
@@ -101,15 +96,54 @@ FrameResult sum_magnitudes(const TestJob& job, Frame frame) {
   return sums;
 }
 
-void expect_close(const char* kind, const std::vector<double>& found,
-                  const std::vector<double>& due, const std::vector<double>& scale) {
+void expect_close(const char* kind, const std::vector<float>& found, const std::vector<float>& due,
+                  const std::vector<float>& scale) {
   ASSERT_EQ(found.size(), due.size()) << kind;
   for (std::size_t bin = 0; bin < due.size(); ++bin) {
+    if (found[bin] == due[bin]) continue;
     ASSERT_NEAR(found[bin], due[bin], kTolerance * scale[bin]) << kind << " of bin " << bin;
   }
 }
 
+Statistic random_statistic(Random& random, bool additive) {
+  using enum ErrorModel;
+  Statistic statistic{random.pick({none, poisson, poisson_unbiased, hybrid})};
+  if (additive) return statistic;
+  if (random.chance(0.5)) statistic.error_model = random.pick({azimuthal, variance});
+  statistic.rejection = random.pick({Rejection::none, Rejection::clipping, Rejection::quantiles});
+  statistic.threshold = random.pick({0.0, 2.0, 5.0});
+  statistic.most_iterations = random.pick({1U, 5U});
+  statistic.low_quantile = random.pick({0.0, 0.2, 0.5, 0.5, 1.0});
+  statistic.high_quantile = std::max(statistic.low_quantile, random.pick({0.0, 0.0, 0.8, 1.0}));
+  return statistic;
+}
+
+Binning random_binning(Random& random) {
+  Binning binning{{kUnits.at(random.between(0, 3)), random.between(1, random.pick<std::size_t>({3, 50, 300}))},
+                  random.pick({Split::no, Split::bbox, Split::full})};
+  if (random.chance(0.25)) {
+    binning.form = Form::cake;
+    binning.radial.bins = binning.radial.bins / 8 + 1;
+    binning.azimuthal.bins = random.between(1, 8);
+  }
+  return binning;
+}
+
+/// Some are negative or not finite.
+Buffer<float> random_variances(Random& random, std::size_t count) {
+  Buffer<float> variances(count);
+  for (float& variance : variances)
+    variance = random.chance(0.05) ? special_value<float>(random) : static_cast<float>(random.uniform(0, 500));
+  return variances;
+}
+
 }  // namespace
+
+Reduction reduction_of(Plan plan, Statistic statistic) {
+  Reduction reduction;
+  reduction.patterns = {{std::make_shared<const Plan>(std::move(plan)), statistic}};
+  return reduction;
+}
 
 Reduction random_reduction(Random& random, Shape shape) {
   Corrections corrections;
@@ -127,13 +161,14 @@ Reduction random_reduction(Random& random, Shape shape) {
                             : static_cast<float>(random.uniform(-0.5, 20)));
     }
   }
-  const Binning binning{random.between(1, random.pick<std::size_t>({3, 50, 300})),
-                        kUnits.at(random.between(0, 3)),
-                        random.pick({Split::no, Split::bbox, Split::full})};
+  const std::array modules{Module{random_geometry(random, shape), shape, corrections}};
   Reduction reduction;
-  reduction.plan = std::make_shared<const Plan>(
-      make_plan(random_geometry(random, shape), shape, binning, corrections, 1));
-  reduction.error_model = random.pick({ErrorModel::none, ErrorModel::poisson});
+  const bool additive = random.chance(0.5);
+  for (std::size_t count = random.pick<std::size_t>({1, 1, 2, 3}); count > 0; --count) {
+    reduction.patterns.push_back({std::make_shared<const Plan>(make_plan(modules, random_binning(random), 1)),
+                                  random_statistic(random, additive)});
+  }
+  reduction.variance_image = std::make_shared<const Buffer<float>>(random_variances(random, shape.pixels()));
   InvalidPixels& invalid = reduction.invalid_pixels;
   invalid.markers = random.pick({Markers::unknown, Markers::window, Markers::dectris});
   if (random.chance(0.3)) invalid.dummy = random.pick({0.0, 3.0, -1.0, 100.0, 65535.0});
@@ -166,8 +201,15 @@ TestJob random_job(Random& random, const EngineUnderTest& engine) {
   TestJob job{random_reduction(random, shape),
               static_cast<PixelType>(random.between(0, random.pick<std::size_t>({5, 9}))),
               {}};
+  if (!job.reduction.patterns.front().statistic.additive() && random.chance(0.2)) {
+    job.type = PixelType::float32;
+    job.reduction.frames_carry_variance = true;
+    job.reduction.variance_image = nullptr;
+  }
   for (std::size_t count = random.between(1, engine.most_frames); count > 0; --count) {
     Bytes pixels = random_pixels(random, job.type, shape.pixels());
+    if (job.reduction.frames_carry_variance)
+      std::ranges::copy(view_bytes(random_variances(random, shape.pixels())), std::back_inserter(pixels));
     if (!is_counter(job.type) || random.chance(0.1)) {
       job.frames.push_back({std::move(pixels), true});
       continue;
@@ -183,7 +225,7 @@ std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::
                                  std::size_t workers) {
   const std::vector<Frame> frames = store_frames(job);
   batch_frames = std::min(batch_frames, engine.batch_frames());
-  Collector collector(frames.size(), job.reduction.needs_variance());
+  Collector collector(frames.size());
   const auto work = [&](std::size_t number) {
     StageClock clock;
     // Every other worker gets a NUMA node's own copy of the plan.
@@ -203,16 +245,22 @@ std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::
 
 void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& results) {
   const std::vector<FrameResult> reference = run_job(*make_reference_engine(job.reduction), job, 1);
-  const std::vector<Frame> frames = store_frames(job);
+  std::vector<Frame> frames = store_frames(job);
   for (std::size_t i = 0; i < results.size(); ++i) {
     SCOPED_TRACE(testing::Message() << name_of(job.type) << " frame " << i);
     if (results[i].fault) continue;
     ASSERT_EQ(reference[i].fault, std::nullopt);
-    const FrameResult magnitudes = sum_magnitudes(job, frames[i]);
-    expect_close("signal", results[i].signal, reference[i].signal, magnitudes.signal);
-    expect_close("variance", results[i].variance, reference[i].variance, reference[i].variance);
-    expect_close("normalization", results[i].normalization, reference[i].normalization,
-                 magnitudes.normalization);
+    Bytes pixels(job.reduction.frame_values() * pixel_bytes(job.type));
+    load_pixels(frames[i], pixels);
+    for (std::size_t pattern = 0; pattern < job.reduction.patterns.size(); ++pattern) {
+      SCOPED_TRACE(testing::Message() << "pattern " << pattern);
+      const PatternResult magnitudes = sum_magnitudes(job, job.reduction.patterns[pattern], pixels);
+      const PatternResult& found = results[i].patterns[pattern];
+      const PatternResult& due = reference[i].patterns[pattern];
+      expect_close("signal", found.signal, due.signal, magnitudes.signal);
+      expect_close("variance", found.variance, due.variance, due.variance);
+      expect_close("normalization", found.normalization, due.normalization, magnitudes.normalization);
+    }
     EXPECT_EQ(results[i].suspects, reference[i].suspects);
   }
 }

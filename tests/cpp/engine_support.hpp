@@ -38,16 +38,24 @@ struct TestJob {
   std::vector<TestFrame> frames;
 };
 
+Reduction reduction_of(Plan plan, Statistic statistic);
+/// Of up to three patterns. Half of these are all additive.
 Reduction random_reduction(Random& random, Shape shape);
 /// Counts on a random scale, among them hot, dead and negative pixels and each type's extremes.
 Bytes random_pixels(Random& random, PixelType type, std::size_t count);
 TestJob random_job(Random& random, const EngineUnderTest& engine);
 
+struct PatternResult {
+  std::vector<float> signal;
+  std::vector<float> normalization;
+  std::vector<float> variance;
+
+  bool operator==(const PatternResult&) const = default;
+};
+
 struct FrameResult {
   std::optional<std::string> fault;
-  std::vector<double> signal;
-  std::vector<double> variance;
-  std::vector<double> normalization;
+  std::vector<PatternResult> patterns;
   std::uint32_t suspects = 0;
 
   bool operator==(const FrameResult&) const = default;

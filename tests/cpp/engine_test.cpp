@@ -5,6 +5,7 @@
 #include "codec/bit_planes.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
+#include "engine/reference/reference_engine.hpp"
 #include "engine_support.hpp"
 #include "plan/make_plan.hpp"
 
@@ -39,9 +40,8 @@ auto all_readable() { return Each(Field(&FrameResult::fault, std::nullopt)); }
 
 Reduction plain_reduction(Shape shape, std::size_t bins, Split split) {
   Random random(7);
-  const Plan plan =
-      make_plan(random_geometry(random, shape), shape, {bins, kUnits[0], split}, {}, 1);
-  return {std::make_shared<const Plan>(plan), {}, ErrorModel::poisson};
+  const std::array modules{Module{random_geometry(random, shape), shape}};
+  return reduction_of(make_plan(modules, {{kUnits[0], bins}, split}, 1), {ErrorModel::poisson});
 }
 
 template <class T>
@@ -83,7 +83,7 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
     plan->entries.push_back({pixel, 1});
 
   Random random(1);
-  TestJob job{{plan, {}, ErrorModel::none}, PixelType::uint16, {}};
+  TestJob job{reduction_of(*plan, {}), PixelType::uint16, {}};
   std::vector<std::vector<std::uint16_t>> frames;
   for (std::size_t i = 0; i < std::min<std::size_t>(GetParam().cases / 2, 64); ++i) {
     const std::size_t block_elements = i % 2 == 0 ? 4096 : 6144;
@@ -96,7 +96,7 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
   }
   const auto results = run(job);
   for (std::size_t i = 0; i < frames.size(); ++i) {
-    EXPECT_TRUE(std::ranges::equal(results[i].signal, frames[i])) << "frame " << i;
+    EXPECT_TRUE(std::ranges::equal(results[i].patterns[0].signal, frames[i])) << "frame " << i;
   }
 }
 
@@ -104,7 +104,7 @@ TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
   constexpr Shape kShape{40, 61};
   constexpr std::size_t kBin = 9;
   TestJob job{plain_reduction(kShape, 20, Split::full), PixelType::uint32, {}};
-  const Plan& plan = *job.reduction.plan;
+  const Plan& plan = *job.reduction.patterns[0].plan;
   std::vector<std::uint32_t> pixels(kShape.pixels(), 5);
   std::size_t sliver = 0;
   float sliver_weight = 1;
@@ -123,10 +123,10 @@ TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
   ASSERT_LT(sliver_weight, 1e-3);
 
   const auto results = run(job);
-  EXPECT_EQ(results[0].normalization[kBin], 0);
-  EXPECT_EQ(results[0].signal[kBin], 0);
-  EXPECT_EQ(results[0].variance[kBin], 0);
-  EXPECT_GT(results[1].normalization[kBin], 0);
+  EXPECT_EQ(results[0].patterns[0].normalization[kBin], 0);
+  EXPECT_EQ(results[0].patterns[0].signal[kBin], 0);
+  EXPECT_EQ(results[0].patterns[0].variance[kBin], 0);
+  EXPECT_GT(results[1].patterns[0].normalization[kBin], 0);
   expect_like_reference(job, results);
 }
 
@@ -161,6 +161,46 @@ TEST_P(EngineTest, DamageCostsItsOwnFrameAndNoOther) {
     }
   });
   EXPECT_GT(noticed, 0);
+}
+
+TEST_P(EngineTest, StackSumsAreExactAndLeaveOutDamagedFrames) {
+  for_each_seed(GetParam().cases / 3, [](Random& random) {
+    TestJob job = random_job(random, GetParam());
+    if (pixel_bytes(job.type) > 4) return;
+    job.reduction.stack_stats = true;
+    for (TestFrame& frame : job.frames) {
+      if (!frame.plain && random.chance(0.3)) damage(random, frame.bytes);
+    }
+    const auto engine = GetParam().make(job.reduction);
+    const std::vector<FrameResult> results = run_job(*engine, job, random.between(1, 20), 3);
+    expect_like_reference(job, results);
+
+    TestJob readable{job.reduction, job.type, {}};
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!results[i].fault) readable.frames.push_back(job.frames[i]);
+    }
+    const auto reference = make_reference_engine(job.reduction);
+    run_job(*reference, readable, 1);
+    EXPECT_TRUE(engine->take_stack_sums() == reference->take_stack_sums());
+  });
+}
+
+TEST_P(EngineTest, EqualPixelsHaveNoScatterAndSurviveClipping) {
+  constexpr Shape kShape{30, 41};
+  Random random(3);
+  Module module{random_geometry(random, kShape), kShape};
+  module.corrections.solid_angle = false;
+  TestJob job{reduction_of(make_plan({&module, 1}, {{kUnits[0], 9}, Split::full}, 1),
+                           {ErrorModel::azimuthal, Rejection::clipping, 0, 5}),
+              PixelType::uint32, {}};
+  std::vector<std::uint32_t> pixels(kShape.pixels(), 1'000'003);
+  pixels[600] = 4'000'000'000;
+  job.frames.push_back(chunk_of(pixels));
+  const PatternResult sums = run(job)[0].patterns[0];
+  for (std::size_t bin = 0; bin < sums.signal.size(); ++bin) {
+    EXPECT_FLOAT_EQ(sums.signal[bin] / sums.normalization[bin], 1'000'003);
+    EXPECT_EQ(sums.variance[bin], 0);
+  }
 }
 
 TEST_P(EngineTest, SaysWhatIsWrongWithAChunk) {

@@ -107,6 +107,7 @@ class FailingEngine final : public Engine, public Sink {
     if (left_ == 0) throw Error("broken");
     return std::make_unique<FailingWorker>(left_);
   }
+  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return {}; }
   void accept(const Batch& /*batch*/, const Sums& /*sums*/) override {}
 
  private:

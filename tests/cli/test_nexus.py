@@ -1,0 +1,93 @@
+"""Results hold what the NXazint definitions require, and open in NeXus readers."""
+
+import xml.etree.ElementTree as ET
+from importlib.resources import files
+
+import h5py
+import numpy as np
+import pytest
+from harness import Result, counts
+from nexusformat.nexus import nxload
+from silx.io import nxdata
+
+JOB = """
+error_model = "poisson"
+[outputs.curve]
+npt = 30
+[outputs.cake]
+npt = 10
+npt_azim = 6
+unit = "q_A^-1"
+[outputs.left]
+azimuth_range = [150, -150]
+sigma_clip = 3
+error_model = "hybrid"
+"""
+
+
+def assert_has_required(element, node):
+    """Walks an NXDL definition beside the file."""
+    for child in element:
+        kind, name = child.tag.rpartition("}")[2], child.get("name")
+        if kind not in ("group", "field", "attribute"):
+            continue
+        if kind == "attribute":
+            found = [node] if name in node.attrs else []
+        elif kind == "field":
+            found = [node[name]] if name in node else []
+        else:
+            found = [item for item in node.values() if item.attrs.get("NX_class") == child.get("type")]
+            found = [item for item in found if child.get("type") != "NXdata" or item == node["data"]]
+        optional = "true" in (child.get("optional"), child.get("recommended"))
+        assert found or optional or child.get("minOccurs") == "0", f"{node.name}: {child.attrib}"
+        if found and kind != "attribute":
+            assert_has_required(child, found[0])
+
+
+def assert_follows_its_definition(entry):
+    name = entry["definition"].asstr()[()]
+    text = (files("nexusformat") / f"definitions/applications/{name}.nxdl.xml").read_text()
+    (definition,) = (child for child in ET.fromstring(text) if child.get("type") == "NXentry")
+    assert_has_required(definition, entry)
+    for group in ("data", "map", "sinogram"):
+        assert group not in entry or nxdata.is_valid_nxdata(entry[group])
+    return name
+
+
+@pytest.mark.parametrize(("flags", "due"), [([], "NXazint1d"), (["--npt-azim", 5], "NXazint2d")])
+def test_one_output(job, flags, due):
+    stack = job.stack(counts(6))
+    with h5py.File(stack, "a") as file:
+        file["i0"], file["y"] = np.arange(1, 7), np.repeat([1, 2], 3)
+    more = ["--monitor", "i0", "--copy", "y", "--map", 2, 3, "--stack-stats"]
+    result = job.integrate(stack, *flags, *more, "--error-model", "poisson")
+    with h5py.File(job.output) as file:
+        assert assert_follows_its_definition(file["entry"]) == due
+        assert nxdata.is_valid_nxdata(file["entry/stack"])
+        assert nxdata.NXdata(file["entry/sinogram"]).is_image
+        assert ("azimuth_bins" in file["entry/reduction/input"]) == bool(flags)
+    data = nxload(job.output).plottable_data
+    np.testing.assert_array_equal(data.nxsignal.nxvalue, result.intensity)
+    np.testing.assert_array_equal(data.nxerrors.nxvalue, result.errors)
+    np.testing.assert_array_equal(data.nxaxes[-1].nxvalue, result.radial)
+
+
+def test_named_outputs_equal_separate_jobs(job, device):
+    stack = job.stack(counts(3))
+    (job.folder / "job.toml").write_text(JOB)
+    del job.defaults["--npt"]
+    job.run(stack, "--job", job.folder / "job.toml", "--device", device)
+    with h5py.File(job.output) as file:
+        names = {name: assert_follows_its_definition(file["entry"][name]) for name in ("curve", "cake", "left")}
+    assert list(names.values()) == ["NXazint1d", "NXazint2d", "NXazint1d"]
+    assert nxload(job.output).plottable_data.nxpath == "/entry/curve/data"
+    together = {name: Result.read(job.output, group=f"/entry/{name}/data") for name in names}
+    for name, flags in {
+        "curve": ["--npt", 30, "--error-model", "poisson"],
+        "cake": ["--npt", 10, "--npt-azim", 6, "--unit", "q_A^-1", "--error-model", "poisson"],
+        "left": ["--azimuth-range", 150, -150, "--sigma-clip", 3, "--error-model", "hybrid"],
+    }.items():
+        alone = job.integrate(stack, *flags, "--device", device)
+        np.testing.assert_allclose(together[name].intensity, alone.intensity, rtol=2e-6)
+        np.testing.assert_allclose(together[name].errors, alone.errors, rtol=2e-6)
+        assert together[name].status == alone.status
