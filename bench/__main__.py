@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import layouts
+from bench import corrections, layouts
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
@@ -40,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         default=ROOT / "build",
         help="where the stacks are written, one at a time",
     )
+    add("--results", type=Path, help="where ringfold writes, if not beside the stacks")
     add("--program", type=Path, default=ROOT / "build" / "bin" / "ringfold")
     add(
         "--recording",
@@ -69,7 +70,13 @@ def markdown(rows: list[Row]) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    ringfold = Ringfold(arguments.program)
+    with tempfile.TemporaryDirectory(
+        prefix="bench-", dir=arguments.results or arguments.folder
+    ) as results:
+        measure(arguments, Ringfold(arguments.program, Path(results)))
+
+
+def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
     devices = ringfold.devices()
     has_gpu = bool(devices["cuda"]["devices"])
     cpus = sorted(os.sched_getaffinity(0))[: devices["cpu"]["default_threads"]]
@@ -107,9 +114,15 @@ def main() -> None:
                 record("CPU", bench.on_cpu(cpus[:count]))
             if has_gpu:
                 record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
+            engines = ["cpu", "cuda"] if has_gpu else ["cpu"]
+            if name == "cake":
+                record("Plain write", bench.plain_write())
+            if name == "powder":
+                for device in engines:
+                    used = cpus if device == "cuda" else cpus[:1]
+                    record("Corrections", corrections.cost(ringfold, stack, device, used))
             if name == "liquid":
                 record("Memory", *bench.memory(cpus[:2]))
-                engines = ["cpu", "cuda"] if has_gpu else ["cpu"]
                 record(
                     "Virtual dataset",
                     *layouts.virtual_dataset(ringfold, stack, engines, cpus, arguments.repeats),

@@ -10,6 +10,11 @@ from bench.program import Stack
 from bench.rival import Curve, RivalRun
 
 AXIS_TOLERANCE = 1e-7
+# Where pixels are rejected, pyFAI's float32 sums may put one on the other side of a limit. Then a
+# few bins may differ, by no more than this.
+REJECTION_SHARE = 0.02
+REJECTION_TOLERANCE = 0.01
+BLOCK_VALUES = 1 << 24
 
 
 def frames_to_check(stack: Stack, count: int) -> list[int]:
@@ -38,23 +43,34 @@ def _expected_curves(stack: Stack, curves: dict[int, Curve]) -> NDArray[np.float
     return expected
 
 
+def _check_rows(rows: h5py.Dataset, stack: Stack, expected: NDArray[np.float64]) -> float:
+    workload = stack.workload
+    worst = 0.0
+    block_rows = max(BLOCK_VALUES // expected[0].size, 1)
+    for first in range(0, len(rows), block_rows):
+        found = rows[first : first + block_rows]
+        due = expected[np.arange(first, first + len(found)) % stack.frames % len(expected)]
+        difference = relative_difference(found, due)
+        acceptable = difference <= workload.tolerance
+        if workload.rejection and difference <= REJECTION_TOLERANCE:
+            # pyFAI's azimuthal errors are approximate in every bin.
+            close = np.isclose(found, due, rtol=workload.tolerance, atol=0)
+            acceptable = rows.name.endswith("errors") or bool(np.mean(~close) <= REJECTION_SHARE)
+        if not acceptable:
+            raise ValueError(f"{workload.name}: {rows.name} is {difference:.1e} from pyFAI's")
+        worst = max(worst, difference)
+    return worst
+
+
 def check_result(result: Path, stack: Stack, rival: RivalRun) -> float:
     """Returns the largest relative difference in any bin, or raises if that is too large."""
     expected = _expected_curves(stack, rival.curves)
     with h5py.File(result) as file:
         data = file["/entry/data"]
-        due = expected[np.arange(len(data["I"])) % stack.frames % len(expected)]
-        differences = [relative_difference(data["I"][:], due[:, 0])]
-        if stack.workload.poisson:
-            differences.append(relative_difference(data["I_errors"][:], due[:, 1]))
-        axis_difference = relative_difference(data["radial_axis"][:], rival.radial)
-    worst = float(np.max(differences))
-    if not (worst <= stack.workload.tolerance and axis_difference <= AXIS_TOLERANCE):
-        raise ValueError(
-            f"{stack.workload.name}: the curves differ from pyFAI's by {worst:.1e}, "
-            f"the axis by {axis_difference:.1e}"
-        )
-    return worst
+        if not relative_difference(data["radial_axis"][:], rival.radial) <= AXIS_TOLERANCE:
+            raise ValueError(f"{stack.workload.name}: the axis differs from pyFAI's")
+        names = ["I", "I_errors"][: expected.shape[1]]
+        return max(_check_rows(data[name], stack, expected[:, i]) for i, name in enumerate(names))
 
 
 def rival_difference(stack: Stack, on_gpu: RivalRun, on_cpu: RivalRun) -> float:

@@ -38,7 +38,8 @@ class StackBench:
         self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None
     ) -> Row:
         page_cache.read_through(self.stack.path, len(cpus))
-        passes = -(-frames * self.stack.workload.length_factor // self.stack.frames)
+        frames = int(frames * self.stack.workload.job_factor)
+        passes = -(-frames // self.stack.frames)
         runs = [self._checked_run(device, cpus, passes) for _ in range(self.repeats)]
         runs.sort(key=lambda run: run["frames_per_second"])
         median = runs[(len(runs) - 1) // 2]
@@ -61,14 +62,16 @@ class StackBench:
         return row
 
     def on_cpu(self, cpus: Sequence[int]) -> Row:
-        frames = frames_to_check(self.stack, RIVAL_FRAMES_A_CORE * len(cpus))
+        count = int(RIVAL_FRAMES_A_CORE * min(self.stack.workload.job_factor, 1))
+        frames = frames_to_check(self.stack, count * len(cpus))
         self.judge = run_pyfai(self.stack, cpus, frames, on_gpu=False)
         return self._compare("cpu", cpus, FRAMES_A_CORE * len(cpus), self.judge)
 
     def on_gpu(self, cpus: Sequence[int], rival_processes: Sequence[int]) -> Row:
         rivals = {}
+        each = int(RIVAL_GPU_FRAMES_A_PROCESS * min(2 * self.stack.workload.job_factor, 1))
         for count in sorted({min(count, len(cpus)) for count in rival_processes if count > 0}):
-            frames = [i % self.stack.frames for i in range(RIVAL_GPU_FRAMES_A_PROCESS * count)]
+            frames = [i % self.stack.frames for i in range(each * count)]
             rivals[count] = run_pyfai(self.stack, cpus[:count], frames, on_gpu=True)
         best = max(rivals, key=lambda count: rivals[count].frames_per_second, default=0)
         row = self._compare("cuda", cpus, GPU_FRAMES, rivals.get(best))
@@ -88,6 +91,16 @@ class StackBench:
             }
             for run in runs
         ]
+
+    def plain_write(self) -> Row:
+        """How many results a second the storage takes when nothing else is done."""
+        row_bytes = 4 * self.stack.workload.bins * (self.stack.workload.sectors or 1)
+        seconds = page_cache.write_through(self.ringfold.results / "plain.bin", row_bytes, self.stack.frames)
+        return {
+            "stack": self.stack.workload.name,
+            "rows/s": self.stack.frames / seconds,
+            "GB/s": self.stack.frames * row_bytes / seconds / 1e9,
+        }
 
     def cold_cache(self, device: str, cpus: Sequence[int]) -> Row:
         page_cache.evict(self.stack.path)

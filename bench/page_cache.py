@@ -1,4 +1,4 @@
-"""Puts a file into the page cache, or out of it."""
+"""Plain reads and writes, and putting a file into the page cache or out of it."""
 
 import os
 import time
@@ -27,3 +27,16 @@ def read_through(path: Path, threads: int) -> float:
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(read_part, range(threads)))
     return time.monotonic() - start
+
+
+def write_through(path: Path, row_bytes: int, rows: int) -> float:
+    """Writes that much to storage, removes it again, and returns the seconds that the first took."""
+    row = os.urandom(row_bytes)
+    start = time.monotonic()
+    with path.open("wb", buffering=0) as file:
+        for _ in range(rows):
+            file.write(row)
+        os.fdatasync(file.fileno())
+    seconds = time.monotonic() - start
+    path.unlink()
+    return seconds

@@ -30,6 +30,8 @@ class Run:
 @dataclass(frozen=True)
 class Ringfold:
     program: Path
+    # The folder that it writes to.
+    results: Path
 
     def devices(self) -> dict[str, Any]:
         devices: dict[str, Any] = json.loads(
@@ -38,16 +40,23 @@ class Ringfold:
         return devices
 
     def simulate(self, workload: Workload, frames: int, folder: Path, recording: Path) -> Stack:
-        command = [str(self.program), "simulate", workload.name, "-o", str(folder)]
+        command = [str(self.program), "simulate", workload.stack, "-o", str(folder)]
         command += ["--frames", str(frames), "--distinct", str(workload.distinct_frames)]
         if workload.name == "real":
             command += ["--from", str(recording)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return Stack(workload, folder / f"{workload.name}.h5", frames)
+        return Stack(workload, folder / f"{workload.stack}.h5", frames)
 
-    def integrate(self, stack: Stack, device: str, cpus: Sequence[int], passes: int = 1) -> Run:
+    def integrate(
+        self,
+        stack: Stack,
+        device: str,
+        cpus: Sequence[int],
+        passes: int = 1,
+        flags: Sequence[str] = (),
+    ) -> Run:
         """Goes over the stack `passes` times in one job, reading and decoding it anew each time."""
-        result = stack.path.with_name("result.h5")
+        result = self.results / "result.h5"
         report = stack.path.with_name("report.json")
         result.unlink(missing_ok=True)
         command = [
@@ -57,7 +66,7 @@ class Ringfold:
             "--poni",
             str(stack.poni),
         ]
-        command += [*stack.workload.flags(), "--device", device, "--quiet"]
+        command += [*stack.workload.flags(), *flags, "--device", device, "--quiet"]
         command += ["-o", str(result), "--report", str(report)]
         subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)
         return Run(json.loads(report.read_text()), result)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from threading import Barrier
 from typing import Any
 
@@ -17,9 +18,9 @@ from numpy.typing import NDArray
 from pyFAI.containers import ErrorModel
 
 from bench.program import Stack
-from bench.workloads import UNIT
+from bench.workloads import CLIPPING_ROUNDS, CLIPPING_THRESHOLD, UNIT, Workload
 
-# Intensity and error, as [2, bins].
+# Intensity and error, as [2, bins], or the intensity alone.
 Curve = NDArray[np.float32]
 
 
@@ -40,25 +41,41 @@ class _Share:
     curves: dict[int, Curve]
 
 
+def _integrate_first(integrator: Any, frame: NDArray[Any], workload: Workload, on_gpu: bool) -> Any:
+    """Has pyFAI build its engine. CSC is its fastest on a CPU, but cannot reject outliers."""
+    layout = "csr" if on_gpu or workload.rejection else "csc"
+    options = {
+        "unit": UNIT,
+        "method": (workload.split, layout, "opencl" if on_gpu else "cython"),
+        "error_model": workload.error_model,
+        "polarization_factor": workload.polarization,
+    }
+    if workload.sectors:
+        return integrator.integrate2d(frame, workload.bins, workload.sectors, **options)
+    return integrator.integrate1d(frame, workload.bins, **options)
+
+
+def _reduction(engine: Any, workload: Workload) -> Callable[..., Any]:
+    if workload.rejection == "clipping":
+        return partial(engine.sigma_clip, cutoff=CLIPPING_THRESHOLD, cycle=CLIPPING_ROUNDS)
+    if workload.rejection == "median":
+        return partial(engine.medfilt, quant_min=0.5, quant_max=0.5)
+    return partial(engine.integrate_ng)
+
+
 def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Callable[[int], Any]]:
     """Returns the radial axis, and a function from a frame's number to its result."""
     workload = stack.workload
     integrator = pyFAI.load(str(stack.poni))
     frame = dataset[0]
-    first = integrator.integrate1d(
-        frame,
-        workload.bins,
-        unit=UNIT,
-        method=(workload.split, "csr", "opencl") if on_gpu else (workload.split, "csc", "cython"),
-        error_model="poisson" if workload.poisson else None,
-        polarization_factor=workload.polarization,
-    )
+    first = _integrate_first(integrator, frame, workload, on_gpu)
     if (first.method.impl_lower == "opencl") != on_gpu:
         raise RuntimeError(f"pyFAI fell back to {first.method}")
     engine = integrator.engines[first.method].engine
+    reduce = _reduction(engine, workload)
     dummy, delta_dummy = integrator.detector.get_dummies(frame)
     arguments = {
-        "error_model": ErrorModel.POISSON if workload.poisson else ErrorModel.NO,
+        "error_model": ErrorModel.parse(workload.error_model),
         "dummy": dummy,
         "delta_dummy": delta_dummy,
         "solidangle": np.ascontiguousarray(integrator.solidAngleArray(frame.shape), np.float32),
@@ -68,7 +85,7 @@ def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Ca
 
     def read_and_integrate(index: int) -> Any:
         dataset.read_direct(frame, np.s_[index])
-        return engine.integrate_ng(frame, **arguments)
+        return reduce(frame, **arguments)
 
     if not on_gpu:
         return first.radial, read_and_integrate
@@ -85,7 +102,7 @@ def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Ca
 
     def send_and_integrate(index: int) -> Any:
         _, chunk = dataset.id.read_direct_chunk((index, 0, 0))
-        return engine.integrate_ng(decoder.decompress(chunk), safe=False, **arguments)
+        return reduce(decoder.decompress(chunk), safe=False, **arguments)
 
     return first.radial, send_and_integrate
 
@@ -108,7 +125,7 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
         start = time.monotonic()
         results = (integrate(index) for index in frames)
         rows = [
-            np.stack([r.intensity, r.sem if stack.workload.poisson else r.intensity])
+            np.stack([r.intensity, r.sem] if stack.workload.error_model else [r.intensity])
             for r in results
         ]
         with stack.path.with_name(f"pyfai-{cpu}.npy").open("wb") as output:

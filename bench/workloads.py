@@ -1,21 +1,30 @@
-"""The job that goes with each stack of `ringfold simulate`."""
+"""The jobs that are measured, and the stack of `ringfold simulate` that each runs on."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 UNIT = "q_nm^-1"
+# pyFAI's defaults.
+CLIPPING_THRESHOLD = 5.0
+CLIPPING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
+    stack: str
     bins: int = 1000
+    sectors: int | None = None
     split: str = "full"
-    poisson: bool = False
+    error_model: Literal["poisson", "azimuthal"] | None = None
     polarization: float | None = None
+    rejection: Literal["clipping", "median"] | None = None
     # Later frames repeat these, each in a chunk of its own.
     distinct_frames: int = 16
     # Frames in the stack, relative to the others, so that all are far larger than any cache.
     length_factor: int = 1
+    # Frames in a timed job, relative to the others, so that slow jobs take no longer.
+    job_factor: float = 1
 
     @property
     def tolerance(self) -> float:
@@ -24,20 +33,37 @@ class Workload:
 
     def flags(self) -> list[str]:
         flags = ["--unit", UNIT, "--npt", str(self.bins), "--split", self.split]
-        if self.poisson:
-            flags += ["--error-model", "poisson"]
+        if self.sectors:
+            flags += ["--npt-azim", str(self.sectors)]
+        if self.error_model:
+            flags += ["--error-model", self.error_model]
         if self.polarization is not None:
             flags += ["--polarization", str(self.polarization)]
+        if self.rejection == "clipping":
+            flags += ["--sigma-clip", str(CLIPPING_THRESHOLD), "--max-iter", str(CLIPPING_ROUNDS)]
+        if self.rejection == "median":
+            flags += ["--percentile", "50"]
         return flags
 
 
 WORKLOADS = {
     workload.name: workload
     for workload in (
-        Workload("liquid", distinct_frames=500),
-        Workload("powder", poisson=True),
-        Workload("sparse", split="bbox", length_factor=4),
-        Workload("xrdct", bins=2500, poisson=True, polarization=1.0),
-        Workload("real", distinct_frames=1),
+        Workload("liquid", "liquid", distinct_frames=500),
+        Workload("powder", "powder", error_model="poisson"),
+        Workload("sparse", "sparse", split="bbox", length_factor=4, job_factor=4),
+        Workload("xrdct", "xrdct", bins=2500, error_model="poisson", polarization=1.0),
+        Workload("real", "real", distinct_frames=1),
+        Workload("cake", "powder", sectors=360, split="bbox", job_factor=0.25),
+        Workload(
+            "clipping",
+            "powder",
+            split="no",
+            error_model="azimuthal",
+            rejection="clipping",
+            distinct_frames=4,
+            job_factor=0.25,
+        ),
+        Workload("median", "powder", rejection="median", distinct_frames=4, job_factor=0.125),
     )
 }
