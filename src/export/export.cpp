@@ -142,7 +142,7 @@ class OutputWriter {
 
   void write(std::optional<std::size_t> frame, const Bins& bins, StagedFiles& files) {
     for (std::size_t sector = 0; sector < sectors(); ++sector) {
-      const Pattern pattern = make_pattern(bins, x_, sector, label_.with_errors);
+      const TextPattern pattern = make_pattern(bins, x_, sector, label_.with_errors);
       without_error_ += pattern.without_error;
       label_.title = title(frame, sector);
       if (pattern.points.empty()) {

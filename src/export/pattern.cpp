@@ -27,9 +27,9 @@ Bins MeanOfFrames::result() const {
   return mean;
 }
 
-Pattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
-                     bool with_errors) {
-  Pattern pattern;
+TextPattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
+                         bool with_errors) {
+  TextPattern pattern;
   for (std::size_t index = 0; index < x.size(); ++index) {
     const std::size_t bin = sector * x.size() + index;
     const double intensity = bins.intensity[bin];

@@ -28,20 +28,20 @@ class MeanOfFrames {
   std::vector<std::uint32_t> counts_;
 };
 
-struct Point {
+struct TextPoint {
   double x;
   double intensity;
   double sigma;
 };
 
-struct Pattern {
-  std::vector<Point> points;
+struct TextPattern {
+  std::vector<TextPoint> points;
   /// Points left out because they have counts but no error.
   std::size_t without_error = 0;
 };
 
 /// One sector's bins that are not empty.
-Pattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
-                     bool with_errors);
+TextPattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
+                         bool with_errors);
 
 }  // namespace ringfold

@@ -9,7 +9,7 @@
 namespace ringfold {
 namespace {
 
-using Points = std::span<const Point>;
+using Points = std::span<const TextPoint>;
 
 /// One line of ASCII. Readers take "name=value" in a header for a setting, and split at commas.
 std::string inert(std::string text) {
@@ -27,14 +27,14 @@ std::string heading(const PatternLabel& label) {
 }
 
 /// Nine digits tell all float32 values apart.
-void append_point(std::string& text, const Point& point, bool with_error, char separator) {
+void append_point(std::string& text, const TextPoint& point, bool with_error, char separator) {
   fmt::format_to(std::back_inserter(text), "{:.12g}{}{:.8e}", point.x, separator, point.intensity);
   if (with_error) fmt::format_to(std::back_inserter(text), "{}{:.8e}", separator, point.sigma);
 }
 
 std::string columns(Points points, const PatternLabel& label, char separator) {
   std::string text;
-  for (const Point& point : points) {
+  for (const TextPoint& point : points) {
     append_point(text, point, label.with_errors, separator);
     text += '\n';
   }
@@ -76,7 +76,7 @@ std::string fxye_text(Points points, const PatternLabel& label) {
   add_record("Pattern " + heading(label));
   add_record(fmt::format("BANK 1 {0} {0} CONS {1:.12g} {2:.9g} 0 0 FXYE", points.size(),
                          points.front().x * kCentidegrees, step_deg * kCentidegrees));
-  for (const Point& point : points) {
+  for (const TextPoint& point : points) {
     std::string record;
     append_point(record, {point.x * kCentidegrees, point.intensity, point.sigma}, true, ' ');
     add_record(record);

@@ -32,7 +32,7 @@ struct TextFormat {
   bool needs_two_theta;
   ErrorColumn errors;
   /// There is at least one point.
-  std::string (*text)(std::span<const Point> points, const PatternLabel& label);
+  std::string (*text)(std::span<const TextPoint> points, const PatternLabel& label);
 };
 
 std::span<const TextFormat> text_formats();
