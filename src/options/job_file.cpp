@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <numeric>
 #include <utility>
 
@@ -233,10 +234,11 @@ class Reader {
   }
 
   [[nodiscard]] std::string located(const Option& option, const std::string& value) const {
-    const bool names_file = option.value_name == "FILE" ||
-                            (option.value_name == "PATH" &&
-                             (value.find("::") != std::string::npos || value.starts_with("silx:")));
-    return names_file ? path_beside(path_, value) : value;
+    if (option.value_name == "FILE") return path_beside(path_, value);
+    const bool has_file = value.find("::") != std::string::npos || value.starts_with("silx:");
+    if (option.value_name != "PATH" || !has_file) return value;
+    // Resuming compares this text, which so must not depend on where the job is started.
+    return path_beside(std::filesystem::absolute(path_).lexically_normal(), value);
   }
 
   void store(const Option& option, const Item& item, OptionLayer& layer) const {

@@ -23,7 +23,6 @@ void drop_rivals(const JobOptions& upper, OptionLayer& lower) {
   }
   if (!upper.percentile.empty()) drop(lower, {"sigma_clip", "max_iter"});
   if (upper.sigma_clip) drop(lower, {"percentile"});
-  if (upper.sigma_clip && lower.options.error_model == "none") drop(lower, {"error_model"});
   if (upper.unit_azim || upper.unit) {
     JobOptions merged = upper;
     fill_unset(merged, lower.options);

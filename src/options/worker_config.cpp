@@ -191,11 +191,6 @@ class Reader {
       options.radial_range.reset();
     }
     config_.cut_at_zero = items_.boolean("chi_discontinuity_at_0").value_or(false);
-    if (config_.cut_at_zero && options.azimuth_range && options.azimuth_range->front() < 0) {
-      auto& [low, high] = *options.azimuth_range;
-      if (low < high || high < 0) high += 360;
-      low += 360;
-    }
   }
 
   /// An object with a name and the sample's angles, or just a name.

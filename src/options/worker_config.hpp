@@ -14,7 +14,7 @@ struct WorkerConfig {
   std::string poni_text;
   std::vector<std::string> flats;
   std::vector<std::string> darks;
-  /// Azimuths run from 0 to 360 degrees, not from -180 to 180.
+  /// An azimuthal axis without a range runs from 0 to 360 degrees, not from -180 to 180.
   bool cut_at_zero = false;
   std::vector<std::string> warnings;
 };

@@ -348,13 +348,12 @@ def test_settings_give_what_pyfais_worker_gives(job, settings):
         np.testing.assert_allclose(result.errors[0][bins], due.sigma[bins], rtol=tolerance)
 
 
-@pytest.mark.parametrize(("given", "ends"), [(None, [0, 360]), ([-90, -30], [270, 330])])
-def test_a_cut_at_zero_gives_positive_azimuths(job, given, ends):
-    config = {**WORKER, "nbpt_azim": 4, "azimuth_range": given}
+def test_a_cut_at_zero_starts_the_sectors_there(job):
+    config = {**WORKER, "nbpt_azim": 4}
     result = with_config(job, {**config, "chi_discontinuity_at_0": True})
-    np.testing.assert_allclose(stored(job, "data/azimuthal_axis_edges")[[0, -1]], ends, rtol=1e-6)
-    usual = with_config(job, {**config, "azimuth_range": given or [-180, 180]}).intensity
-    np.testing.assert_allclose(result.intensity, np.roll(usual, 0 if given else 2, 1), rtol=1e-6)
+    np.testing.assert_allclose(stored(job, "data/azimuthal_axis"), [45, 135, 225, 315], rtol=1e-6)
+    usual = with_config(job, {**config, "azimuth_range": [-180, 180]}).intensity
+    np.testing.assert_allclose(result.intensity, np.roll(usual, 2, 1), rtol=1e-6)
 
 
 def test_a_polarization_offset_is_in_radians_and_a_monitor_divides(job):
