@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "interruption.hpp"
-#include "options/resolve.hpp"
 #include "progress_display.hpp"
 
 namespace ringfold::app {
@@ -20,8 +19,8 @@ void print_losses(const JobReport& report) {
   for (const std::string& fault : report.faults) print_line("  " + fault);
 }
 
-std::string closing_line(const JobReport& report, const std::string& output) {
-  if (report.threads == 0) return fmt::format("{} is already complete", output);
+std::string closing_line(const JobReport& report) {
+  if (report.threads == 0) return fmt::format("{} is already complete", report.output);
   return fmt::format(
       "{} in {:.2f} s after {:.2f} s of set-up: {} frames/s on {} with {}, limited by {}",
       count_of(report.integrated, "frame"), report.seconds, report.setup_seconds,
@@ -44,21 +43,17 @@ int run(const IntegrateCommand& command, const std::string& command_line) {
   if (!command.quiet)
     observer.on_progress = [&](const Progress& progress) { display.update(progress); };
 
-  // A job file may be what names the output.
-  const std::string output = command.options.output
-                                 ? *command.options.output
-                                 : resolve_options(command.options).options.output.value_or("");
   const JobReport report = integrate(command.options, observer);
   display.clear();
   if (report.interrupted) {
     print_line(fmt::format(
         "ringfold: interrupted with {} of {} in {}.partial; --resume goes on from there",
-        report.done, count_of(report.frames, "frame"), output));
+        report.done, count_of(report.frames, "frame"), report.output));
     return kInterrupted + caught_signal();
   }
   const bool complete = report.done == report.frames;
   if (!complete) print_losses(report);
-  if (!command.quiet) print_line(closing_line(report, output));
+  if (!command.quiet) print_line(closing_line(report));
   return complete ? kSuccess : kFramesLost;
 }
 

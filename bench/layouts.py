@@ -96,7 +96,7 @@ def small_chunks(ringfold: Ringfold, folder: Path, cpus: Sequence[int]) -> list[
             for index in range(7, frames):
                 dataset.id.write_direct_chunk((index, 0, 0), chunks[index % 7])
         run = ringfold.integrate(
-            Stack(Workload("small", bins=10), folder / "small.h5", frames), "cpu", cpus
+            Stack(Workload("small", "small", bins=10), folder / "small.h5", frames), "cpu", cpus
         )
         with h5py.File(run.result) as file:
             # The solid angle is within 0.4% of 1.

@@ -30,6 +30,9 @@ struct JobObserver {
 };
 
 struct JobReport {
+  /// The result's path, which a job file may have given.
+  std::string output;
+  /// These count rows, which `sum` makes of several frames each.
   std::size_t frames = 0;
   std::size_t done = 0;
   std::size_t missing = 0;

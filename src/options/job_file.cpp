@@ -22,8 +22,8 @@ using Names = std::vector<std::string_view>;
 constexpr std::int64_t kNewestVersion = 1;
 constexpr std::string_view kVersionKey = "ringfold_job";
 /// The groups and fields that a result's entry has besides its outputs.
-constexpr std::array<std::string_view, 8> kReservedNames{
-    "data", "map", "stack", "reduction", "instrument", "monitor", "definition", "scan"};
+constexpr std::array<std::string_view, 9> kReservedNames{
+    "data", "map", "sinogram", "stack", "reduction", "instrument", "monitor", "definition", "scan"};
 /// NeXus's limit.
 constexpr std::size_t kLongestName = 63;
 

@@ -42,6 +42,7 @@ class Job {
     if (!options_.overwrite && !options_.resume) output_.check_absent();
     if (options_.report) check_report_path(*options_.report, options_.overwrite);
     check_some_frame_is_there();
+    report_.output = settings_.output;
     report_.frames = source_.rows();
   }
 

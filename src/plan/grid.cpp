@@ -20,6 +20,13 @@ void for_each_turn(double period, Visit visit) {
   for (const double turns : {1.0, -1.0, 2.0}) visit(turns * period);
 }
 
+/// Where a unit such as qy runs parallel to χ, a pixel's outline crosses itself and has next to no
+/// area. Dividing by that gives weights of any size and either sign.
+bool is_folded(std::span<const PlanEntry> entries) {
+  constexpr float kLeastWeight = -0.25F;
+  return std::ranges::any_of(entries, [](PlanEntry entry) { return entry.weight < kLeastWeight; });
+}
+
 /// A pixel at both ends of a whole circle can reach one bin twice.
 void merge_equal_bins(std::vector<PlanEntry>& entries, std::size_t first) {
   const auto begin = entries.begin() + static_cast<std::ptrdiff_t>(first);
@@ -91,7 +98,11 @@ void Grid::share(const PixelOutlines& outlines, std::size_t row, std::size_t col
     Quadrilateral pixel = outlines.ring_quadrilateral(row, column);
     if (!is_finite(extent_of(pixel.azimuthal))) return;
     for (double& corner : pixel.radial) corner = radial_.position(corner);
+    const std::size_t first = entries.size();
     split_into_rings(radial_, pixel, entries);
+    if (outlines.grows_outwards() || !is_folded(std::span(entries).subspan(first))) return;
+    entries.resize(first);
+    split_interval(radial_, radial_.position(extent), entries);
   } else {
     split_interval(radial_, radial_.position(extent), entries);
   }

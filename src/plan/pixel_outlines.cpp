@@ -14,6 +14,12 @@ Sampling sampling_for(Split split, bool with_centres) {
   return {with_centres || split != Split::full, split != Split::no};
 }
 
+bool follows_two_theta(const Unit& unit) {
+  using namespace coordinate;
+  return !unit.grazing && unit.coordinate != d_m && unit.coordinate != qx_per_nm &&
+         unit.coordinate != qy_per_nm;
+}
+
 double spread_of(const Corners& corners) {
   const Interval extent = extent_of(corners);
   return extent.high - extent.low;
@@ -35,6 +41,7 @@ PixelOutlines::PixelOutlines(const DetectorSurface& surface, const Binning& binn
     : split_(binning.split),
       mirrored_(surface.mirrored()),
       periodic_(binning.azimuthal.unit.kind == UnitKind::azimuth),
+      grows_outwards_(follows_two_theta(binning.radial.unit)),
       radial_(surface, binning.radial.unit, binning.incidence, sampling_for(split_, with_centres),
               threads),
       azimuthal_(surface, binning.azimuthal.unit, binning.incidence,
@@ -66,7 +73,7 @@ Quadrilateral PixelOutlines::ring_quadrilateral(std::size_t row, std::size_t col
 
 Quadrilateral PixelOutlines::quadrilateral(std::size_t row, std::size_t column) const {
   Quadrilateral pixel = ring_quadrilateral(row, column);
-  if (!periodic_ || spread_of(pixel.azimuthal) <= pi) return pixel;
+  if (!periodic_ || grows_outwards_ || spread_of(pixel.azimuthal) <= pi) return pixel;
   // Only the pixel that holds the beam spans more than half a turn.
   const Corners stored = azimuthal_.corners(row, column);
   for (const Corners& other : {stored, joined_across_cut(stored)}) {

@@ -27,6 +27,9 @@ class PixelOutlines {
   [[nodiscard]] const PixelCoordinate& radial() const { return radial_; }
   [[nodiscard]] const PixelCoordinate& azimuthal() const { return azimuthal_; }
 
+  /// Whether the radial unit grows with the scattering angle, as pyFAI's splitting assumes.
+  [[nodiscard]] bool grows_outwards() const { return grows_outwards_; }
+
   // For `full` splitting only:
 
   /// With its azimuths continuous across the cut.
@@ -42,6 +45,7 @@ class PixelOutlines {
   Split split_;
   bool mirrored_;
   bool periodic_;
+  bool grows_outwards_;
   PixelCoordinate radial_;
   PixelCoordinate azimuthal_;
 };

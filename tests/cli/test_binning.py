@@ -64,9 +64,22 @@ def test_the_cake_of_the_benchmark(job, device):
 def test_each_unit(job, unit):
     frames = counts(1)
     stack = job.stack(frames)
-    for split in SPLITS:
+    for split in SPLITS[:2] if unit == "qy_nm^-1" else SPLITS:
         result = job.integrate(stack, "--unit", unit, "--split", split, *POISSON)
         result.assert_like_pyfai(job.poni, frames, split, unit)
+
+
+def test_pixels_whose_outline_folds_are_split_by_length(job):
+    """Here pyFAI gives one pixel the weights -24.6 and 25.6."""
+    frames = counts(1)
+    result = job.integrate(job.stack(frames), "--unit", "qy_nm^-1", *POISSON)
+    due = pyFAI.load(str(job.poni)).integrate1d(
+        frames[0], 40, unit="qy_nm^-1", method=("full", "csr", "cython"), error_model="poisson"
+    )
+    assert np.isclose(result.intensity[0], due.intensity, rtol=5e-5).sum() >= 34
+    middle = np.s_[12:28]
+    assert result.errors[0, middle].max() < 1.3 * np.median(result.errors[0, middle])
+    assert due.sigma[middle].max() > 3 * np.median(due.sigma[middle])
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

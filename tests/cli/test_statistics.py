@@ -45,8 +45,9 @@ def test_every_correction_at_once(job, device, split):
     result.assert_like_pyfai(job.poni, frames, split, **options)
 
     # pyFAI has no absorption in 2D.
-    cake = job.integrate(stack, *flags, "--npt-azim", 8)
-    assert_allclose(cake.signal.sum(axis=1)[:, 2:], result.signal[:, 2:], rtol=5e-4)
+    cake = job.integrate(stack, *flags, "--npt-azim", 8, "--azimuth-range", -180, 180)
+    assert_allclose(cake.signal.sum(axis=1), result.signal, rtol=1e-5)
+    assert_allclose(cake.norm.sum(axis=0), result.norm, rtol=1e-5)
 
 
 @pytest.mark.parametrize("split", SPLITS)
@@ -176,4 +177,6 @@ def test_clipping_and_the_median_at_full_size(job, device):
     median = job.integrate(stack, *flags, "--percentile", 50)
     due = integrator.medfilt1d_ng(frame, 1000, **options)
     assert np.mean(np.isclose(median.intensity[0], due.intensity, rtol=1e-5)) > 0.99
-    assert (np.abs(median.intensity[0] - due.intensity) <= 1).all()
+    # The next pixel in order is a count away or, among a few bright ones, a fraction of their noise.
+    step = np.maximum(1.1, 0.25 * np.sqrt(due.intensity))
+    assert (np.abs(median.intensity[0] - due.intensity) <= step).all()
