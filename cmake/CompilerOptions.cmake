@@ -1,6 +1,7 @@
 # No fused multiply-add unless the code asks for one: the plan and the sums must not depend on what
 # the compiler chose to contract.
-set(ringfold_cxx_options -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off -fno-math-errno)
+set(ringfold_cxx_options -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off -fno-math-errno
+                         -fno-trapping-math)
 if(RINGFOLD_WERROR)
   list(APPEND ringfold_cxx_options -Werror)
 endif()

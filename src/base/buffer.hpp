@@ -10,6 +10,9 @@
 
 namespace ringfold {
 
+/// Asks for huge pages for the whole ones within, which spares large arrays most TLB misses.
+void prefer_huge_pages(void* start, std::size_t bytes);
+
 /// Aligns to a cache line, and leaves new elements unwritten so that the thread that fills a page
 /// is the first to touch it.
 template <class T>
@@ -22,7 +25,9 @@ struct BufferAllocator {
   explicit BufferAllocator(const BufferAllocator<U>& /*other*/) {}
 
   T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), kAlignment));
+    void* data = ::operator new(count * sizeof(T), kAlignment);
+    prefer_huge_pages(data, count * sizeof(T));
+    return static_cast<T*>(data);
   }
   void deallocate(T* data, std::size_t /*count*/) { ::operator delete(data, kAlignment); }
 

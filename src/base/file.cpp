@@ -1,9 +1,11 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -106,7 +108,14 @@ void File::write(std::uint64_t offset, ByteView bytes) const {
   }
 }
 
+bool File::in_memory() const {
+  struct statfs status{};
+  return ::fstatfs(descriptor_, &status) == 0 && status.f_type == TMPFS_MAGIC;
+}
+
 void File::reserve() const {
+  // Claiming memory takes as long as writing it, and the writers do it in parallel.
+  if (in_memory()) return;
   if (::fallocate(descriptor_, 0, 0, static_cast<off_t>(size_bytes())) != 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
     fail("{}: cannot write: {}", path_, errno_text(errno));

@@ -52,6 +52,8 @@ class File {
   [[nodiscard]] bool read_if_cached(std::uint64_t offset, ByteSpan bytes) const;
 
   void write(std::uint64_t offset, ByteView bytes) const;
+  /// Whether it lies on a RAM disk.
+  [[nodiscard]] bool in_memory() const;
   /// Claims the storage for all of the file, where the file system can, so that a full disk shows.
   void reserve() const;
   /// Sends written bytes on their way to storage, and does not wait for them.

@@ -18,14 +18,13 @@ Buffer<T> sample(Shape grid, std::size_t threads, ValueAt value_at) {
 
 std::size_t corner_count(std::size_t pixels, std::size_t step) { return (pixels - 1) * step + 2; }
 
-/// pyFAI works out the other units from a float32 table of the corners' places on the detector.
+}  // namespace
+
 bool has_exact_corners(const Unit& unit) {
   using namespace coordinate;
   return unit.coordinate == two_theta_rad || unit.coordinate == q_per_nm ||
          unit.coordinate == r_m || unit.coordinate == chi_rad;
 }
-
-}  // namespace
 
 PixelCoordinate::PixelCoordinate(const DetectorSurface& surface, const Unit& unit,
                                  const Incidence& incidence, Sampling sampling, std::size_t threads)
@@ -42,7 +41,7 @@ PixelCoordinate::PixelCoordinate(const DetectorSurface& surface, const Unit& uni
   }
   if (sampling.corners) {
     const Shape grid{corner_count(surface.shape().rows, corner_step_), corner_columns_};
-    const bool rounded = !has_exact_corners(unit);
+    const bool rounded = sampling.rounded_places || !has_exact_corners(unit);
     corners_ = sample<float>(grid, threads, [&](std::size_t row, std::size_t column) {
       return unit.coordinate(surface.corner(row, column, rounded), beam);
     });

@@ -14,7 +14,12 @@ namespace ringfold {
 struct Sampling {
   bool centres;
   bool corners;
+  /// Work the corners out from their places in float32, whatever the unit.
+  bool rounded_places = false;
 };
+
+/// pyFAI works out the other units from a float32 table of the corners' places on the detector.
+bool has_exact_corners(const Unit& unit);
 
 /// Values are in the base unit, and need not be finite: the logarithm of q is not, on the beam.
 class PixelCoordinate {

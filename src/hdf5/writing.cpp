@@ -69,6 +69,9 @@ Node Node::create_file(const std::string& path) {
   const std::string prefix = path + ": cannot write";
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), prefix);
   check(H5Pset_file_locking(access, false, true), prefix);
+  // Large arrays start on a page, so that they can be mapped as numbers.
+  constexpr hsize_t kPageBytes = 4096;
+  check(H5Pset_alignment(access, 64 * kPageBytes, kPageBytes), prefix);
   return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), prefix};
 }
 

@@ -23,7 +23,9 @@ std::string Frame::place() const {
 bool load_pixels(Frame& frame, ByteSpan pixels) {
   try {
     if (const auto* chunk = std::get_if<BitshuffleChunk>(&frame.content)) {
-      Bytes stored(chunk->stored.size);
+      // Fresh memory for each chunk would cost a page fault every 4 KiB.
+      thread_local Bytes stored;
+      stored.resize(chunk->stored.size);
       chunk->stored.read(0, stored);
       decode_bitshuffle(stored, BlockCodec::lz4, pixel_bytes(frame.type), 0, pixels);
     } else if (auto* loader = std::get_if<PixelLoader>(&frame.content)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "base/arithmetic.hpp"
@@ -15,20 +16,23 @@ constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
 /// An empty bin is told from a measured zero by its sign: -0 for the one, +0 for the other.
 void divide(const BinSums<const float>& sums, bool errors, double divisor, float empty,
             std::span<float> row) {
-  const std::span<const float> normalization = sums.normalization;
-  const auto ratio = [&](double numerator, std::size_t bin) {
-    return static_cast<float>(numerator / (normalization[bin] * divisor)) + 0.0F;
+  const float mark = empty == 0 ? -0.0F : empty;
+  const auto fill = [&](std::span<const float> numerators, auto ratio) {
+    for (std::size_t bin = 0; bin < row.size(); ++bin) {
+      const float value = ratio(numerators[bin], sums.normalization[bin]) + 0.0F;
+      row[bin] = sums.normalization[bin] == 0 ? mark : value;
+    }
+  };
+  // A monitor can be too large or too small for float32, but float32 is four times as fast.
+  const auto scaled = [divisor](double numerator, double normalization) {
+    return static_cast<float>(numerator / (normalization * divisor));
   };
   if (errors) {
-    for (std::size_t bin = 0; bin < row.size(); ++bin)
-      row[bin] = ratio(std::sqrt(double{sums.variance[bin]}), bin);
+    fill(sums.variance, [&](float variance, float n) { return scaled(std::sqrt(variance), n); });
+  } else if (divisor != 1) {
+    fill(sums.signal, scaled);
   } else {
-    for (std::size_t bin = 0; bin < row.size(); ++bin) row[bin] = ratio(sums.signal[bin], bin);
-  }
-  const float mark = empty == 0 ? -0.0F : empty;
-  for (std::size_t bin = 0; bin < row.size(); ++bin) {
-    const float value = row[bin];
-    row[bin] = normalization[bin] == 0 ? mark : value;
+    fill(sums.signal, std::divides());
   }
 }
 
@@ -60,6 +64,7 @@ RowWriter::RowWriter(const File& file, const ResultDescription& description, Res
     : file_(file),
       description_(description),
       layout_(std::move(layout)),
+      mapping_(file),
       recorded_(read_frame_status(file, layout_, description.rows)) {}
 
 void RowWriter::accept(const Batch& batch, const Sums& sums) {
@@ -81,23 +86,30 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
     const std::size_t row = batch.frames[frame].row;
     return arrays.in_map_order ? scan.place_in_map(row) : row;
   };
+  const auto fill = [&](std::size_t frame, std::span<float> row) {
+    if (batch.frames[frame].fault() != nullptr) {
+      std::ranges::fill(row, std::numeric_limits<float>::quiet_NaN());
+      return;
+    }
+    const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
+    divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty, row);
+  };
+  const std::size_t row_bytes = bins * sizeof(float);
   thread_local Buffer<float> gathered;
   gathered.clear();
   for (std::size_t frame = 0; frame < batch.frames.size(); ++frame) {
-    gathered.resize(gathered.size() + bins);
-    const std::span<float> row = std::span(gathered).last(bins);
-    if (batch.frames[frame].fault() != nullptr) {
-      std::ranges::fill(row, std::numeric_limits<float>::quiet_NaN());
-    } else {
-      const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
-      divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty,
-             row);
+    const auto fill_in_place = [&](std::uint8_t* place) { fill(frame, {reinterpret_cast<float*>(place), bins}); };
+    if (row_bytes >= kWriteBytes && offset % sizeof(float) == 0 &&
+        mapping_.write(offset + place_of(frame) * row_bytes, row_bytes, fill_in_place)) {
+      continue;
     }
+    gathered.resize(gathered.size() + bins);
+    fill(frame, std::span(gathered).last(bins));
     const ByteView bytes = view_bytes(gathered);
     const bool next_follows =
         frame + 1 < batch.frames.size() && place_of(frame + 1) == place_of(frame) + 1;
     if (next_follows && bytes.size() < kWriteBytes) continue;
-    const std::uint64_t start = offset + (place_of(frame) + 1) * row.size_bytes() - bytes.size();
+    const std::uint64_t start = offset + (place_of(frame) + 1) * row_bytes - bytes.size();
     file_.write(start, bytes);
     if (bytes.size() >= kWriteBytes) file_.start_storing(start, bytes.size());
     gathered.clear();

@@ -10,6 +10,7 @@
 #include "base/file.hpp"
 #include "engine/pixel_sums.hpp"
 #include "engine/sums.hpp"
+#include "output/memory_file_mapping.hpp"
 #include "output/result_layout.hpp"
 
 namespace ringfold {
@@ -38,6 +39,7 @@ class RowWriter final : public Sink {
   const File& file_;
   const ResultDescription& description_;
   ResultLayout layout_;
+  MemoryFileMapping mapping_;
 
   /// As in the file.
   std::vector<FrameStatus> recorded_;

@@ -22,19 +22,20 @@ std::uint32_t add_values(const Ingredient& ingredient, const T* values, Sum* tar
     const T* from = values + row * columns;
     Sum* to = target + (ingredient.first_row + row) * target_columns;
     // Without branches, so that the compiler can use vectors.
-    unsigned unusual = 0;
+    const auto within = [](T value, ValueRange<T> range) {
+      return unsigned{value >= range.low} & unsigned{value <= range.high};
+    };
+    unsigned doubtful = 0;
     for (std::size_t column = 0; column < columns; ++column) {
       const T value = from[column];
-      to[column] += static_cast<Sum>(value);
-      unusual |= unsigned{value < rule.allowed.low} | unsigned{value > rule.allowed.high} |
-                 unsigned{value < rule.plausible.low} | unsigned{value > rule.plausible.high} |
-                 (unsigned{value >= rule.dummy.low} & unsigned{value <= rule.dummy.high});
+      const unsigned valid = within(value, rule.allowed) & ~within(value, rule.dummy);
+      const float penalty = valid != 0 ? 0 : std::numeric_limits<float>::quiet_NaN();
+      to[column] += static_cast<float>(value) + penalty;
+      doubtful |= valid & ~within(value, rule.plausible);
     }
-    for (std::size_t column = 0; unusual != 0 && column < columns; ++column) {
-      if (!rule.valid(from[column])) {
-        to[column] = std::numeric_limits<Sum>::quiet_NaN();
-      } else if (!rule.plausible.contains(from[column]) && !ingredient.masked.empty() &&
-                 ingredient.masked[row * columns + column] == 0) {
+    for (std::size_t column = 0; doubtful != 0 && column < columns; ++column) {
+      if (rule.valid(from[column]) && !ingredient.masked.empty() &&
+          ingredient.masked[row * columns + column] == 0) {
         suspects |= rule.suspicion(from[column]);
       }
     }

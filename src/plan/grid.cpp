@@ -48,10 +48,12 @@ Grid::Grid(const Binning& binning, BinAxis radial, std::optional<BinAxis> azimut
     : split_(binning.split),
       form_(binning.form),
       radial_(std::move(radial)),
-      azimuthal_(std::move(azimuthal)),
-      selection_period_(binning.azimuthal.unit.kind == UnitKind::azimuth ? 2 * std::numbers::pi : 0) {
-  if (form_ == Form::curve && binning.azimuthal.range)
-    selection_ = base_range(binning.azimuthal.unit, *binning.azimuthal.range);
+      azimuthal_(std::move(azimuthal)) {
+  if (form_ != Form::curve || !binning.azimuthal.range) return;
+  selection_ = base_range(binning.azimuthal.unit, *binning.azimuthal.range);
+  // A range that stops short of the cut takes the very pixels that pyFAI takes.
+  if (binning.azimuthal.unit.kind == UnitKind::azimuth && selection_->high > std::numbers::pi)
+    selection_period_ = 2 * std::numbers::pi;
 }
 
 void Grid::describe(Plan& plan) const {

@@ -39,7 +39,7 @@ class Grid {
   std::optional<BinAxis> azimuthal_;
   /// In the base unit. A curve takes the whole of each pixel that touches it, as in pyFAI.
   std::optional<Interval> selection_;
-  double selection_period_;
+  double selection_period_ = 0;
 };
 
 }  // namespace ringfold

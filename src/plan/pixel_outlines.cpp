@@ -14,6 +14,14 @@ Sampling sampling_for(Split split, bool with_centres) {
   return {with_centres || split != Split::full, split != Split::no};
 }
 
+Sampling azimuthal_sampling(const Binning& binning, bool with_centres) {
+  Sampling sampling = uses_azimuth(binning) ? sampling_for(binning.split, with_centres)
+                                            : Sampling{false, binning.split == Split::full};
+  // pyFAI makes both coordinates of a corner from the same place.
+  sampling.rounded_places = !has_exact_corners(binning.radial.unit);
+  return sampling;
+}
+
 bool follows_two_theta(const Unit& unit) {
   using namespace coordinate;
   return !unit.grazing && unit.coordinate != d_m && unit.coordinate != qx_per_nm &&
@@ -45,8 +53,7 @@ PixelOutlines::PixelOutlines(const DetectorSurface& surface, const Binning& binn
       radial_(surface, binning.radial.unit, binning.incidence, sampling_for(split_, with_centres),
               threads),
       azimuthal_(surface, binning.azimuthal.unit, binning.incidence,
-                 uses_azimuth(binning) ? sampling_for(split_, with_centres)
-                                       : Sampling{false, split_ == Split::full},
+                 azimuthal_sampling(binning, with_centres),
                  threads) {}
 
 Interval PixelOutlines::extent(const PixelCoordinate& coordinate, bool periodic, std::size_t row,

@@ -1,5 +1,7 @@
 """Cakes, units, ranges, profiles and uneven bins, against pyFAI where it has them."""
 
+import tempfile
+
 import h5py
 import numpy as np
 import pyFAI
@@ -29,7 +31,7 @@ def assert_like_cake(result, due, split, cells=np.s_[:, :]):
     assert_allclose(result.azimuthal, due.azimuthal, rtol=1e-7, atol=1e-9)
     # pyFAI splits in float32, which leaves up to 1e-5 of a pixel in cells that it misses. So its
     # weights are only good to 2e-4 in cells that hold a twentieth of a pixel or more.
-    solid = np.abs(due.count[cells]) > (0.05 if split == "full" else 0)
+    solid = due.count[cells] > (0.05 if split == "full" else 0)
     tolerance = 2e-4 if split == "full" else 1e-5
     assert solid.any()
     assert_allclose(result.intensity[0][cells][solid], due.intensity[cells][solid], rtol=tolerance)
@@ -242,3 +244,14 @@ def test_an_empty_bin_is_told_from_a_measured_zero_by_its_sign(job, device):
     assert (result.intensity == 0).all()
     assert 0 < (result.norm == 0).sum() < 40
     np.testing.assert_array_equal(np.signbit(result.intensity[0]), result.norm == 0)
+
+
+def test_large_rows_on_a_ram_disk_are_the_same(job):
+    stack = job.stack(counts(5))
+    flags = [stack, "--npt", 1001, "--npt-azim", 77, *POISSON, "--normalization", 3]
+    due = job.integrate(*flags)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        job.run(*flags, "-o", f"{folder}/out.h5")
+        found = Result.read(f"{folder}/out.h5")
+    assert found.intensity.tobytes() == due.intensity.tobytes()
+    assert found.errors.tobytes() == due.errors.tobytes()

@@ -138,7 +138,7 @@ def test_a_report_replaces_only_a_report(job, stack):
         (["--device", "cuda", "--simd", "scalar"], "--simd is for the CPU"),
         (["--sharpen", "3"], "the option --sharpen is not supported"),
         (["--npt", "0"], "--npt is 0"),
-        (["--npt", "2000000"], "from 1 to 1048576"),
+        (["--npt", "5000000"], "from 1 to 4194304"),
         (["--npt", "1e3"], "--npt takes a whole number"),
         (["--threads", "0"], "--threads is 0"),
         (["--polarization", "1.5"], "from -1 to 1"),

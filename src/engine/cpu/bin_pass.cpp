@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <span>
 
@@ -11,6 +10,25 @@ namespace {
 
 constexpr float kDropped = std::numeric_limits<float>::quiet_NaN();
 
+/// Returns the kSuspect bits.
+template <class T>
+std::uint32_t gather_band(std::span<const BandEntry> entries, const T* frame,
+                          const PixelRule<T> rule, const float* given_variance, float* raw) {
+  // The rows are too far apart for the processor to see what comes next.
+  constexpr std::size_t kLookAhead = 128;
+  std::uint32_t suspects = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + kLookAhead < entries.size()) __builtin_prefetch(frame + entries[i + kLookAhead].pixel);
+    const auto [pixel, place] = entries[i];
+    const T value = frame[pixel];
+    const bool valid =
+        rule.valid(value) && (given_variance == nullptr || usable_variance(given_variance[pixel]));
+    raw[place] = valid ? static_cast<float>(value) : kDropped;
+    if (!rule.plausible.contains(value) && valid) suspects |= rule.suspicion(value);
+  }
+  return suspects;
+}
+
 /// The `Bin` of reduce_bin. It is filled anew for each bin, and stays in the cache meanwhile.
 class GatheredBin {
  public:
@@ -18,24 +36,25 @@ class GatheredBin {
               const float* given_variance)
       : plan_(plan), statistic_(statistic), kernels_(kernels), given_variance_(given_variance) {}
 
-  /// Returns the kSuspect bits.
-  template <class T>
-  std::uint32_t gather(std::size_t bin, const T* frame, const PixelRule<T> rule) {
+  /// `raw` has the bin's values as they are stored, and NaN for the invalid ones.
+  void fill(std::size_t bin, const float* raw) {
     first_ = plan_.first_entry[bin];
     count_ = plan_.first_entry[bin + 1] - first_;
     values_.resize(count_ + BinMajorPlan::kPadding);
-    const std::uint32_t* pixels = plan_.pixels.data() + first_;
-    float* values = values_.data();
-    std::uint32_t suspects = 0;
-    for (std::size_t i = 0, count = count_; i < count; ++i) {
-      const T raw = frame[pixels[i]];
-      const bool valid = rule.valid(raw) &&
-                         (given_variance_ == nullptr || usable_variance(given_variance_[pixels[i]]));
-      values[i] = valid ? static_cast<float>(raw) : kDropped;
-      if (!rule.plausible.contains(raw) && valid) suspects |= rule.suspicion(raw);
+    const std::span values(values_.data(), count_);
+    std::fill(values_.begin() + count_, values_.end(), kDropped);
+    const float* normalizations = plan_.normalizations.data() + first_;
+    const float* darks = plan_.darks.empty() ? nullptr : plan_.darks.data() + first_;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = (darks != nullptr ? raw[i] - darks[i] : raw[i]) / normalizations[i];
+
+    if (!statistic_.uses_pixel_variance()) return;
+    variances_.assign(values_.size(), 0);
+    const float floor = statistic_.variance_floor();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      variances_[i] = given_variance_ != nullptr ? given_variance_[plan_.pixels[first_ + i]]
+                                                 : std::max(floor, raw[i]);
     }
-    correct();
-    return suspects;
   }
 
   [[nodiscard]] Moments measure(ValueWindow window, double centre) const {
@@ -103,24 +122,6 @@ class GatheredBin {
     return (a < c) == (c < b) ? c : a;
   }
 
-  /// From raw values to x, and to their variances.
-  void correct() {
-    const std::span values(values_.data(), count_);
-    std::fill(values_.begin() + count_, values_.end(), kDropped);
-    if (statistic_.uses_pixel_variance()) {
-      variances_.assign(values_.size(), 0);
-      const float floor = statistic_.variance_floor();
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        variances_[i] = given_variance_ != nullptr ? given_variance_[plan_.pixels[first_ + i]]
-                                                   : std::max(floor, values[i]);
-      }
-    }
-    if (!plan_.darks.empty()) {
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] -= plan_.darks[first_ + i];
-    }
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] /= plan_.normalizations[first_ + i];
-  }
-
   const BinMajorPlan& plan_;
   const Statistic& statistic_;
   const Kernels& kernels_;
@@ -135,23 +136,30 @@ class GatheredBin {
 }  // namespace
 
 std::uint32_t reduce_bins(const Reduction& reduction, const Statistic& statistic,
-                          const BinMajorPlan& plan, const Kernels& kernels, PixelType type,
+                          const BandLayout& bands, const Kernels& kernels, PixelType type,
                           ByteView pixels, const BinSums<float>& sums) {
-  GatheredBin gathered(
-      plan, statistic, kernels,
-      statistic.error_model == ErrorModel::variance ? reduction.variance_of(pixels) : nullptr);
+  const float* given_variance =
+      statistic.error_model == ErrorModel::variance ? reduction.variance_of(pixels) : nullptr;
+  const std::vector<std::uint32_t>& first_entry = bands.bins.first_entry;
+  GatheredBin gathered(bands.bins, statistic, kernels, given_variance);
+  Buffer<float> raw;
   std::uint32_t suspects = 0;
-  const auto gather = visit_pixel_type(type, [&]<class T>(T) -> std::function<void(std::size_t)> {
-    return [&, rule = make_pixel_rule<T>(reduction.invalid_pixels)](std::size_t bin) {
-      suspects |= gathered.gather(bin, reinterpret_cast<const T*>(pixels.data()), rule);
-    };
-  });
-  for (std::size_t bin = 0; bin < sums.signal.size(); ++bin) {
-    gather(bin);
-    const BinTotals totals = reduce_bin(gathered, statistic);
-    sums.signal[bin] = totals.signal;
-    sums.normalization[bin] = totals.normalization;
-    if (statistic.has_errors()) sums.variance[bin] = totals.variance;
+  for (std::size_t band = 0; band + 1 < bands.first_bin.size(); ++band) {
+    const std::size_t end_bin = bands.first_bin[band + 1];
+    const std::size_t first = first_entry[bands.first_bin[band]];
+    raw.resize(first_entry[end_bin] - first);
+    suspects |= visit_pixel_type(type, [&]<class T>(T) {
+      return gather_band(std::span(bands.entries).subspan(first, raw.size()),
+                         reinterpret_cast<const T*>(pixels.data()),
+                         make_pixel_rule<T>(reduction.invalid_pixels), given_variance, raw.data());
+    });
+    for (std::size_t bin = bands.first_bin[band]; bin < end_bin; ++bin) {
+      gathered.fill(bin, raw.data() + (first_entry[bin] - first));
+      const BinTotals totals = reduce_bin(gathered, statistic);
+      sums.signal[bin] = totals.signal;
+      sums.normalization[bin] = totals.normalization;
+      if (statistic.has_errors()) sums.variance[bin] = totals.variance;
+    }
   }
   return suspects;
 }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "engine/bin_major_plan.hpp"
+#include "engine/cpu/band_layout.hpp"
 #include "engine/cpu/kernels.hpp"
 #include "engine/engine.hpp"
 
@@ -11,7 +11,7 @@ namespace ringfold::cpu {
 
 /// Returns the frame's kSuspect bits.
 std::uint32_t reduce_bins(const Reduction& reduction, const Statistic& statistic,
-                          const BinMajorPlan& plan, const Kernels& kernels, PixelType type,
+                          const BandLayout& bands, const Kernels& kernels, PixelType type,
                           ByteView pixels, const BinSums<float>& sums);
 
 }  // namespace ringfold::cpu

@@ -50,7 +50,7 @@ class CpuWorker final : public Worker {
           pattern.statistic.additive()
               ? cpu::sum_decoded_frame(pattern, layout.tiles, reduction_.invalid_pixels, type,
                                        pixels_, sums_.of(frame, i))
-              : cpu::reduce_bins(reduction_, pattern.statistic, layout.bins, kernels_, type,
+              : cpu::reduce_bins(reduction_, pattern.statistic, layout.bands, kernels_, type,
                                  pixels_, sums_.of(frame, i));
     }
     if (reduction_.stack_stats) stack_.add(type, pixels_, reduction_.invalid_pixels);

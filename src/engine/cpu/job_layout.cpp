@@ -18,7 +18,7 @@ JobLayout make_job_layout(const Reduction& reduction, std::size_t threads) {
     if (pattern.statistic.additive()) {
       layout.tiles = make_tile_layout(*pattern.plan, threads);
     } else {
-      layout.bins = make_bin_major_plan(pattern);
+      layout.bands = make_band_layout(pattern);
     }
     if (!job.fused) continue;
     layout.constants.emplace(pattern, threads);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/bin_major_plan.hpp"
+#include "engine/cpu/band_layout.hpp"
 #include "engine/cpu/bin_constants.hpp"
 #include "engine/cpu/tile_layout.hpp"
 #include "engine/reduction.hpp"
@@ -17,7 +17,7 @@ struct PatternLayout {
   /// For an additive pattern.
   TileLayout tiles;
   /// For any other.
-  BinMajorPlan bins;
+  BandLayout bands;
   /// For the fused pass.
   std::optional<BinConstants> constants;
 };

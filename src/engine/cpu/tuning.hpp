@@ -25,6 +25,9 @@ inline constexpr std::size_t kLongestRun = 32;
 /// neighbours, so that pixels shared between bins are still in L1 when they are needed again.
 inline constexpr std::size_t kSortedRuns = 64;
 
+/// A band's values take 256 KiB, and stay in L2. It is about a cache line wide on a large detector.
+inline constexpr std::size_t kBandEntries = std::size_t{1} << 16;
+
 /// A cached chunk is read in pieces this large, which are decoded before they leave the cache.
 inline constexpr std::size_t kReadWindowBytes = std::size_t{32} << 10;
 
