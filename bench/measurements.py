@@ -95,7 +95,9 @@ class StackBench:
     def plain_write(self) -> Row:
         """How many results a second the storage takes when nothing else is done."""
         row_bytes = 4 * self.stack.workload.bins * (self.stack.workload.sectors or 1)
-        seconds = page_cache.write_through(self.ringfold.results / "plain.bin", row_bytes, self.stack.frames)
+        seconds = page_cache.write_through(
+            self.ringfold.results / "plain.bin", row_bytes, self.stack.frames
+        )
         return {
             "stack": self.stack.workload.name,
             "rows/s": self.stack.frames / seconds,

@@ -21,7 +21,8 @@ void transpose_rows(WordVector (&rows)[8]) {
 #pragma GCC unroll 8
     for (unsigned row = 0; row < 8; ++row) {
       if ((row & distance) != 0) continue;
-      const WordVector change = ((rows[row] >> distance) ^ rows[row + distance]) & kLowBlocks[round];
+      const WordVector change =
+          ((rows[row] >> distance) ^ rows[row + distance]) & kLowBlocks[round];
       rows[row + distance] ^= change;
       rows[row] ^= change << distance;
     }

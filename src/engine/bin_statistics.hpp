@@ -88,7 +88,7 @@ RINGFOLD_SHARED void keep_quantiles(Bin& bin, const Statistic& statistic) {
 }
 
 template <class Bin>
-RINGFOLD_SHARED Moments measure_accurately(Bin& bin, const Statistic& statistic, 
+RINGFOLD_SHARED Moments measure_accurately(Bin& bin, const Statistic& statistic,
                                            ValueWindow window) {
   // The scatter about a distant centre is a small difference of large sums.
   constexpr double kMostCancellation = 1e5;

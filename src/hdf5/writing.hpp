@@ -25,7 +25,8 @@ class Node {
 
   Node group(const char* name, const char* nexus_class) const;
   Node field(const char* name, const Value& value) const;
-  Node array(const char* name, std::span<const double> values, std::span<const hsize_t> extent) const;
+  Node array(const char* name, std::span<const double> values,
+             std::span<const hsize_t> extent) const;
   /// A soft link to an absolute path.
   void link(const char* name, const std::string& target) const;
   Node dataset(const char* name, hid_t type, std::span<const hsize_t> extent, hid_t creation) const;

@@ -45,7 +45,8 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   std::vector<double> values(count);
   hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
               name);
-  for (const std::string& units : hdf5::read_text_attribute(dataset, "units")) counter.units = units;
+  for (const std::string& units : hdf5::read_text_attribute(dataset, "units"))
+    counter.units = units;
   links.add(file_name, false);
   if (!constant && count > 0) {
     // HDF5 has answered with the fill value for whatever is absent.
@@ -65,7 +66,8 @@ void append_header_values(const FrameSet::Input& input, const std::string& key, 
     const std::optional<std::string> text = stack->header_value(index, key);
     if (!text) fail("{}: has no header item '{}'", input.info.name, key);
     const std::optional<double> value = parse_number<double>(*text);
-    if (!value) fail("{}: its {} is '{}', which is not a number", input.info.name, key, excerpt(*text));
+    if (!value)
+      fail("{}: its {} is '{}', which is not a number", input.info.name, key, excerpt(*text));
     counter.values.push_back(*value);
   }
 }

@@ -19,8 +19,8 @@ class MemoryFileMapping {
   MemoryFileMapping& operator=(const MemoryFileMapping&) = delete;
   ~MemoryFileMapping();
 
-  /// Has `fill` write that part of the file in place. Returns false, and does nothing, if it cannot:
-  /// an ordinary write then either works or says what is wrong.
+  /// Has `fill` write that part of the file in place. Returns false, and does nothing, if it
+  /// cannot: an ordinary write then either works or says what is wrong.
   bool write(std::uint64_t offset, std::size_t count,
              const std::function<void(std::uint8_t*)>& fill) const;
 

@@ -91,7 +91,8 @@ void write_output(const Node& entry, const Node& reduction, const OutputDescript
   write_instrument(entry, description.wavelength_m);
   write_fields(reduction.group("input", "NXparameters"), output.parameters);
   if (scan.monitor)
-    write_counter(entry.group("monitor", "NXmonitor"), {"data", scan.monitor->units, scan.monitor->values});
+    write_counter(entry.group("monitor", "NXmonitor"),
+                  {"data", scan.monitor->units, scan.monitor->values});
   write_data(entry, output, description.rows);
   if (scan.has_map()) write_scan_map(entry, output, scan);
 }

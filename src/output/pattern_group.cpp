@@ -31,7 +31,8 @@ Node signal_group(const Node& parent, const char* name, const std::vector<std::s
   group.attribute("signal", "I").attribute("axes", axes);
   group.attribute("interpretation", as_image ? "image" : "spectrum");
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    if (axes[i] != ".") group.attribute((axes[i] + "_indices").c_str(), static_cast<std::int64_t>(i));
+    if (axes[i] != ".")
+      group.attribute((axes[i] + "_indices").c_str(), static_cast<std::int64_t>(i));
   }
   return group;
 }
@@ -44,7 +45,8 @@ Node writable_array(const Node& group, const char* name, hid_t type, const hdf5:
   const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
   H5Pset_fill_time(creation, bytes <= kMostFilledBytes ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER);
-  const double fill = H5Tget_class(type) == H5T_FLOAT ? std::numeric_limits<double>::quiet_NaN() : 0;
+  const double fill =
+      H5Tget_class(type) == H5T_FLOAT ? std::numeric_limits<double>::quiet_NaN() : 0;
   H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill);
   return group.dataset(name, type, extent, creation);
 }

@@ -28,7 +28,9 @@ struct OutputDescription {
   Fields parameters;
 
   /// "/entry", or its subentry.
-  [[nodiscard]] std::string entry_path() const { return name.empty() ? "/entry" : "/entry/" + name; }
+  [[nodiscard]] std::string entry_path() const {
+    return name.empty() ? "/entry" : "/entry/" + name;
+  }
 };
 
 struct Scan {

@@ -54,10 +54,12 @@ void write_stack_images(const File& file, const StackArrays& arrays,
     file.write(offset, view_bytes(image));
   };
   write(arrays.sum, [](const PixelSums& pixel) { return pixel.sum.high; });
-  write(arrays.largest, [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.largest : kNan; });
+  write(arrays.largest,
+        [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.largest : kNan; });
   write(arrays.variance,
         [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.variance() : kNan; });
-  write(arrays.count, [](const PixelSums& pixel) { return static_cast<std::uint32_t>(pixel.count); });
+  write(arrays.count,
+        [](const PixelSums& pixel) { return static_cast<std::uint32_t>(pixel.count); });
 }
 
 RowWriter::RowWriter(const File& file, const ResultDescription& description, ResultLayout layout)
@@ -92,13 +94,16 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
       return;
     }
     const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
-    divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty, row);
+    divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty,
+           row);
   };
   const std::size_t row_bytes = bins * sizeof(float);
   thread_local Buffer<float> gathered;
   gathered.clear();
   for (std::size_t frame = 0; frame < batch.frames.size(); ++frame) {
-    const auto fill_in_place = [&](std::uint8_t* place) { fill(frame, {reinterpret_cast<float*>(place), bins}); };
+    const auto fill_in_place = [&](std::uint8_t* place) {
+      fill(frame, {reinterpret_cast<float*>(place), bins});
+    };
     if (row_bytes >= kWriteBytes && offset % sizeof(float) == 0 &&
         mapping_.write(offset + place_of(frame) * row_bytes, row_bytes, fill_in_place)) {
       continue;

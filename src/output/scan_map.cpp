@@ -38,7 +38,8 @@ std::optional<std::vector<double>> motor_positions(const Counter& counter, const
     means[step_of(row)] += counter.values[row] - first[step_of(row)];
   double least_move = std::numeric_limits<double>::infinity();
   for (std::size_t step = 0; step < steps; ++step) {
-    means[step] = first[step] + means[step] * static_cast<double>(steps) / static_cast<double>(rows);
+    means[step] =
+        first[step] + means[step] * static_cast<double>(steps) / static_cast<double>(rows);
     if (step == 0) continue;
     const double move = (means[step] - means[step - 1]) * (means[1] > means[0] ? 1 : -1);
     if (!(move > 0)) return std::nullopt;

@@ -15,8 +15,8 @@ constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
 
 }  // namespace
 
-Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status,
-                 std::size_t most_frames, std::size_t workers)
+Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
+                 std::size_t workers)
     : source_(source), status_(std::move(status)) {
   const std::size_t to_do =
       status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));

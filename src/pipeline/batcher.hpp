@@ -13,8 +13,8 @@ namespace ringfold {
 class Batcher {
  public:
   /// Leaves out the rows that `status` marks as done.
-  Batcher(RowSource& source, std::vector<FrameStatus> status,
-          std::size_t most_frames, std::size_t workers);
+  Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
+          std::size_t workers);
 
   /// Empty at the end.
   std::optional<Batch> next();

@@ -26,8 +26,8 @@ Detector fit_detector(const PoniFile& poni, const FrameSet& frames,
   const std::string found = to_string(frames.shape());
   const std::optional<Detector> fitted = read_out_as(described, frames.shape());
   if (!fitted) {
-    fail("{}: describes a detector ({}) of {} pixels, but the frames of {} are {}",
-         poni.path, described.name, due, frames.inputs().front().info.name, found);
+    fail("{}: describes a detector ({}) of {} pixels, but the frames of {} are {}", poni.path,
+         described.name, due, frames.inputs().front().info.name, found);
   }
   if (due != found) {
     warnings.push_back(
@@ -39,8 +39,7 @@ Detector fit_detector(const PoniFile& poni, const FrameSet& frames,
 }
 
 /// `role` is "mask", "flat", "absorption" or "dark".
-Image read_image(const std::string& name, std::string_view role, Shape shape,
-                 Findings& findings) {
+Image read_image(const std::string& name, std::string_view role, Shape shape, Findings& findings) {
   const InputName input = parse_input_name(name);
   const auto stack = open_images(input, {std::nullopt, role == "mask"});
   const StackInfo& info = stack->info();
@@ -119,7 +118,8 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
   corrections.masked = std::move(masked);
   corrections.solid_angle = !options.no_solid_angle;
   corrections.polarization_factor = options.polarization;
-  corrections.polarization_offset_rad = options.polarization_offset.value_or(0) * std::numbers::pi / 180;
+  corrections.polarization_offset_rad =
+      options.polarization_offset.value_or(0) * std::numbers::pi / 180;
   corrections.flat = read_mean(own.flats, "flat", shape, findings);
   if (own.files.absorption)
     corrections.absorption = read_mean({*own.files.absorption}, "absorption", shape, findings);

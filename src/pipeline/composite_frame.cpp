@@ -70,7 +70,8 @@ Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping
     const Frame& frame = ingredient.frame;
     if (frame.fault() != nullptr) return std::move(ingredient.frame);
     composite.files.insert(composite.files.end(), frame.files.begin(), frame.files.end());
-    if (const auto* own = std::get_if<PixelLoader>(&frame.content)) loader.held_bytes += own->held_bytes;
+    if (const auto* own = std::get_if<PixelLoader>(&frame.content))
+      loader.held_bytes += own->held_bytes;
   }
   composite.type = PixelType::float32;
   composite.source = ingredients.front().frame.source;
@@ -84,7 +85,8 @@ Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping
     thread_local Buffer<double> sums;
     sums.resize(pixels.size());
     add_all(*parts, std::span(sums), shape.columns, suspects);
-    std::ranges::transform(sums, pixels.begin(), [](double sum) { return static_cast<float>(sum); });
+    std::ranges::transform(sums, pixels.begin(),
+                           [](double sum) { return static_cast<float>(sum); });
   };
   composite.content = std::move(loader);
   return composite;

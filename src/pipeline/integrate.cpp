@@ -55,8 +55,8 @@ class Job {
     warn(device.warning());
     report_.device = device.description();
 
-    const ResultDescription description = describe_result(
-        {settings_, source_, reduction, device, observer_.command});
+    const ResultDescription description =
+        describe_result({settings_, source_, reduction, device, observer_.command});
     if (const auto status = finished_already(output_, options_, description)) {
       report_.done = count_rows(*status, FrameStatus::done);
       report_.missing = count_rows(*status, FrameStatus::missing);
@@ -64,12 +64,10 @@ class Job {
     } else {
       const bool resuming = options_.resume && output_.partial_exists();
       if (resuming) check_resumable(output_, options_, description.fingerprint);
-      const auto engine =
-          device.make_engine(reduction, threads_);
+      const auto engine = device.make_engine(reduction, threads_);
       if (!resuming)
-        output_.create_partial(options_.overwrite, [&](const std::string& path) {
-          lay_out_result(path, description);
-        });
+        output_.create_partial(options_.overwrite,
+                               [&](const std::string& path) { lay_out_result(path, description); });
       fill_rows(*engine, description);
     }
     if (options_.report) write_report(*options_.report, report_);
@@ -112,7 +110,8 @@ class Job {
 
   void fill_rows(Engine& engine, const ResultDescription& description) {
     const ResultLayout layout = locate_arrays(output_.partial_path(), description);
-    std::vector<FrameStatus> status = read_frame_status(output_.partial(), layout, description.rows);
+    std::vector<FrameStatus> status =
+        read_frame_status(output_.partial(), layout, description.rows);
     if (layout.stack && count_rows(status, FrameStatus::done) > 0) {
       warn("--stack-stats keeps its sums in memory, so every frame is read again");
       std::ranges::fill(status, FrameStatus::pending);

@@ -44,15 +44,17 @@ void protect_inputs(const Settings& settings, const Links& links) {
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-const ResultDescription& description) {
+                                                         const ResultDescription& description) {
   if (!options.resume || output.partial_exists() || !output.finished_exists()) return std::nullopt;
   try {
-    if (const auto changed = difference(read_fingerprint(output.path()), description.fingerprint, false)) {
+    if (const auto changed =
+            difference(read_fingerprint(output.path()), description.fingerprint, false)) {
       fail("{}: is the result of another job: {}; --overwrite replaces it", output.path(),
            *changed);
     }
     std::vector<FrameStatus> status =
-        read_frame_status(File::open_input(output.path()), locate_arrays(output.path(), description), description.rows);
+        read_frame_status(File::open_input(output.path()),
+                          locate_arrays(output.path(), description), description.rows);
     if (std::ranges::count(status, FrameStatus::pending) > 0) {
       fail("{}: is unfinished; rename it to {} to resume it", output.path(), output.partial_path());
     }
@@ -65,8 +67,7 @@ const ResultDescription& description) {
 
 void check_resumable(const OutputFile& output, const JobOptions& options,
                      const std::string& fingerprint) {
-  if (const auto changed =
-          difference(read_fingerprint(output.partial_path()), fingerprint, true)) {
+  if (const auto changed = difference(read_fingerprint(output.partial_path()), fingerprint, true)) {
     fail("{}: cannot be resumed: {}; --overwrite without --resume starts again",
          output.partial_path(), *changed);
   }

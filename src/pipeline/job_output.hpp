@@ -17,7 +17,7 @@ void protect_inputs(const Settings& settings, const Links& links);
 /// The status of each row, if the job is to be resumed and the output is already its whole result.
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-const ResultDescription& description);
+                                                         const ResultDescription& description);
 
 /// Refuses to resume a partial file of another job.
 void check_resumable(const OutputFile& output, const JobOptions& options,

@@ -23,7 +23,8 @@ std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& fram
                                   std::size_t rows) {
   const FrameSet::Input& first = frames.inputs().front();
   if (const auto& map = settings.options.map) {
-    const std::vector shape{static_cast<std::size_t>((*map)[0]), static_cast<std::size_t>((*map)[1])};
+    const std::vector shape{static_cast<std::size_t>((*map)[0]),
+                            static_cast<std::size_t>((*map)[1])};
     if (shape[0] * shape[1] == rows) return shape;
     fail("{}: --map {} {} has {} points, but the result has {}; --frames chooses which to take",
          first.info.name, shape[0], shape[1], shape[0] * shape[1], count_of(rows, "row"));
@@ -36,7 +37,8 @@ std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& fram
 std::string field_name(std::string name, std::set<std::string>& taken) {
   std::ranges::replace_if(
       name, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '_');
-  if (name.empty() || std::isdigit(static_cast<unsigned char>(name.front())) != 0) name.insert(0, "_");
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name.front())) != 0)
+    name.insert(0, "_");
   std::string unique = name;
   for (int number = 2; !taken.insert(unique).second; ++number)
     unique = fmt::format("{}_{}", name, number);

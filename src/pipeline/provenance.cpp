@@ -71,11 +71,13 @@ void add_module(const JobFacts& job, std::size_t number, Fingerprint& items) {
 
 void add_output(const OutputSettings& output, Fingerprint& items) {
   const std::string whose = output.name.empty() ? "" : " of " + output.name;
-  if (output.options.edges) items["the list of edges" + whose] = checksum(view_bytes(output.binning.radial.edges));
+  if (output.options.edges)
+    items["the list of edges" + whose] = checksum(view_bytes(output.binning.radial.edges));
   for (const Option& option : option_table()) {
     auto text = option.role == OptionRole::result ? option.text_in(output.options) : std::nullopt;
     if (!text) continue;
-    std::ranges::replace_if(*text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+    std::ranges::replace_if(
+        *text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
     items[option.flag() + (option.scope == OptionScope::output ? whose : "")] = *text;
   }
 }
@@ -145,8 +147,9 @@ void list_module(const JobFacts& job, std::size_t number, Fields& fields) {
   fields.emplace_back("poni" + suffix, job.settings.modules[number].poni.text);
   fields.emplace_back("input_files" + suffix, names);
   fields.emplace_back("input_frames" + suffix, counts);
-  fields.emplace_back("masked_pixels" + suffix,
-                      std::ranges::count_if(corrections.masked, [](std::uint8_t pixel) { return pixel != 0; }));
+  fields.emplace_back(
+      "masked_pixels" + suffix,
+      std::ranges::count_if(corrections.masked, [](std::uint8_t pixel) { return pixel != 0; }));
   for (const auto& [name, bytes] : images_of(corrections))
     fields.emplace_back(fmt::format("{}_checksum{}", name, suffix), checksum(bytes));
 }
@@ -162,21 +165,22 @@ Fields list_provenance(const JobFacts& job) {
 
 ResultDescription describe_result(const JobFacts& job) {
   const Settings& settings = job.settings;
-  ResultDescription result{
-      .rows = job.source.rows(),
-      .outputs = {},
-      .scan = job.source.scan(),
-      .stack_shape = job.reduction.stack_stats ? std::optional(job.reduction.shape()) : std::nullopt,
-      .wavelength_m = settings.modules.front().poni.geometry.wavelength_m,
-      .solid_angle_applied = !settings.options.no_solid_angle,
-      .polarization_applied = settings.options.polarization.has_value(),
-      .provenance = list_provenance(job),
-      .fingerprint = make_fingerprint(job)};
+  ResultDescription result{.rows = job.source.rows(),
+                           .outputs = {},
+                           .scan = job.source.scan(),
+                           .stack_shape = job.reduction.stack_stats
+                                              ? std::optional(job.reduction.shape())
+                                              : std::nullopt,
+                           .wavelength_m = settings.modules.front().poni.geometry.wavelength_m,
+                           .solid_angle_applied = !settings.options.no_solid_angle,
+                           .polarization_applied = settings.options.polarization.has_value(),
+                           .provenance = list_provenance(job),
+                           .fingerprint = make_fingerprint(job)};
   for (std::size_t i = 0; i < settings.outputs.size(); ++i) {
     const JobOptions& own = settings.outputs[i].options;
     result.outputs.push_back({settings.outputs[i].name, job.reduction.patterns[i],
-                              own.normalization.value_or(1), static_cast<float>(own.empty.value_or(0)),
-                              list_parameters(own)});
+                              own.normalization.value_or(1),
+                              static_cast<float>(own.empty.value_or(0)), list_parameters(own)});
   }
   return result;
 }

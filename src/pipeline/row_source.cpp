@@ -15,7 +15,8 @@ namespace {
 const std::string& name_of(const FrameSet& frames) { return frames.inputs().front().info.name; }
 
 void take_findings(const FrameSet& frames, Findings& findings) {
-  for (const auto& [path, holds_pixels] : frames.links().files) findings.links.add(path, holds_pixels);
+  for (const auto& [path, holds_pixels] : frames.links().files)
+    findings.links.add(path, holds_pixels);
   std::ranges::copy(frames.warnings(), std::back_inserter(findings.warnings));
 }
 
@@ -94,7 +95,8 @@ bool RowSource::seems_present(std::size_t row) {
 }
 
 Frame RowSource::row(std::size_t row) {
-  Frame frame = composite() ? compose_row(row) : parts_.front().frames.frame(selection_.frame_of(row));
+  Frame frame =
+      composite() ? compose_row(row) : parts_.front().frames.frame(selection_.frame_of(row));
   frame.row = row;
   if (scan_.monitor && frame.fault() == nullptr && !usable_monitor(scan_.monitor->values[row])) {
     frame.mark_damaged(fmt::format("its monitor {} is not a number above 0", scan_.monitor->name));
@@ -116,8 +118,11 @@ Frame RowSource::compose_row(std::size_t row) {
       if (variances) {
         InvalidPixels negative;
         negative.below = 0;
-        ingredients.push_back({variances->frame(variances->size() == 1 ? 0 : index), frames.shape(),
-                               shape_.rows + first_row, negative, {}});
+        ingredients.push_back({variances->frame(variances->size() == 1 ? 0 : index),
+                               frames.shape(),
+                               shape_.rows + first_row,
+                               negative,
+                               {}});
       }
       first_row += frames.shape().rows;
     }

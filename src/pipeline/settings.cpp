@@ -12,7 +12,9 @@
 namespace ringfold {
 namespace {
 
-double radians(std::optional<double> degrees) { return degrees.value_or(0) * std::numbers::pi / 180; }
+double radians(std::optional<double> degrees) {
+  return degrees.value_or(0) * std::numbers::pi / 180;
+}
 
 std::vector<double> read_edges(const std::string& path) {
   const std::string text = decode_text(read_text_file(path, "a list of bin edges"));
@@ -26,15 +28,18 @@ std::vector<double> read_edges(const std::string& path) {
       if (trim(word).empty()) continue;
       const std::optional<double> edge = parse_number<double>(trim(word));
       if (!edge || !std::isfinite(*edge)) {
-        fail("{}, line {}: '{}' is not a number (bin edges are text, with white space between them)",
-             path, line_number, excerpt(word));
+        fail(
+            "{}, line {}: '{}' is not a number (bin edges are text, with white space between them)",
+            path, line_number, excerpt(word));
       }
       if (!edges.empty() && *edge <= edges.back())
-        fail("{}, line {}: the edges must ascend, but {} follows {}", path, line_number, *edge, edges.back());
+        fail("{}, line {}: the edges must ascend, but {} follows {}", path, line_number, *edge,
+             edges.back());
       edges.push_back(*edge);
     }
   }
-  if (edges.size() < 2) fail("{}: holds {}, and a bin needs two", path, count_of(edges.size(), "edge"));
+  if (edges.size() < 2)
+    fail("{}: holds {}, and a bin needs two", path, count_of(edges.size(), "edge"));
   return edges;
 }
 
@@ -45,27 +50,30 @@ Binning binning_of(const JobOptions& options) {
   const auto interval = [](const std::optional<std::array<double, 2>>& range) {
     return range ? std::optional(Interval{(*range)[0], (*range)[1]}) : std::nullopt;
   };
-  const auto count = [](std::optional<int> bins) { return static_cast<std::size_t>(bins.value_or(1)); };
-  Binning binning{
-      .radial = {unit(options.unit, ""), count(options.npt), interval(options.radial_range),
-                 options.log_bins},
-      .split = choose(kSplits, options.split.value_or(""), "--split").value,
-      .form = options.npt_azim ? Form::cake : Form::curve,
-      .azimuthal = {unit(options.unit_azim, "chi_deg"), count(options.npt_azim),
-                    interval(options.azimuth_range)},
-      .incidence = {radians(options.incident_angle), radians(options.tilt_angle),
-                    options.sample_orientation.value_or(1)}};
+  const auto count = [](std::optional<int> bins) {
+    return static_cast<std::size_t>(bins.value_or(1));
+  };
+  Binning binning{.radial = {unit(options.unit, ""), count(options.npt),
+                             interval(options.radial_range), options.log_bins},
+                  .split = choose(kSplits, options.split.value_or(""), "--split").value,
+                  .form = options.npt_azim ? Form::cake : Form::curve,
+                  .azimuthal = {unit(options.unit_azim, "chi_deg"), count(options.npt_azim),
+                                interval(options.azimuth_range)},
+                  .incidence = {radians(options.incident_angle), radians(options.tilt_angle),
+                                options.sample_orientation.value_or(1)}};
   if (options.edges) binning.radial.edges = read_edges(*options.edges);
   if (binning.radial.unit.kind == UnitKind::azimuth) {
     binning.form = Form::profile;
-    binning.azimuthal.unit = std::exchange(binning.radial.unit, unit(options.radial_unit, "2th_rad"));
+    binning.azimuthal.unit =
+        std::exchange(binning.radial.unit, unit(options.radial_unit, "2th_rad"));
     binning.azimuthal.bins = std::exchange(binning.radial.bins, 1);
   }
   return binning;
 }
 
 Statistic statistic_of(const JobOptions& options) {
-  Statistic statistic{choose(kErrorModels, options.error_model.value_or(""), "--error-model").value};
+  Statistic statistic{
+      choose(kErrorModels, options.error_model.value_or(""), "--error-model").value};
   if (options.sigma_clip) {
     statistic.rejection = Rejection::clipping;
     statistic.threshold = *options.sigma_clip;
@@ -80,15 +88,17 @@ Statistic statistic_of(const JobOptions& options) {
 
 /// qip changes sign with a jump, and a pixel that is split across it fills the gap.
 bool smears_missing_wedge(const Binning& binning) {
-  return binning.split != Split::no && (binning.radial.unit.coordinate == coordinate::qip_per_nm ||
-                                        binning.azimuthal.unit.coordinate == coordinate::qip_per_nm);
+  return binning.split != Split::no &&
+         (binning.radial.unit.coordinate == coordinate::qip_per_nm ||
+          binning.azimuthal.unit.coordinate == coordinate::qip_per_nm);
 }
 
 ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& resolved) {
   const JobOptions& options = resolved.options;
   ModuleSettings module{files, {}, {}, resolved.flats, resolved.darks};
-  module.poni = files.poni ? read_poni(*files.poni)
-                           : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
+  module.poni =
+      files.poni ? read_poni(*files.poni)
+                 : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
   module.invalid_pixels = {.markers = module.poni.geometry.detector.markers,
                            .dummy = options.dummy,
                            .delta_dummy = options.delta_dummy.value_or(0),
@@ -121,7 +131,8 @@ Settings read_settings(JobOptions options) {
 
   std::vector<GeometryOptions> geometries = job.geometries;
   if (geometries.empty())
-    geometries = {{job.inputs, job.poni, job.mask, job.flat, job.dark, job.absorption, job.variance}};
+    geometries = {
+        {job.inputs, job.poni, job.mask, job.flat, job.dark, job.absorption, job.variance}};
   for (const GeometryOptions& files : geometries) {
     const ModuleSettings& module = settings.modules.emplace_back(module_of(files, resolved));
     std::ranges::copy(module.poni.warnings, std::back_inserter(settings.warnings));

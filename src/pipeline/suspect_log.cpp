@@ -27,9 +27,8 @@ std::optional<std::string> SuspectLog::warning() const {
     flags = "--invalid-below 0";
   }
   if ((suspects_ & kSuspectMaximum) != 0) {
-    const std::string limit = visit_pixel_type(type_, []<class T>(T) {
-      return fmt::format("{}", make_pixel_rule<T>({}).plausible.high);
-    });
+    const std::string limit = visit_pixel_type(
+        type_, []<class T>(T) { return fmt::format("{}", make_pixel_rule<T>({}).plausible.high); });
     values += (values.empty() ? "" : " and ") + ("values above " + limit);
     flags += (flags.empty() ? "" : " ") + ("--invalid-above " + limit);
   }

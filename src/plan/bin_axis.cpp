@@ -20,10 +20,13 @@ double stretched(double high) {
 
 Interval base_range(const Unit& unit, Interval range) {
   if (unit.kind != UnitKind::azimuth) return {range.low / unit.scale, range.high / unit.scale};
-  const auto wrapped = [](double degrees) { return degrees - 360 * std::floor(degrees / 360 + 0.5); };
+  const auto wrapped = [](double degrees) {
+    return degrees - 360 * std::floor(degrees / 360 + 0.5);
+  };
   const double low = wrapped(range.low);
   // By the difference, so that rounding cannot turn a whole circle into a sliver.
-  const double width = range.high > range.low ? range.high - range.low : range.high - range.low + 360;
+  const double width =
+      range.high > range.low ? range.high - range.low : range.high - range.low + 360;
   return {low / 360 * kTurn, (low + width) / 360 * kTurn};
 }
 

@@ -78,7 +78,8 @@ class BinAxis {
   /// Empty on an even axis.
   std::vector<double> edges_;
   double period_ = 0;
-  Interval walls_{-std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
+  Interval walls_{-std::numeric_limits<double>::infinity(),
+                  std::numeric_limits<double>::infinity()};
 };
 
 }  // namespace ringfold

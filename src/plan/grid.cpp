@@ -10,7 +10,9 @@ namespace {
 
 bool is_finite(Interval extent) { return std::isfinite(extent.low) && std::isfinite(extent.high); }
 
-Interval shifted(Interval extent, double shift) { return {extent.low + shift, extent.high + shift}; }
+Interval shifted(Interval extent, double shift) {
+  return {extent.low + shift, extent.high + shift};
+}
 
 /// Calls `visit` with each shift by whole turns that can bring a pixel into a range.
 template <class Visit>
@@ -84,8 +86,9 @@ std::size_t Grid::most_entries(const PixelOutlines& outlines, std::size_t row,
   if (!azimuthal_) return rings;
   const Interval around = azimuthal_->position(azimuthal_extent(outlines, row, column));
   std::size_t sectors = 0;
-  for_each_turn(azimuthal_->period(),
-                [&](double shift) { sectors += azimuthal_->touched(shifted(around, shift)).count; });
+  for_each_turn(azimuthal_->period(), [&](double shift) {
+    sectors += azimuthal_->touched(shifted(around, shift)).count;
+  });
   return rings * sectors;
 }
 

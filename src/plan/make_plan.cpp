@@ -140,19 +140,23 @@ class PlanBuilder {
   }
 
   void check_size(const Grid& grid, std::size_t bins) const {
-    if (bins > limits::kBins) fail("{}: {} bins are beyond the limit of {}", name_, bins, limits::kBins);
+    if (bins > limits::kBins)
+      fail("{}: {} bins are beyond the limit of {}", name_, bins, limits::kBins);
     std::atomic<std::size_t> total = 0;
     parallel_for(rows_.size(), threads_, [&](std::size_t i) {
       const auto [sampled, row] = rows_[i];
       std::size_t count = 0;
       for (std::size_t column = 0; column < sampled->module.shape.columns; ++column) {
-        if (!sampled->masked(row, column)) count += grid.most_entries(sampled->outlines, row, column);
+        if (!sampled->masked(row, column))
+          count += grid.most_entries(sampled->outlines, row, column);
       }
       total += count;
     });
     if (total > limits::kPlanEntries) {
-      fail("{}: {} bins would split the pixels into {} parts, and the limit is {}; ask for fewer bins",
-           name_, bins, total.load(), limits::kPlanEntries);
+      fail(
+          "{}: {} bins would split the pixels into {} parts, and the limit is {}; ask for fewer "
+          "bins",
+          name_, bins, total.load(), limits::kPlanEntries);
     }
   }
 
@@ -192,8 +196,10 @@ class PlanBuilder {
   [[noreturn]] void fail_outside_ranges() const {
     const Unit& unit = binning_.radial.unit;
     const Interval span = span_pixels(true, false);
-    fail("{}: no unmasked pixel lies within the ranges asked for; the pixels span {:.6g} to {:.6g} in {}",
-         name_, span.low * unit.scale, span.high * unit.scale, unit.name);
+    fail(
+        "{}: no unmasked pixel lies within the ranges asked for; the pixels span {:.6g} to {:.6g} "
+        "in {}",
+        name_, span.low * unit.scale, span.high * unit.scale, unit.name);
   }
 
   void copy_darks(Plan& plan) const {

@@ -37,8 +37,8 @@ struct Module {
 };
 
 /// The plan is for frames that hold the modules one below the other: see `stacked`. As in pyFAI's
-/// MultiGeometry, the intensities of several are per steradian, and their default ranges run between
-/// pixel centres and ignore the masks. The result does not depend on `threads`.
+/// MultiGeometry, the intensities of several are per steradian, and their default ranges run
+/// between pixel centres and ignore the masks. The result does not depend on `threads`.
 Plan make_plan(std::span<const Module> modules, const Binning& binning, std::size_t threads);
 
 }  // namespace ringfold

@@ -53,8 +53,7 @@ PixelOutlines::PixelOutlines(const DetectorSurface& surface, const Binning& binn
       radial_(surface, binning.radial.unit, binning.incidence, sampling_for(split_, with_centres),
               threads),
       azimuthal_(surface, binning.azimuthal.unit, binning.incidence,
-                 azimuthal_sampling(binning, with_centres),
-                 threads) {}
+                 azimuthal_sampling(binning, with_centres), threads) {}
 
 Interval PixelOutlines::extent(const PixelCoordinate& coordinate, bool periodic, std::size_t row,
                                std::size_t column) const {

@@ -63,7 +63,8 @@ inline constexpr auto kWorkloads = std::to_array<Workload>({
      5,
      "--npt 2500 --error-model poisson --polarization 1"},
     {"real", "Eiger4M", PixelType::uint32, kTilted, Content::recorded, 1, "--npt 1000"},
-    {"cake", "Eiger4M", PixelType::uint32, kTilted, Content::rings, 1, "--npt 1000 --npt-azim 360 --split bbox"},
+    {"cake", "Eiger4M", PixelType::uint32, kTilted, Content::rings, 1,
+     "--npt 1000 --npt-azim 360 --split bbox"},
 });
 
 std::string poni_text(const Workload& workload);

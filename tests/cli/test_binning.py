@@ -140,7 +140,9 @@ def test_ranges_in_2d(job, split):
         job.poni, frames[0], (9, 12), split, radial_range=(3, 9), azimuth_range=(-100, 35)
     )
     # With full splitting, pyFAI's squeezing of a pixel into the range reaches one bin further in.
-    assert_like_cake(result, due, split, np.s_[2:-2, 2:-2] if split == "full" else np.s_[1:-1, 1:-1])
+    assert_like_cake(
+        result, due, split, np.s_[2:-2, 2:-2] if split == "full" else np.s_[1:-1, 1:-1]
+    )
 
 
 @pytest.mark.parametrize("split", SPLITS)
@@ -194,7 +196,9 @@ def test_logarithmic_bins_and_given_edges_without_splitting(job, device):
         with h5py.File(job.output) as file:
             assert_allclose(file["/entry/data/radial_axis_edges"], due_edges, rtol=2e-7)
         np.testing.assert_array_equal(result.norm, np.histogram(q, due_edges)[0])
-        assert_allclose(result.signal[0], np.histogram(q, due_edges, weights=frames[0] * 1.0)[0], 1e-6)
+        assert_allclose(
+            result.signal[0], np.histogram(q, due_edges, weights=frames[0] * 1.0)[0], 1e-6
+        )
 
 
 @pytest.mark.parametrize("split", ["bbox", "full"])

@@ -24,7 +24,9 @@ def write_ponis(job, texts):
 def pair(job):
     """Two detectors that differ in shape, pixel type, pixel size and distance."""
     config = {"pixel1": 1e-4, "pixel2": 1e-4}
-    flags, merged = write_ponis(job, [poni_text(), poni_text(config=config, Distance=0.03, Rot2=0.3)])
+    flags, merged = write_ponis(
+        job, [poni_text(), poni_text(config=config, Distance=0.03, Rot2=0.3)]
+    )
     frames = [counts(2), counts(2, (50, 31), "f4", seed=1)]
     stacks = [job.stack(part, f"{index}.h5") for index, part in enumerate(frames)]
     for integrator, part in zip(merged.ais, frames, strict=True):
@@ -54,7 +56,9 @@ def test_two_detectors(job, device, pair, split, solid_angle):
 
 def test_a_cake_of_two_detectors(job, device, pair):
     flags, merged, frames = pair
-    result = job.integrate(*flags, "--npt", 12, "--npt-azim", 8, "--split", "no", "--device", device)
+    result = job.integrate(
+        *flags, "--npt", 12, "--npt-azim", 8, "--split", "no", "--device", device
+    )
     due = merged.integrate2d([part[0] for part in frames], 12, 8, method=("no", "csr", "cython"))
     assert_allclose(result.azimuthal, due.azimuthal, rtol=1e-6)
     assert_allclose(result.intensity[0], due.intensity, rtol=1e-5)

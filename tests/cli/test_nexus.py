@@ -36,8 +36,12 @@ def assert_has_required(element, node):
         elif kind == "field":
             found = [node[name]] if name in node else []
         else:
-            found = [item for item in node.values() if item.attrs.get("NX_class") == child.get("type")]
-            found = [item for item in found if child.get("type") != "NXdata" or item == node["data"]]
+            found = [
+                item for item in node.values() if item.attrs.get("NX_class") == child.get("type")
+            ]
+            found = [
+                item for item in found if child.get("type") != "NXdata" or item == node["data"]
+            ]
         optional = "true" in (child.get("optional"), child.get("recommended"))
         assert found or optional or child.get("minOccurs") == "0", f"{node.name}: {child.attrib}"
         if found and kind != "attribute":
@@ -78,7 +82,10 @@ def test_named_outputs_equal_separate_jobs(job, device):
     del job.defaults["--npt"]
     job.run(stack, "--job", job.folder / "job.toml", "--device", device)
     with h5py.File(job.output) as file:
-        names = {name: assert_follows_its_definition(file["entry"][name]) for name in ("curve", "cake", "left")}
+        names = {
+            name: assert_follows_its_definition(file["entry"][name])
+            for name in ("curve", "cake", "left")
+        }
     assert list(names.values()) == ["NXazint1d", "NXazint2d", "NXazint1d"]
     assert nxload(job.output).plottable_data.nxpath == "/entry/curve/data"
     together = {name: Result.read(job.output, group=f"/entry/{name}/data") for name in names}

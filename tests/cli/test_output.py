@@ -60,7 +60,11 @@ def test_has_every_field_of_nxazint1d(job):
             "radial_axis_edges": ((41,), "f8"),
             "norm": ((40,), "f8"),
         }
-        assert dict(data["I"].attrs) == {"long_name": "intensity", "units": "arbitrary units", "empty": 0}
+        assert dict(data["I"].attrs) == {
+            "long_name": "intensity",
+            "units": "arbitrary units",
+            "empty": 0,
+        }
         assert dict(data["radial_axis"].attrs) == {"long_name": "q", "units": "1/nm"}
         edges = data["radial_axis_edges"][:]
         np.testing.assert_allclose((edges[1:] + edges[:-1]) / 2, data["radial_axis"], rtol=1e-14)

@@ -83,7 +83,9 @@ def test_monitors_in_edf_headers(job):
     assert_allclose(job.integrate(series, "--monitor", "I0").intensity, plain / [[2], [3]], 2e-7)
     by_name = job.integrate(series, "--monitor", "counter/mon")
     assert_allclose(by_name.intensity, plain / [[4], [5]], 2e-7)
-    assert "0.edf: has no header item 'counter/i1'" in job.refusal(series, "--monitor", "counter/i1")
+    assert "0.edf: has no header item 'counter/i1'" in job.refusal(
+        series, "--monitor", "counter/i1"
+    )
 
 
 @pytest.mark.parametrize("zigzag", [False, True])

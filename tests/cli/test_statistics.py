@@ -22,7 +22,9 @@ def pyfai_weights(poni, frame, bins, split):
     integrator = pyFAI.load(str(poni))
     result = integrator.integrate1d(frame, bins, unit="2th_deg", method=(split, "csr", "cython"))
     weights, pixels, first = integrator.engines[result.method].engine.lut
-    rows = [(pixels[a:b], weights[a:b].astype("f8")) for a, b in zip(first, first[1:], strict=False)]
+    rows = [
+        (pixels[a:b], weights[a:b].astype("f8")) for a, b in zip(first, first[1:], strict=False)
+    ]
     return rows, integrator.solidAngleArray(frame.shape).ravel()
 
 
@@ -145,7 +147,9 @@ def test_the_median_of_equal_weights_is_numpys(job, device):
     flags = ["--percentile", 50, "--split", "no", "--no-solid-angle", "--device", device]
     result = job.integrate(job.stack(frames), *flags)
     rows, _ = pyfai_weights(job.poni, frames[0], 40, "no")
-    np.testing.assert_array_equal(result.intensity[0], [np.median(frames.ravel()[p]) for p, _ in rows])
+    np.testing.assert_array_equal(
+        result.intensity[0], [np.median(frames.ravel()[p]) for p, _ in rows]
+    )
 
 
 @pytest.mark.parametrize("rejection", [["--sigma-clip", 3], ["--percentile", 50]])

@@ -27,7 +27,9 @@ class Collector final : public Sink {
         continue;
       }
       for (std::size_t pattern = 0; pattern < sums.reduction.patterns.size(); ++pattern) {
-        const auto copy = [](std::span<const float> bins) { return std::vector(bins.begin(), bins.end()); };
+        const auto copy = [](std::span<const float> bins) {
+          return std::vector(bins.begin(), bins.end());
+        };
         const BinSums<const float> own = sums.of(i, pattern);
         result.patterns.push_back({copy(own.signal), copy(own.normalization), copy(own.variance)});
       }
@@ -119,8 +121,9 @@ Statistic random_statistic(Random& random, bool additive) {
 }
 
 Binning random_binning(Random& random) {
-  Binning binning{{kUnits.at(random.between(0, 3)), random.between(1, random.pick<std::size_t>({3, 50, 300}))},
-                  random.pick({Split::no, Split::bbox, Split::full})};
+  Binning binning{
+      {kUnits.at(random.between(0, 3)), random.between(1, random.pick<std::size_t>({3, 50, 300}))},
+      random.pick({Split::no, Split::bbox, Split::full})};
   if (random.chance(0.25)) {
     binning.form = Form::cake;
     binning.radial.bins = binning.radial.bins / 8 + 1;
@@ -133,7 +136,8 @@ Binning random_binning(Random& random) {
 Buffer<float> random_variances(Random& random, std::size_t count) {
   Buffer<float> variances(count);
   for (float& variance : variances)
-    variance = random.chance(0.05) ? special_value<float>(random) : static_cast<float>(random.uniform(0, 500));
+    variance = random.chance(0.05) ? special_value<float>(random)
+                                   : static_cast<float>(random.uniform(0, 500));
   return variances;
 }
 
@@ -165,10 +169,12 @@ Reduction random_reduction(Random& random, Shape shape) {
   Reduction reduction;
   const bool additive = random.chance(0.5);
   for (std::size_t count = random.pick<std::size_t>({1, 1, 2, 3}); count > 0; --count) {
-    reduction.patterns.push_back({std::make_shared<const Plan>(make_plan(modules, random_binning(random), 1)),
-                                  random_statistic(random, additive)});
+    reduction.patterns.push_back(
+        {std::make_shared<const Plan>(make_plan(modules, random_binning(random), 1)),
+         random_statistic(random, additive)});
   }
-  reduction.variance_image = std::make_shared<const Buffer<float>>(random_variances(random, shape.pixels()));
+  reduction.variance_image =
+      std::make_shared<const Buffer<float>>(random_variances(random, shape.pixels()));
   InvalidPixels& invalid = reduction.invalid_pixels;
   invalid.markers = random.pick({Markers::unknown, Markers::window, Markers::dectris});
   if (random.chance(0.3)) invalid.dummy = random.pick({0.0, 3.0, -1.0, 100.0, 65535.0});
@@ -209,7 +215,8 @@ TestJob random_job(Random& random, const EngineUnderTest& engine) {
   for (std::size_t count = random.between(1, engine.most_frames); count > 0; --count) {
     Bytes pixels = random_pixels(random, job.type, shape.pixels());
     if (job.reduction.frames_carry_variance)
-      std::ranges::copy(view_bytes(random_variances(random, shape.pixels())), std::back_inserter(pixels));
+      std::ranges::copy(view_bytes(random_variances(random, shape.pixels())),
+                        std::back_inserter(pixels));
     if (!is_counter(job.type) || random.chance(0.1)) {
       job.frames.push_back({std::move(pixels), true});
       continue;
@@ -259,7 +266,8 @@ void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& r
       const PatternResult& due = reference[i].patterns[pattern];
       expect_close("signal", found.signal, due.signal, magnitudes.signal);
       expect_close("variance", found.variance, due.variance, due.variance);
-      expect_close("normalization", found.normalization, due.normalization, magnitudes.normalization);
+      expect_close("normalization", found.normalization, due.normalization,
+                   magnitudes.normalization);
     }
     EXPECT_EQ(results[i].suspects, reference[i].suspects);
   }

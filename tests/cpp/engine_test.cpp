@@ -192,7 +192,8 @@ TEST_P(EngineTest, EqualPixelsHaveNoScatterAndSurviveClipping) {
   module.corrections.solid_angle = false;
   TestJob job{reduction_of(make_plan({&module, 1}, {{kUnits[0], 9}, Split::full}, 1),
                            {ErrorModel::azimuthal, Rejection::clipping, 0, 5}),
-              PixelType::uint32, {}};
+              PixelType::uint32,
+              {}};
   std::vector<std::uint32_t> pixels(kShape.pixels(), 1'000'003);
   pixels[600] = 4'000'000'000;
   job.frames.push_back(chunk_of(pixels));

@@ -20,16 +20,15 @@ double total_weight(const Plan& plan, std::size_t pixel) {
   return total;
 }
 
-BinAxis unit_bins(Interval range, std::size_t bins) {
-  return {{kUnits[1], bins}, range, false};
-}
+BinAxis unit_bins(Interval range, std::size_t bins) { return {{kUnits[1], bins}, range, false}; }
 
 TEST(Plan, SharesOutEachUnmaskedPixelWhole) {
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
     Random random(seed);
     Module module{random_geometry(random, kShape), kShape};
     std::vector<std::uint8_t>& masked = module.corrections.masked;
-    for (std::size_t i = 0; i < kShape.pixels(); ++i) masked.push_back(random.chance(0.2) ? 128 : 0);
+    for (std::size_t i = 0; i < kShape.pixels(); ++i)
+      masked.push_back(random.chance(0.2) ? 128 : 0);
     // The last two units are azimuths.
     Binning binning{{kUnits.at(random.between(0, kUnits.size() - 3)), random.between(1, 200)},
                     kSplits.at(seed % kSplits.size()).value,

@@ -61,7 +61,8 @@ HWY_INLINE void flush_run(const Floats (&first)[kFloatVectors],
 
 template <bool WithVariance>
 HWY_NOINLINE void accumulate_runs(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
- float variance_floor, double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
+                                  float variance_floor, double* HWY_RESTRICT signal,
+                                  double* HWY_RESTRICT variance) {
   const Floats floor = hn::Set(FloatTag(), variance_floor);
   const std::uint16_t* pixel = tile.pixels.data();
   const float* weight = tile.weights.data();
@@ -83,10 +84,10 @@ HWY_NOINLINE void accumulate_runs(const Tile& tile, const std::uint16_t* HWY_RES
   }
 }
 
-inline void accumulate_tile(const Tile& tile, const std::uint16_t* counts, float variance_floor, double* signal,
-                            double* variance) {
-  (variance == nullptr ? accumulate_runs<false> : accumulate_runs<true>)(tile, counts, variance_floor, signal,
-                                                                         variance);
+inline void accumulate_tile(const Tile& tile, const std::uint16_t* counts, float variance_floor,
+                            double* signal, double* variance) {
+  (variance == nullptr ? accumulate_runs<false>
+                       : accumulate_runs<true>)(tile, counts, variance_floor, signal, variance);
 }
 
 inline void total_lanes(const std::uint16_t* HWY_RESTRICT counts, LaneTotals* HWY_RESTRICT totals) {

@@ -24,7 +24,9 @@ std::array<double, kSumKinds> BinConstants::terms_of(std::size_t pixel, double w
 }
 
 BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
-    : plan_(*pattern.plan), variance_floor_(pattern.statistic.variance_floor()), totals_(plan_.bins) {
+    : plan_(*pattern.plan),
+      variance_floor_(pattern.statistic.variance_floor()),
+      totals_(plan_.bins) {
   const Plan& plan = plan_;
   const auto first_pixel = [&](std::size_t part) { return plan.shape.pixels() * part / threads; };
   std::mutex merging;
@@ -55,7 +57,8 @@ BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
     }
   });
   for (std::size_t kind = 0; kind < kSumKinds; ++kind) {
-    for (std::size_t bin = 0; bin < plan.bins; ++bin) whole_[kind].push_back(remaining(bin, kind, {}));
+    for (std::size_t bin = 0; bin < plan.bins; ++bin)
+      whole_[kind].push_back(remaining(bin, kind, {}));
   }
 }
 

@@ -45,7 +45,8 @@ FusedPass::FusedPass(const Reduction& reduction, const JobLayout& layout, const 
       counts_(kTilePixels * kLanes, 0) {
   for (std::size_t i = 0; i < layout.patterns.size(); ++i) {
     const PatternLayout& pattern = layout.patterns[i];
-    if (pattern.constants) patterns_.emplace_back(reduction.patterns[i], pattern.tiles, *pattern.constants);
+    if (pattern.constants)
+      patterns_.emplace_back(reduction.patterns[i], pattern.tiles, *pattern.constants);
   }
 }
 

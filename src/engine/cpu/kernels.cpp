@@ -21,8 +21,10 @@
 namespace ringfold::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Kernels kKernels{HWY_TARGET, ringfold::HWY_NAMESPACE::decode_lz4_wide, stage_strip,
-                           transpose_strip, accumulate_tile, total_lanes, measure_bin};
+constexpr Kernels kKernels{HWY_TARGET,      ringfold::HWY_NAMESPACE::decode_lz4_wide,
+                           stage_strip,     transpose_strip,
+                           accumulate_tile, total_lanes,
+                           measure_bin};
 
 }  // namespace
 }  // namespace ringfold::cpu::HWY_NAMESPACE

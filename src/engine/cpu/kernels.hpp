@@ -68,8 +68,8 @@ struct Kernels {
 
   /// Adds Σ c·count to `signal` and, unless it is null, Σ c²·max(count − floor, 0) to `variance`.
   /// Both are [bin][lane].
-  void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, float variance_floor, double* signal,
-                          double* variance);
+  void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, float variance_floor,
+                          double* signal, double* variance);
 
   /// Sets all but the exceptions, for each pixel of a tile.
   void (*total_lanes)(const std::uint16_t* counts, LaneTotals* totals);

@@ -42,7 +42,8 @@ class StackSums {
   std::vector<PixelSums> take() { return std::move(sums_); }
 
  private:
-  /// Calls `add` with the first and the end pixel of each tile in turn, and has that tile to itself.
+  /// Calls `add` with the first and the end pixel of each tile in turn, and has that tile to
+  /// itself.
   template <class Add>
   void for_each_tile(Add add);
 

@@ -9,7 +9,8 @@ namespace ringfold::cpu {
 /// AVX-512 register as floats, and the plan is read once for them all.
 inline constexpr std::size_t kLanes = 16;
 
-/// Frames that are decoded whole are done one by one, so their batches only save trips to the queue.
+/// Frames that are decoded whole are done one by one, so their batches only save trips to the
+/// queue.
 inline constexpr std::size_t kDecodedBatchFrames = 4;
 
 /// Counts that fit in this many bits go through the vector kernels; the others one by one.

@@ -95,8 +95,8 @@ __device__ __forceinline__ float sum_over_run(float (&sums)[kGroupFrames]) {
   return sums[0];
 }
 
-__device__ __forceinline__ void sum_bundle(const DeviceTiles& plan, const Tile& tile, unsigned index,
-                                           unsigned group, float* partials) {
+__device__ __forceinline__ void sum_bundle(const DeviceTiles& plan, const Tile& tile,
+                                           unsigned index, unsigned group, float* partials) {
   const unsigned lane = threadIdx.x % kWarpThreads;
   const gpu::Bundle bundle = plan.bundles[index];
   const unsigned slot = plan.slots[index * gpu::kBundleRuns + lane / kGroupFrames];
@@ -174,7 +174,8 @@ __global__ void __launch_bounds__(kBinThreads)
       totals[kind] += __shfl_xor_sync(kWholeWarp, totals[kind], static_cast<int>(distance));
     }
     if (writes && kind < plan.statistic.sum_kinds()) {
-      sums.values[frame * sums.frame_stride + kind * plan.bins + bin] = static_cast<float>(totals[kind]);
+      sums.values[frame * sums.frame_stride + kind * plan.bins + bin] =
+          static_cast<float>(totals[kind]);
     }
   }
 }

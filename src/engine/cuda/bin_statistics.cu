@@ -1,5 +1,5 @@
-// Plain frames to the sums of a pattern that is not additive: the pixels' values are gathered bin by
-// bin, and then a warp takes each bin of each frame through reduce_bin.
+// Plain frames to the sums of a pattern that is not additive: the pixels' values are gathered bin
+// by bin, and then a warp takes each bin of each frame through reduce_bin.
 #include <algorithm>
 #include <limits>
 

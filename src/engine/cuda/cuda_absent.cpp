@@ -1,6 +1,5 @@
 // Takes the place of the CUDA backend in a build without nvcc.
 #include "engine/cuda/cuda_backend.hpp"
-
 #include "ringfold/error.hpp"
 
 namespace ringfold::cuda {

@@ -64,7 +64,8 @@ class CudaQueue final : public gpu::Queue {
     check(cudaMemsetAsync(output_.get(), 0, flags_bytes_, stream), kAction);
 
     const DeviceFrames frames = decode(launch, slot.upload.data());
-    job_.enqueue(frames, launch, scratch_.get(), reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
+    job_.enqueue(frames, launch, scratch_.get(),
+                 reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
     check(cudaMemcpyAsync(host_output(index), output_.get(), output_bytes(launch.frames),
                           cudaMemcpyDeviceToHost, stream),
           kAction);

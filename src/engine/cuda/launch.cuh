@@ -14,7 +14,8 @@ inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
 /// For a valid value.
 template <class T>
-__device__ __forceinline__ void note_suspicion(const PixelRule<T>& rule, T raw, gpu::FrameFlags& flags) {
+__device__ __forceinline__ void note_suspicion(const PixelRule<T>& rule, T raw,
+                                               gpu::FrameFlags& flags) {
   if (!rule.plausible.contains(raw) && (rule.suspicion(raw) & ~flags.suspects) != 0)
     atomicOr(&flags.suspects, rule.suspicion(raw));
 }

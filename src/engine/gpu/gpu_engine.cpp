@@ -13,7 +13,8 @@ namespace {
 
 class GpuWorker final : public Worker {
  public:
-  GpuWorker(const Reduction& reduction, std::unique_ptr<gpu::Queue> queue, const WorkerContext& context)
+  GpuWorker(const Reduction& reduction, std::unique_ptr<gpu::Queue> queue,
+            const WorkerContext& context)
       : reduction_(reduction),
         context_(context),
         queue_(std::move(queue)),
@@ -66,12 +67,13 @@ class GpuEngine final : public Engine {
     // Per frame, at worst: decoded and, in each batch in flight, uploaded as plain 32-bit pixels.
     const std::size_t frame_bytes =
         (1 + gpu::kBatchesInFlight) * reduction_.frame_values() * sizeof(std::uint32_t) +
-        (gpu::scratch_floats_per_frame(reduction_, layouts) + reduction_.sums_per_frame()) * sizeof(float);
+        (gpu::scratch_floats_per_frame(reduction_, layouts) + reduction_.sums_per_frame()) *
+            sizeof(float);
     const std::size_t frames_that_fit =
         std::max<std::size_t>(backend_->free_memory_bytes() / 4 * 3 / frame_bytes, 1);
-    const std::size_t groups =
-        std::min(gpu::kBatchPixels / reduction_.frame_values(), gpu::kBatchSums / reduction_.sums_per_frame()) /
-        gpu::kGroupFrames;
+    const std::size_t groups = std::min(gpu::kBatchPixels / reduction_.frame_values(),
+                                        gpu::kBatchSums / reduction_.sums_per_frame()) /
+                               gpu::kGroupFrames;
     batch_frames_ = std::min({std::max<std::size_t>(groups, 1) * gpu::kGroupFrames,
                               gpu::kMostBatchFrames, frames_that_fit});
     most_workers_ = std::min(frames_that_fit / batch_frames_, gpu::kMostWorkers);
@@ -84,11 +86,12 @@ class GpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override {
-    return std::make_unique<GpuWorker>(reduction_, backend_->make_queue(batch_frames_),
-                                       context);
+    return std::make_unique<GpuWorker>(reduction_, backend_->make_queue(batch_frames_), context);
   }
 
-  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return backend_->fetch_stack_sums(); }
+  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {
+    return backend_->fetch_stack_sums();
+  }
 
  private:
   Reduction reduction_;
