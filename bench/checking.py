@@ -1,5 +1,6 @@
 """Checks every row of a result against pyFAI's."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
@@ -14,7 +15,7 @@ AXIS_TOLERANCE = 1e-7
 # few bins may differ, by no more than this.
 REJECTION_SHARE = 0.02
 REJECTION_TOLERANCE = 0.01
-BLOCK_VALUES = 1 << 24
+BLOCK_VALUES = 1 << 22
 
 
 def frames_to_check(stack: Stack, count: int) -> list[int]:
@@ -43,13 +44,22 @@ def _expected_curves(stack: Stack, curves: dict[int, Curve]) -> NDArray[np.float
     return expected
 
 
+def _rows_of(dataset: h5py.Dataset) -> Iterator[NDArray[np.float32]]:
+    block_rows = max(BLOCK_VALUES * len(dataset) // dataset.size, 1)
+    for first in range(0, len(dataset), block_rows):
+        yield from dataset[first : first + block_rows]
+
+
 def _check_rows(rows: h5py.Dataset, stack: Stack, expected: NDArray[np.float64]) -> float:
     workload = stack.workload
     worst = 0.0
-    block_rows = max(BLOCK_VALUES // expected[0].size, 1)
-    for first in range(0, len(rows), block_rows):
-        found = rows[first : first + block_rows]
-        due = expected[np.arange(first, first + len(found)) % stack.frames % len(expected)]
+    # A row whose frame has come before has the same bits, which is quicker to see.
+    checked: dict[int, bytes] = {}
+    for row, found in enumerate(_rows_of(rows)):
+        frame = row % stack.frames % len(expected)
+        if checked.get(frame) == found.tobytes():
+            continue
+        checked[frame], due = found.tobytes(), expected[frame]
         difference = relative_difference(found, due)
         acceptable = difference <= workload.tolerance
         if workload.rejection and difference <= REJECTION_TOLERANCE:

@@ -30,7 +30,7 @@ def read_through(path: Path, threads: int) -> float:
 
 
 def write_through(path: Path, row_bytes: int, rows: int) -> float:
-    """Writes that much to storage, removes it again, and returns the seconds that the first took."""
+    """Writes that much to storage, and removes it again. Returns the seconds of the writing."""
     row = os.urandom(row_bytes)
     start = time.monotonic()
     with path.open("wb", buffering=0) as file:

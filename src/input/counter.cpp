@@ -20,7 +20,7 @@ std::string locate(hid_t file, std::string stack_path, const std::string& path) 
   while (!path.starts_with('/') && stack_path.find('/') != std::string::npos) {
     stack_path.resize(stack_path.rfind('/'));
     for (const char* between : {"/", "/measurement/"}) {
-      std::string candidate = stack_path + between + path;
+      std::string candidate = fmt::format("{}{}{}", stack_path, between, path);
       if (H5Iget_type(hdf5::try_open(file, candidate)) == H5I_DATASET) return candidate;
     }
   }

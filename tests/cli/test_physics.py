@@ -58,7 +58,7 @@ def test_a_cake_summed_over_azimuth_is_the_curve(job, device, split):
 @pytest.mark.parametrize("split", SPLITS)
 def test_ceria_peaks_fall_at_their_tabulated_angles(job, device, split):
     lattice_angstrom, wavelength_angstrom = 5.411651, 1.540593
-    # NIST SRM 674b with Cu Kα1: 111, 200, 220, 311, 222 and 400.
+    # NIST SRM 674b with copper radiation: 111, 200, 220, 311, 222 and 400.
     tabulated_deg = [28.546, 33.079, 47.482, 56.341, 59.087, 69.412]
     two_theta, _ = face_the_beam(job, (700, 700), 0.012)
     job.poni.write_text(job.poni.read_text().replace("1e-10", f"{wavelength_angstrom}e-10"))

@@ -1,5 +1,7 @@
 """Corrections, error models and outlier rejection."""
 
+from itertools import pairwise
+
 import h5py
 import numpy as np
 import pyFAI
@@ -22,9 +24,7 @@ def pyfai_weights(poni, frame, bins, split):
     integrator = pyFAI.load(str(poni))
     result = integrator.integrate1d(frame, bins, unit="2th_deg", method=(split, "csr", "cython"))
     weights, pixels, first = integrator.engines[result.method].engine.lut
-    rows = [
-        (pixels[a:b], weights[a:b].astype("f8")) for a, b in zip(first, first[1:], strict=False)
-    ]
+    rows = [(pixels[a:b], weights[a:b].astype("f8")) for a, b in pairwise(first)]
     return rows, integrator.solidAngleArray(frame.shape).ravel()
 
 
@@ -181,6 +181,6 @@ def test_clipping_and_the_median_at_full_size(job, device):
     median = job.integrate(stack, *flags, "--percentile", 50)
     due = integrator.medfilt1d_ng(frame, 1000, **options)
     assert np.mean(np.isclose(median.intensity[0], due.intensity, rtol=1e-5)) > 0.99
-    # The next pixel in order is a count away or, among a few bright ones, a fraction of their noise.
+    # The next pixel in order is a count away or, among a few bright ones, part of their noise.
     step = np.maximum(1.1, 0.25 * np.sqrt(due.intensity))
     assert (np.abs(median.intensity[0] - due.intensity) <= step).all()
