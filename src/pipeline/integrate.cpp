@@ -6,6 +6,7 @@
 #include <future>
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/stopwatch.hpp"
 #include "machine/placement.hpp"
 #include "output/nxazint.hpp"
@@ -123,7 +124,9 @@ class Job {
     RowWriter writer(output_.partial(), description, layout);
     Tally tally(writer, source_.suspects());
     Checkpoints checkpoints(writer);
-    Batcher batcher(source_, std::move(status), engine.batch_frames(), report_.threads);
+    // A stop waits for the batches under way, so summing must not make those longer.
+    const std::size_t batch_rows = divide_up(engine.batch_frames(), settings_.frames_per_row);
+    Batcher batcher(source_, std::move(status), batch_rows, report_.threads);
     WorkerPool pool(engine, tally, place_workers(topology_, report_.threads));
     report_.setup_seconds = watch_.lap();
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <stdexcept>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -86,8 +88,7 @@ class PlanBuilder {
     Plan plan;
     plan.shape = shape_;
     grid.describe(plan);
-    check_size(grid, plan.bins);
-    weigh(grid, plan);
+    weigh(grid, room_by_row(grid, plan.bins), plan);
     copy_darks(plan);
     return plan;
   }
@@ -139,10 +140,11 @@ class PlanBuilder {
     }
   }
 
-  void check_size(const Grid& grid, std::size_t bins) const {
+  /// Where each row's entries would begin if all rows had the most that they can, and the total.
+  [[nodiscard]] std::vector<std::size_t> room_by_row(const Grid& grid, std::size_t bins) const {
     if (bins > limits::kBins)
       fail("{}: {} bins are beyond the limit of {}", name_, bins, limits::kBins);
-    std::atomic<std::size_t> total = 0;
+    std::vector<std::size_t> starts(rows_.size() + 1, 0);
     parallel_for(rows_.size(), threads_, [&](std::size_t i) {
       const auto [sampled, row] = rows_[i];
       std::size_t count = 0;
@@ -150,26 +152,28 @@ class PlanBuilder {
         if (!sampled->masked(row, column))
           count += grid.most_entries(sampled->outlines, row, column);
       }
-      total += count;
+      starts[i + 1] = count;
     });
-    if (total > limits::kPlanEntries) {
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    if (starts.back() > limits::kPlanEntries) {
       fail(
           "{}: {} bins would split the pixels into {} parts, and the limit is {}; ask for fewer "
           "bins",
-          name_, bins, total.load(), limits::kPlanEntries);
+          name_, bins, starts.back(), limits::kPlanEntries);
     }
+    return starts;
   }
 
-  void weigh(const Grid& grid, Plan& plan) const {
+  void weigh(const Grid& grid, const std::vector<std::size_t>& starts, Plan& plan) const {
     plan.normalization.resize(shape_.pixels());
     plan.first_entry.resize(shape_.pixels() + 1);
     plan.first_entry[0] = 0;
-    std::vector<std::vector<PlanEntry>> by_row(rows_.size());
+    plan.entries.resize(starts.back());
     std::atomic<bool> any_usable = false;
     parallel_for(rows_.size(), threads_, [&](std::size_t i) {
       const auto [sampled, row] = rows_[i];
       std::vector<PlanEntry> entries;
-      entries.reserve(2 * shape_.columns);
+      entries.reserve(starts[i + 1] - starts[i]);
       for (std::size_t column = 0; column < shape_.columns; ++column) {
         const bool counts = column < sampled->module.shape.columns && !sampled->masked(row, column);
         const float normalization = counts ? sampled->normalization(row, column) : 0;
@@ -180,17 +184,22 @@ class PlanBuilder {
         plan.normalization[pixel] = entries.size() > before ? normalization : 0;
         plan.first_entry[pixel + 1] = static_cast<std::uint32_t>(entries.size() - before);
       }
-      by_row[i] = std::move(entries);
+      if (entries.size() > starts[i + 1] - starts[i])
+        throw std::logic_error("a row of pixels has more entries than Grid allowed for");
+      std::ranges::copy(entries, plan.entries.data() + starts[i]);
     });
     std::partial_sum(plan.first_entry.begin(), plan.first_entry.end(), plan.first_entry.begin());
     if (!any_usable) fail("{}: the masks, the flat and the dark leave no pixel", name_);
     if (plan.first_entry.back() == 0) fail_outside_ranges();
 
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const std::size_t first = plan.first_entry[i * shape_.columns];
+      const std::size_t end = plan.first_entry[(i + 1) * shape_.columns];
+      std::memmove(plan.entries.data() + first, plan.entries.data() + starts[i],
+                   (end - first) * sizeof(PlanEntry));
+    }
     plan.entries.resize(plan.first_entry.back());
-    parallel_for(rows_.size(), threads_, [&](std::size_t i) {
-      std::ranges::copy(std::exchange(by_row[i], {}),
-                        plan.entries.data() + plan.first_entry[i * shape_.columns]);
-    });
+    if (2 * plan.entries.size() < starts.back()) plan.entries.shrink_to_fit();
   }
 
   [[noreturn]] void fail_outside_ranges() const {

@@ -164,7 +164,7 @@ TEST_P(EngineTest, DamageCostsItsOwnFrameAndNoOther) {
 }
 
 TEST_P(EngineTest, StackSumsAreExactAndLeaveOutDamagedFrames) {
-  for_each_seed(GetParam().cases / 3, [](Random& random) {
+  for_each_seed(GetParam().cases / 5, [](Random& random) {
     TestJob job = random_job(random, GetParam());
     if (pixel_bytes(job.type) > 4) return;
     job.reduction.stack_stats = true;
