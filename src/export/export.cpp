@@ -64,8 +64,7 @@ Outputs choose_outputs(const StoredResult& result, const ExportOptions& options,
 }
 
 std::string_view loss_name(std::uint8_t status) {
-  constexpr std::array<std::string_view, 5> kNames{"pending", "done", "missing", "damaged",
-                                                   "unusable monitor"};
+  constexpr std::array<std::string_view, 4> kNames{"pending", "done", "missing", "damaged"};
   return status < kNames.size() ? kNames.at(status) : "lost";
 }
 

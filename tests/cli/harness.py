@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -173,7 +174,8 @@ class Job:
         before = self._contents()
         message = self.run(*arguments, code=code, **options).stderr
         assert self._contents() == before
-        assert message.startswith("ringfold: ")
+        # A slow machine has time for lines of progress first.
+        assert re.match(r"(\d+/\d+ frames.*\n)*ringfold: ", message)
         assert "HDF5-DIAG" not in message
         return message
 

@@ -186,11 +186,11 @@ def test_lost_frames_are_skipped_and_named(job):
         overwrite_bytes(stack, chunk_place(stack, frame)[0] + 12, b"\x00\x01\x00\x00")
     result = job.integrate(stack, code=3)
     with h5py.File(job.output, "a") as file:
-        file["entry/data/frame_status"][5] = 4
+        file["entry/data/frame_status"][5] = 2
     patterns, stderr = export(job, "xy", "--quiet", code=3)
     assert list(patterns) == ["out_00000", "out_00003", "out_00004"]
     assert "left out 3 of 6 frames" in stderr
-    assert stderr.splitlines()[1:] == ["  frames 1 to 2: damaged", "  frame 5: unusable monitor"]
+    assert stderr.splitlines()[1:] == ["  frames 1 to 2: damaged", "  frame 5: missing"]
     mean = export(job, "csv", "--mean", "--frames", "::2", code=3)[0]["out_mean"]
     np.testing.assert_allclose(mean[:, 1], result.intensity[[0, 4]].mean(0, "f8"), rtol=1e-8)
     assert list(export(job, "chi", "--frames", "-3:-1")[0]) == ["out_00003", "out_00004"]

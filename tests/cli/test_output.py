@@ -65,7 +65,11 @@ def test_has_every_field_of_nxazint1d(job):
             "units": "arbitrary units",
             "empty": 0,
         }
-        assert dict(data["radial_axis"].attrs) == {"long_name": "q", "units": "1/nm"}
+        assert dict(data["radial_axis"].attrs) == {
+            "long_name": "q",
+            "units": "1/nm",
+            "unit": "q_nm^-1",
+        }
         edges = data["radial_axis_edges"][:]
         np.testing.assert_allclose((edges[1:] + edges[:-1]) / 2, data["radial_axis"], rtol=1e-14)
         due = pyFAI.load(str(job.poni)).integrate1d(

@@ -58,11 +58,11 @@ def test_a_cake_summed_over_azimuth_is_the_curve(job, device, split):
 @pytest.mark.parametrize("split", SPLITS)
 def test_ceria_peaks_fall_at_their_tabulated_angles(job, device, split):
     lattice_angstrom, wavelength_angstrom = 5.411651, 1.540593
-    # NIST SRM 674b with copper radiation: 111, 200, 220, 311, 222 and 400.
-    tabulated_deg = [28.546, 33.079, 47.482, 56.341, 59.087, 69.412]
+    # 111, 200, 220, 311, 222 and 400, from pyFAI's table for NIST SRM 674b.
+    spacings_angstrom = np.array([3.124418, 2.705826, 1.913308, 1.631674, 1.562209, 1.352913])
+    tabulated_deg = 2 * np.degrees(np.arcsin(wavelength_angstrom / 2 / spacings_angstrom))
     two_theta, _ = face_the_beam(job, (700, 700), 0.012)
     job.poni.write_text(job.poni.read_text().replace("1e-10", f"{wavelength_angstrom}e-10"))
-    # In reciprocal space, so that neither Bragg's law nor the angles above go into the frame twice.
     inverse_d = 2 * np.sin(two_theta / 2) / wavelength_angstrom
     rings = sum(
         np.exp(-0.5 * ((inverse_d - np.sqrt(hkl2) / lattice_angstrom) / 0.002) ** 2)
