@@ -184,3 +184,35 @@ def test_clipping_and_the_median_at_full_size(job, device):
     # The next pixel in order is a count away or, among a few bright ones, part of their noise.
     step = np.maximum(1.1, 0.25 * np.sqrt(due.intensity))
     assert (np.abs(median.intensity[0] - due.intensity) <= step).all()
+
+
+def test_corrections_a_variance_a_sector_and_a_full_cake_at_full_size(job, device):
+    ringfold("simulate", "xrdct", "--frames", 1, "-o", job.folder)
+    stack, poni = job.folder / "xrdct.h5", job.folder / "xrdct.poni"
+    with h5py.File(stack) as file:
+        frame = file[DATA][0]
+    random = np.random.default_rng(4)
+    images = {
+        name: random.uniform(0.5, 1, frame.shape).astype("f4")
+        for name in ("flat", "dark", "variance", "absorption")
+    }
+    flags = [word for name in images for word in (f"--{name}", job.image(name, images[name]))]
+    flags += ["--poni", poni, "--polarization", 0.9, "--unit", "r_mm", "--device", device]
+    options = {"unit": "r_mm", "polarization_factor": 0.9}
+    integrator = pyFAI.load(str(poni))
+
+    sector = job.integrate(stack, *flags, "--npt", 1000, "--azimuth-range", -70, 20)
+    due = integrator.integrate1d(
+        frame, 1000, method=("full", "csr", "cython"), azimuth_range=(-70, 20), **options, **images
+    )
+    assert_allclose(sector.intensity[0], due.intensity, rtol=5e-5)
+    assert_allclose(sector.errors[0], due.sigma, rtol=5e-5)
+
+    cake = job.integrate(stack, *flags, "--npt", 300, "--npt-azim", 72)
+    images["flat"] *= images.pop("absorption")
+    due = integrator.integrate2d(
+        frame, 300, 72, method=("full", "histogram", "cython"), **options, **images
+    )
+    solid = due.count > 0.05
+    assert_allclose(cake.intensity[0][solid], due.intensity[solid], rtol=2e-4)
+    assert_allclose(cake.errors[0][solid], due.sigma[solid], rtol=2e-4)
