@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
 #include <type_traits>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "export/text_formats.hpp"
+#include "options/geometry_files.hpp"
 #include "options/option_table.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
@@ -90,9 +90,6 @@ Words join_values(const Words& arguments) {
   return words;
 }
 
-/// The values of each of `kGeometryOptions`, by name.
-using GeometryFiles = std::map<std::string_view, Words>;
-
 void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
                     const std::string& help) {
   std::visit(
@@ -114,32 +111,6 @@ void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
         }
       },
       option.member);
-}
-
-/// Several PONI files make a geometry of each INPUT.
-void distribute(const GeometryFiles& files, JobOptions& options) {
-  const std::size_t count = files.at("poni").size();
-  if (count > 1) {
-    if (options.inputs.size() != count) {
-      fail<UsageError>(
-          "--poni is given {} times for {}; each geometry takes one INPUT (quote a glob)", count,
-          count_of(options.inputs.size(), "INPUT"));
-    }
-    for (const std::string& input : std::exchange(options.inputs, {}))
-      options.geometries.emplace_back().inputs = {input};
-  }
-  for (const GeometryOption& option : kGeometryOptions) {
-    const Words& paths = files.at(option.name);
-    if (paths.size() == 1) {
-      options.*option.shared = paths.front();
-    } else if (paths.size() == count) {
-      for (std::size_t index = 0; index < count; ++index)
-        options.geometries[index].*option.own = paths[index];
-    } else if (!paths.empty()) {
-      fail<UsageError>("--{} is given {} times; give it once, or once for each --poni", option.name,
-                       paths.size());
-    }
-  }
 }
 
 CLI::App* add_integrate(CLI::App& app, IntegrateCommand& command, GeometryFiles& files) {

@@ -32,7 +32,7 @@ file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cu engine/cuda/*.cpp)
 list(FILTER cuda_sources EXCLUDE REGEX "cuda_absent.cpp$")
 if(RINGFOLD_HAS_CUDA)
   # The static runtime looks for the driver only when it is first used.
-  ringfold_layer(cuda SOURCES ${cuda_sources} USES ringfold_engine PRIVATE CUDA::cudart_static)
+  ringfold_layer(cuda SOURCES ${cuda_sources} USES ringfold_engine PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   ringfold_layer(cuda SOURCES engine/cuda/cuda_absent.cpp USES ringfold_engine)
 endif()
@@ -45,5 +45,6 @@ ringfold_layer(pipeline
   USES ringfold_options ringfold_output ringfold_machine ringfold_cuda
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
 ringfold_layer(export USES ringfold_pipeline)
+ringfold_layer(arrays USES ringfold_pipeline)
 
 add_library(ringfold::ringfold ALIAS ringfold_pipeline)

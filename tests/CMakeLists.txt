@@ -2,7 +2,8 @@ find_package(GTest 1.12 REQUIRED)
 include(GoogleTest)
 
 # The tests that every engine must pass. Each program below says which engines it has.
-add_library(ringfold_engine_tests OBJECT cpp/engine_test.cpp cpp/engine_support.cpp cpp/support.cpp)
+add_library(ringfold_engine_tests OBJECT
+  cpp/array_engine_test.cpp cpp/engine_test.cpp cpp/engine_support.cpp cpp/support.cpp)
 target_link_libraries(ringfold_engine_tests PUBLIC ringfold_engine GTest::gmock PkgConfig::lz4)
 
 add_executable(ringfold_tests

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/file_error.hpp"
 #include "base/limits.hpp"
 
 namespace ringfold {
@@ -44,7 +45,8 @@ File::~File() {
 File File::open_input(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) fail("{}: cannot open: {}", path, errno_text(errno));
+  if (const int code = errno; descriptor < 0)
+    throw FileError(code, fmt::format("{}: cannot open: {}", path, errno_text(code)));
   File file(path, descriptor);
   const mode_t mode = status_of(file).st_mode;
   if (S_ISDIR(mode)) fail("{}: is a folder, not a file", path);

@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/interruption.hpp"
+
 namespace ringfold {
 
 void parallel_for(std::size_t count, std::size_t threads,
@@ -15,7 +17,10 @@ void parallel_for(std::size_t count, std::size_t threads,
   std::exception_ptr failure;
   const auto work = [&] {
     try {
-      for (std::size_t i = next++; i < count && !failed; i = next++) body(i);
+      for (std::size_t i = next++; i < count && !failed; i = next++) {
+        check_interruption();
+        body(i);
+      }
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -107,11 +108,8 @@ RINGFOLD_SHARED inline double clipping_factor(double threshold, double count) {
   return std::max(threshold, std::sqrt(2 * std::log(std::max(count, 3.0) / kRootTwoPi)));
 }
 
-struct BinTotals {
-  float signal;
-  float normalization;
-  float variance;
-};
+/// By kind.
+using BinTotals = std::array<float, kAllSumKinds>;
 
 /// `Bin` holds one frame's valid pixels in one bin, and offers:
 ///   measure(window, centre)  their Moments
@@ -136,7 +134,8 @@ RINGFOLD_SHARED BinTotals reduce_bin(Bin& bin, const Statistic& statistic) {
   }
   return {static_cast<float>(moments.weight_d + moments.centre * moments.weight),
           static_cast<float>(moments.weight),
-          static_cast<float>(statistic.reports_scatter() ? moments.scatter() : moments.variance)};
+          static_cast<float>(statistic.reports_scatter() ? moments.scatter() : moments.variance),
+          static_cast<float>(moments.count), static_cast<float>(moments.weight2)};
 }
 
 }  // namespace ringfold

@@ -20,9 +20,12 @@ struct Statistic {
   /// The share of the bin that is kept, from 0 to 1. They are equal for a median.
   double low_quantile = 0;
   double high_quantile = 1;
+  /// Also gives the count and Σ(c·n)², which pyFAI's results hold.
+  bool all_sums = false;
 
   [[nodiscard]] constexpr bool has_errors() const { return error_model != ErrorModel::none; }
   [[nodiscard]] constexpr std::size_t sum_kinds() const {
+    if (all_sums) return kAllSumKinds;
     return has_errors() ? kSumKinds : kSumKinds - 1;
   }
   [[nodiscard]] constexpr bool reports_scatter() const {

@@ -15,12 +15,21 @@ namespace ringfold {
 /// They are added up in float64 and rounded once, since a cake's are as large as the frame's chunk.
 template <class Number>
 struct BinSums {
+  /// [kind][bin]
+  std::span<Number> values;
+  std::size_t bins = 0;
+
+  /// Empty if the pattern's Statistic leaves it out.
+  [[nodiscard]] std::span<Number> kind(std::size_t number) const {
+    return number * bins < values.size() ? values.subspan(number * bins, bins)
+                                         : std::span<Number>();
+  }
   /// Σ c · (value − the pixel's dark)
-  std::span<Number> signal;
+  [[nodiscard]] std::span<Number> signal() const { return kind(kSignal); }
   /// Σ c · the pixel's normalization. Exactly 0 in a bin without pixels.
-  std::span<Number> normalization;
-  /// The variance of `signal`. Empty without an error model.
-  std::span<Number> variance;
+  [[nodiscard]] std::span<Number> normalization() const { return kind(kNormalization); }
+  /// The variance of the signal. Empty or 0 without an error model.
+  [[nodiscard]] std::span<Number> variance() const { return kind(kVariance); }
 };
 
 /// The sums of a batch. Those of a frame with a fault are unspecified.
@@ -38,12 +47,9 @@ struct Sums {
   template <class Number>
   static BinSums<Number> slice(const Reduction& reduction, std::span<Number> values,
                                std::size_t frame, std::size_t pattern) {
-    const std::size_t bins = reduction.patterns[pattern].plan->bins;
-    const auto own =
-        values.subspan(frame * reduction.sums_per_frame() + reduction.first_sum(pattern),
-                       reduction.patterns[pattern].sum_count());
-    return {own.subspan(kSignal * bins, bins), own.subspan(kNormalization * bins, bins),
-            own.subspan(kVariance * bins)};
+    return {values.subspan(frame * reduction.sums_per_frame() + reduction.first_sum(pattern),
+                           reduction.patterns[pattern].sum_count()),
+            reduction.patterns[pattern].plan->bins};
   }
 };
 

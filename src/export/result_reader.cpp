@@ -9,10 +9,9 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "geometry/unit.hpp"
-#include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
 #include "input/frame.hpp"
-#include "output/nxazint.hpp"
+#include "output/result_layout.hpp"
 
 namespace ringfold {
 namespace {
@@ -42,30 +41,9 @@ std::vector<T> read_array(hid_t data, const char* name, hid_t type, const Extent
   return values;
 }
 
-std::optional<double> read_number(hid_t parent, const char* path) {
-  const Handle field = hdf5::try_open(parent, path);
-  double value = 0;
-  if (H5Sget_simple_extent_npoints(Handle(H5Dget_space(field))) != 1 ||
-      H5Dread(field, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &value) < 0)
-    return std::nullopt;
-  return value;
-}
-
-std::optional<double> read_number_attribute(hid_t object, const char* name) {
-  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  double value = 0;
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1 ||
-      H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) < 0)
-    return std::nullopt;
-  return value;
-}
-
-/// `units` stands in for the attribute, which the first results lack.
-StoredAxis read_axis(hid_t data, const char* name, hsize_t length, std::vector<std::string> units,
-                     const std::string& place) {
+StoredAxis read_axis(hid_t data, const char* name, hsize_t length, const std::string& place) {
   StoredAxis axis{"", read_array<double>(data, name, H5T_NATIVE_DOUBLE, {length}, place)};
-  if (auto own = hdf5::read_text_attribute(hdf5::try_open(data, name), "unit"); !own.empty())
-    units = std::move(own);
+  const auto units = hdf5::read_text_attribute(hdf5::try_open(data, name), "unit");
   const bool ascending =
       std::ranges::all_of(axis.centres, [](double x) { return std::isfinite(x); }) &&
       std::ranges::adjacent_find(axis.centres, std::greater_equal{}) == axis.centres.end();
@@ -93,16 +71,15 @@ StoredOutput::StoredOutput(hid_t file, const std::string& path, std::string name
     refuse_altered(place_, "I");
   if (has_errors() && extent_at(errors_) != extent) refuse_altered(place_, "I_errors");
 
-  radial_ = read_axis(data, "radial_axis", extent.back(),
-                      hdf5::read_texts(file, "/entry/reduction/input/unit"), place_);
-  if (extent.size() == 3) azimuthal_ = read_axis(data, "azimuthal_axis", sectors, {}, place_);
+  radial_ = read_axis(data, "radial_axis", extent.back(), place_);
+  if (extent.size() == 3) azimuthal_ = read_axis(data, "azimuthal_axis", sectors, place_);
   norm_ = read_array<double>(data, "norm", H5T_NATIVE_DOUBLE, {extent.begin() + 1, extent.end()},
                              place_);
   status_ =
       read_array<std::uint8_t>(data, "frame_status", H5T_NATIVE_UINT8, {extent.front()}, place_);
-  const auto empty = read_number_attribute(intensity_, "empty");
-  empty_ = static_cast<float>(
-      empty ? *empty : read_number(file, "/entry/reduction/input/empty").value_or(0));
+  const auto empty = hdf5::read_number_attribute(intensity_, "empty");
+  if (!empty) refuse_altered(place_, "I");
+  empty_ = static_cast<float>(*empty);
 }
 
 std::vector<double> StoredOutput::read_row(hid_t dataset, std::size_t frame) const {
@@ -138,17 +115,14 @@ Bins StoredOutput::read(std::size_t frame) const {
   return bins;
 }
 
-StoredResult open_result(const std::string& path) {
+StoredResult open_result(const std::string& path, bool allow_partial) {
+  const bool partial = path.ends_with(".partial");
   const auto refuse_unfinished = [&] {
+    if (partial && allow_partial) return;
     fail("{}: is unfinished; 'ringfold integrate --resume' completes it", path);
   };
-  hdf5::silence_errors();
-  StoredResult result{hdf5::open_input(path), std::nullopt, {}};
-  const auto format = hdf5::read_count_attribute(result.file, "ringfold_format");
-  if (!format) fail("{}: is not a result of ringfold", path);
-  if (*format != kResultFormat)
-    fail("{}: has result format {}, which this release does not know", path, *format);
-  if (path.ends_with(".partial")) refuse_unfinished();
+  StoredResult result{open_result_file(path), std::nullopt, {}};
+  if (partial) refuse_unfinished();
 
   const Handle entry = hdf5::try_open(result.file, "entry");
   if (!entry.valid()) refuse_altered(path, "/entry");
@@ -164,7 +138,7 @@ StoredResult open_result(const std::string& path) {
     if (std::ranges::count(output.status(), static_cast<std::uint8_t>(FrameStatus::pending)) > 0)
       refuse_unfinished();
   }
-  const auto wavelength = read_number(entry, "instrument/monochromator/wavelength");
+  const auto wavelength = hdf5::read_number(entry, "instrument/monochromator/wavelength");
   if (wavelength > 0.0) result.wavelength_angstrom = wavelength;
   return result;
 }

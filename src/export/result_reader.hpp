@@ -58,7 +58,8 @@ struct StoredResult {
   std::vector<StoredOutput> outputs;
 };
 
-/// Refuses a file that is not a finished result, in a format that this release knows.
-StoredResult open_result(const std::string& path);
+/// Refuses a file that is not a finished result, in a format that this release knows. With
+/// `allow_partial`, one whose name says that it is unfinished passes.
+StoredResult open_result(const std::string& path, bool allow_partial = false);
 
 }  // namespace ringfold

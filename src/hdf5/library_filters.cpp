@@ -35,6 +35,8 @@ std::size_t undo(unsigned flags, std::size_t parameter_count, const unsigned* pa
 
 template <int Id>
 void register_filter(const char* name) {
+  // In Python, h5py may share this HDF5, and its users need the plugin that can also compress.
+  if (unsigned abilities = 0; H5Zget_filter_info(Id, &abilities) >= 0) return;
   // Datasets may be created with the filter, whose chunks are then written already encoded.
   const H5Z_class2_t filter{H5Z_CLASS_T_VERS, Id, 1, 1, name, nullptr, nullptr, undo<Id>};
   check(H5Zregister(&filter), "cannot register an HDF5 filter");
@@ -45,6 +47,7 @@ void register_filter(const char* name) {
 void register_library_filters() {
   static std::once_flag once;
   std::call_once(once, [] {
+    silence_errors();
     register_filter<Filter::kBitshuffle>("bitshuffle");
     register_filter<Filter::kLz4>("lz4");
   });

@@ -61,6 +61,12 @@ std::optional<std::uint64_t> count_in(const Item& item) {
   return value;
 }
 
+std::optional<double> number_in(const Item& item) {
+  double value = 0;
+  if (item.count() != 1 || !item.read(H5T_NATIVE_DOUBLE, &value)) return std::nullopt;
+  return value;
+}
+
 /// Empty unless the link is of this kind.
 std::vector<char> link_value(hid_t parent, const std::string& name, H5L_type_t kind) {
   H5L_info_t info{};
@@ -134,6 +140,14 @@ std::vector<std::string> read_texts(hid_t parent, const std::string& path) {
 
 std::vector<std::string> read_text_attribute(hid_t object, const char* name) {
   return texts_of(attribute(object, name));
+}
+
+std::optional<double> read_number(hid_t parent, const std::string& path) {
+  return number_in({try_open(parent, path), false});
+}
+
+std::optional<double> read_number_attribute(hid_t object, const char* name) {
+  return number_in(attribute(object, name));
 }
 
 std::optional<std::uint64_t> read_count(hid_t parent, const std::string& path) {

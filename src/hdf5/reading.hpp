@@ -47,6 +47,8 @@ std::string follow_soft_links(hid_t file, std::string path);
 // These return nothing where the item is absent or of another kind.
 std::vector<std::string> read_texts(hid_t parent, const std::string& path);
 std::vector<std::string> read_text_attribute(hid_t object, const char* name);
+std::optional<double> read_number(hid_t parent, const std::string& path);
+std::optional<double> read_number_attribute(hid_t object, const char* name);
 std::optional<std::uint64_t> read_count(hid_t parent, const std::string& path);
 std::optional<std::uint64_t> read_count_attribute(hid_t object, const char* name);
 

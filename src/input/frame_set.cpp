@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/interruption.hpp"
 #include "base/limits.hpp"
 #include "codec/damaged_data.hpp"
 
@@ -13,12 +14,15 @@ FrameSet::FrameSet(const std::vector<InputName>& names, const StackOptions& opti
                    bool use_stored_masks)
     : options_(options) {
   if (names.empty()) fail<UsageError>("no input was given");
-  for (const InputName& name : names) add(name, use_stored_masks);
+  for (const InputName& name : names) {
+    check_interruption();
+    add(name, use_stored_masks);
+  }
   number_frames();
 }
 
 void FrameSet::add(const InputName& name, bool use_stored_masks) {
-  links_.add(std::filesystem::absolute(name.path), false);
+  if (!name.image) links_.add(std::filesystem::absolute(name.path), false);
   open_stack_.reset();
   try {
     open_stack_ = open_stack(name, options_);

@@ -36,6 +36,9 @@ struct Image {
 /// Like open_stack, but every error names the file.
 std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& options);
 
+/// A stack of one frame.
+std::unique_ptr<Stack> stack_of_image(std::string name, std::shared_ptr<const Image> image);
+
 /// Throws, naming the frame, if it cannot be read.
 Image load_image(Frame frame, Shape shape);
 inline Image load_image(Stack& stack, std::size_t index) {

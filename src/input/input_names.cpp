@@ -3,9 +3,11 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <memory>
 
 #include "base/fail.hpp"
+#include "base/file_error.hpp"
 #include "base/text.hpp"
 
 namespace ringfold {
@@ -16,7 +18,7 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glob is only unsafe when it expands a tilde.
   if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0)
-    fail("{}: no file matches", pattern);
+    throw FileError(ENOENT, pattern + ": no file matches");
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   std::ranges::sort(paths, natural_less);
   return paths;

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "input/hdf5/hdf5_stack.hpp"
+#include "input/image.hpp"
 #include "input/images/image_stack.hpp"
 
 namespace ringfold {
@@ -24,6 +25,7 @@ bool is_hdf5(const File& file) {
 }  // namespace
 
 std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& options) {
+  if (name.image) return stack_of_image(name.path, name.image);
   const auto file = std::make_shared<const File>(File::open_input(name.path));
   if (is_hdf5(*file)) return open_hdf5_stack(name, options);
   if (name.dataset) fail("{}: is not an HDF5 file, so it has no {}", name.path, *name.dataset);

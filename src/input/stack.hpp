@@ -74,10 +74,14 @@ class Stack {
   }
 };
 
+struct Image;
+
 /// A file, and perhaps a dataset in it.
 struct InputName {
   std::string path;
   std::optional<std::string> dataset;
+  /// Takes the file's place, and then `path` only names it.
+  std::shared_ptr<const Image> image{};
 };
 
 struct StackOptions {

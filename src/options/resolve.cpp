@@ -96,8 +96,10 @@ class Resolver {
  public:
   explicit Resolver(JobOptions flags) : flags_{std::move(flags), {}} {}
 
-  ResolvedOptions resolve() {
+  ResolvedOptions resolve(const std::string& spare_output) {
     read_files();
+    if (!flags_.options.output && !job_.top.options.output && !spare_output.empty())
+      flags_.options.output = spare_output;
     const OptionLayer shared = overlay(job_.top, config_layer_);
     OptionLayer whole = overlay(flags_, shared);
     check_required(whole.options);
@@ -224,6 +226,8 @@ class Resolver {
 
 }  // namespace
 
-ResolvedOptions resolve_options(JobOptions flags) { return Resolver(std::move(flags)).resolve(); }
+ResolvedOptions resolve_options(JobOptions flags, const std::string& spare_output) {
+  return Resolver(std::move(flags)).resolve(spare_output);
+}
 
 }  // namespace ringfold

@@ -31,7 +31,7 @@ struct ResolvedOptions {
 };
 
 /// A flag wins over the job file, that over the configuration, and that over the default.
-/// Reads no other file.
-ResolvedOptions resolve_options(JobOptions flags);
+/// Reads no other file. `spare_output` serves if none of them names an output.
+ResolvedOptions resolve_options(JobOptions flags, const std::string& spare_output = "");
 
 }  // namespace ringfold

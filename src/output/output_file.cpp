@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/file_error.hpp"
 
 namespace ringfold {
 namespace {
@@ -80,10 +81,13 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), partial_path_
 bool OutputFile::finished_exists() const { return name_is_taken(path_); }
 
 void OutputFile::check_absent() const {
-  if (finished_exists()) fail("{}: exists already; --overwrite replaces it", path_);
-  if (partial_exists())
-    fail("{}: holds unfinished work; --resume goes on with it, --overwrite starts again",
-         partial_path_);
+  if (finished_exists())
+    throw FileError(EEXIST, path_ + ": exists already; --overwrite replaces it");
+  if (partial_exists()) {
+    throw FileError(
+        EEXIST, partial_path_ +
+                    ": holds unfinished work; --resume goes on with it, --overwrite starts again");
+  }
 }
 
 void OutputFile::create_partial(bool replace,

@@ -6,12 +6,17 @@
 
 namespace ringfold {
 
-std::string read_fingerprint(const std::string& path) {
-  const hdf5::Handle file = hdf5::open_input(path);
+hdf5::Handle open_result_file(const std::string& path) {
+  hdf5::Handle file = hdf5::open_input(path);
   const auto format = hdf5::read_count_attribute(file, "ringfold_format");
   if (!format) fail("{}: is not a result of ringfold", path);
   if (*format != kResultFormat)
     fail("{}: has result format {}, which this release does not know", path, *format);
+  return file;
+}
+
+std::string read_fingerprint(const std::string& path) {
+  const hdf5::Handle file = open_result_file(path);
   const std::vector<std::string> texts = hdf5::read_texts(file, "/entry/reduction/fingerprint");
   if (texts.size() != 1) fail("{}: is not a whole result of ringfold", path);
   return texts.front();

@@ -34,6 +34,7 @@ struct ResultLayout {
 };
 
 /// Throws if the file is not a result, whole or partial, in a format that this release knows.
+hdf5::Handle open_result_file(const std::string& path);
 std::string read_fingerprint(const std::string& path);
 
 /// Throws unless the file has the arrays that `description` calls for.

@@ -1,40 +1,16 @@
 #include "output/row_writer.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
 #include <limits>
 
 #include "base/arithmetic.hpp"
+#include "engine/scaling.hpp"
 
 namespace ringfold {
 namespace {
 
 /// Rows are gathered into writes of this size, which leave the cache as they are copied.
 constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
-
-/// An empty bin is told from a measured zero by its sign: -0 for the one, +0 for the other.
-void divide(const BinSums<const float>& sums, bool errors, double divisor, float empty,
-            std::span<float> row) {
-  const float mark = empty == 0 ? -0.0F : empty;
-  const auto fill = [&](std::span<const float> numerators, auto ratio) {
-    for (std::size_t bin = 0; bin < row.size(); ++bin) {
-      const float value = ratio(numerators[bin], sums.normalization[bin]) + 0.0F;
-      row[bin] = sums.normalization[bin] == 0 ? mark : value;
-    }
-  };
-  // A monitor can be too large or too small for float32, but float32 is four times as fast.
-  const auto scaled = [divisor](double numerator, double normalization) {
-    return static_cast<float>(numerator / (normalization * divisor));
-  };
-  if (errors) {
-    fill(sums.variance, [&](float variance, float n) { return scaled(std::sqrt(variance), n); });
-  } else if (divisor != 1) {
-    fill(sums.signal, scaled);
-  } else {
-    fill(sums.signal, std::divides());
-  }
-}
 
 }  // namespace
 
@@ -94,8 +70,8 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
       return;
     }
     const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
-    divide(sums.of(frame, arrays.output), errors, output.normalization * monitor, output.empty,
-           row);
+    (errors ? fill_errors : fill_intensities)(sums.of(frame, arrays.output),
+                                              {output.normalization * monitor, output.empty}, row);
   };
   const std::size_t row_bytes = bins * sizeof(float);
   thread_local Buffer<float> gathered;

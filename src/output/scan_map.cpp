@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "base/interruption.hpp"
 #include "output/pattern_group.hpp"
 
 namespace ringfold {
@@ -111,6 +112,7 @@ class MapWriter {
     for (const char* name : signals_) {
       const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
       for (std::size_t bin = 0; bin < plan_.bins; ++bin) {
+        check_interruption();
         select_bin(source, from, source_rows_.size(), bin);
         select_bin(target, to, 0, bin);
         add_mapping(group, name, source, target, creation);

@@ -19,15 +19,15 @@ void flip_rows(std::vector<std::uint8_t>& image, Shape shape) {
   }
 }
 
-Detector fit_detector(const PoniFile& poni, const FrameSet& frames,
+Detector fit_detector(const PoniFile& poni, const FrameFacts& frames,
                       std::vector<std::string>& warnings) {
   const Detector& described = poni.geometry.detector;
-  const std::string due = to_string(frame_shape(described).value_or(frames.shape()));
-  const std::string found = to_string(frames.shape());
-  const std::optional<Detector> fitted = read_out_as(described, frames.shape());
+  const std::string due = to_string(frame_shape(described).value_or(frames.shape));
+  const std::string found = to_string(frames.shape);
+  const std::optional<Detector> fitted = read_out_as(described, frames.shape);
   if (!fitted) {
     fail("{}: describes a detector ({}) of {} pixels, but the frames of {} are {}", poni.path,
-         described.name, due, frames.inputs().front().info.name, found);
+         described.name, due, frames.name, found);
   }
   if (due != found) {
     warnings.push_back(
@@ -38,31 +38,30 @@ Detector fit_detector(const PoniFile& poni, const FrameSet& frames,
   return *fitted;
 }
 
-/// `role` is "mask", "flat", "absorption" or "dark".
-Image read_image(const std::string& name, std::string_view role, Shape shape, Findings& findings) {
-  const InputName input = parse_input_name(name);
-  const auto stack = open_images(input, {std::nullopt, role == "mask"});
-  const StackInfo& info = stack->info();
-  if (info.frames != 1)
-    fail("{}: holds {}, and the {} is one", info.name, count_of(info.frames, "image"), role);
-  if (info.shape != shape)
-    fail("{}: the {} is {}, but the frames are {}", info.name, role, to_string(info.shape),
-         to_string(shape));
-  findings.links.add(input.path, false);
-  stack->list_links(findings.links);
-  return load_image(*stack, 0);
-}
+/// Where one geometry's images come from, and what they must fit.
+struct ImageSource {
+  const Attachments& attachments;
+  Shape shape;
+  Findings& findings;
 
-std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted, Shape shape,
-                                    Findings& findings) {
+  /// `role` is "mask", "flat", "absorption" or "dark".
+  [[nodiscard]] Image read(const std::string& name, std::string_view role) const {
+    Image image = read_single_image(attachments.image(name), role, findings.links);
+    if (image.shape != shape)
+      fail("{}: the {} is {}, but the frames are {}", name, role, to_string(image.shape),
+           to_string(shape));
+    return image;
+  }
+};
+
+std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted,
+                                    const ImageSource& images) {
   std::vector<std::uint8_t> mask =
-      read_image(name, "mask", shape, findings).select([&](auto value) {
-        return (value != 0) != inverted;
-      });
+      images.read(name, "mask").select([&](auto value) { return (value != 0) != inverted; });
   const auto excluded = static_cast<std::size_t>(std::ranges::count(mask, 1));
   if (excluded == mask.size()) fail("{}: the mask excludes every pixel", name);
   if (!inverted && 2 * excluded > mask.size()) {
-    findings.warnings.push_back(
+    images.findings.warnings.push_back(
         fmt::format("{} excludes {}% of the pixels; if it marks those to keep, add --invert-mask",
                     name, 100 * excluded / mask.size()));
   }
@@ -71,11 +70,11 @@ std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted, Shap
 
 /// Empty if there are no names.
 std::vector<float> read_mean(const std::vector<std::string>& names, std::string_view role,
-                             Shape shape, Findings& findings) {
+                             const ImageSource& images) {
   if (names.empty()) return {};
-  std::vector<double> sums(shape.pixels(), 0);
+  std::vector<double> sums(images.shape.pixels(), 0);
   for (const std::string& name : names) {
-    read_image(name, role, shape, findings).for_each([&](std::size_t pixel, auto value) {
+    images.read(name, role).for_each([&](std::size_t pixel, auto value) {
       sums[pixel] += static_cast<double>(value);
     });
   }
@@ -93,26 +92,44 @@ std::vector<float> read_mean(const std::vector<std::string>& names, std::string_
 
 }  // namespace
 
-Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameSet& frames,
+Image read_single_image(const InputName& input, std::string_view role, Links& links) {
+  const auto stack = open_images(input, {std::nullopt, role == "mask"});
+  const StackInfo& info = stack->info();
+  if (info.frames != 1)
+    fail("{}: holds {}, and the {} is one", info.name, count_of(info.frames, "image"), role);
+  if (!input.image) links.add(input.path, false);
+  stack->list_links(links);
+  return load_image(*stack, 0);
+}
+
+std::shared_ptr<const Buffer<float>> variance_image(const Image& image, const std::string& name) {
+  auto variances = std::make_shared<Buffer<float>>(image.shape.pixels());
+  image.for_each(
+      [&](std::size_t pixel, auto value) { (*variances)[pixel] = static_cast<float>(value); });
+  if (std::ranges::none_of(*variances, usable_variance))
+    fail("{}: the variance has no usable pixel", name);
+  return variances;
+}
+
+Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameFacts& frames,
                  Findings& findings) {
   const JobOptions& options = settings.options;
-  const Shape shape = frames.shape();
+  const Shape shape = frames.shape;
+  const ImageSource images{settings.attachments, shape, findings};
   Module module{own.poni.geometry, shape, {}, own.poni.path};
   Detector& detector = module.geometry.detector;
   detector = fit_detector(own.poni, frames, findings.warnings);
 
   std::vector<std::uint8_t> masked(shape.pixels(), 0);
   if (!options.no_detector_mask) masked = gap_mask(detector, shape);
-  if (own.files.mask)
-    merge_masks(masked, read_mask(*own.files.mask, options.invert_mask, shape, findings));
+  if (own.files.mask) merge_masks(masked, read_mask(*own.files.mask, options.invert_mask, images));
   if (options.flip_y) {
     flip_rows(masked, shape);
     detector = with_rows_flipped(detector);
   }
   // The inputs' masks and the other images go with the frames as they are stored.
-  merge_masks(masked, frames.mask());
-  if (std::ranges::count(masked, 0) == 0)
-    fail("{}: its masks leave no pixel", frames.inputs().front().info.name);
+  merge_masks(masked, frames.mask);
+  if (std::ranges::count(masked, 0) == 0) fail("{}: its masks leave no pixel", frames.name);
 
   Corrections& corrections = module.corrections;
   corrections.masked = std::move(masked);
@@ -120,10 +137,10 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
   corrections.polarization_factor = options.polarization;
   corrections.polarization_offset_rad =
       options.polarization_offset.value_or(0) * std::numbers::pi / 180;
-  corrections.flat = read_mean(own.flats, "flat", shape, findings);
+  corrections.flat = read_mean(own.flats, "flat", images);
   if (own.files.absorption)
-    corrections.absorption = read_mean({*own.files.absorption}, "absorption", shape, findings);
-  corrections.dark = read_mean(own.darks, "dark", shape, findings);
+    corrections.absorption = read_mean({*own.files.absorption}, "absorption", images);
+  corrections.dark = read_mean(own.darks, "dark", images);
   for (float& dark : corrections.dark) dark *= static_cast<float>(settings.frames_per_row);
   return module;
 }

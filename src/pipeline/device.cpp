@@ -30,6 +30,16 @@ DeviceRequest parse_device_request(const std::string& device, const std::string&
   return {cuda, *number, simd};
 }
 
+std::string describe_gpu(int number) {
+  const cuda::Survey survey = cuda::survey_devices();
+  if (survey.devices.empty()) fail("--device cuda cannot be used: {}", survey.obstacle);
+  if (std::cmp_greater_equal(number, survey.devices.size())) {
+    fail("--device cuda:{} cannot be used: this machine has {}", number,
+         count_of(survey.devices.size(), "GPU"));
+  }
+  return fmt::format("cuda:{} ({})", number, survey.devices[static_cast<std::size_t>(number)].name);
+}
+
 Device::Device(const DeviceRequest& request) : kernels_(&cpu::choose_kernels(request.simd)) {
   description_ = fmt::format("cpu ({})", kernels_->name());
   flags_ = fmt::format("--device cpu --simd {}", kernels_->name());
@@ -38,17 +48,8 @@ Device::Device(const DeviceRequest& request) : kernels_(&cpu::choose_kernels(req
 
 void Device::open_gpu(const DeviceRequest& request) {
   const bool named = request.kind == DeviceRequest::Kind::cuda;
-  const cuda::Survey survey = cuda::survey_devices();
-  if (survey.devices.empty()) {
-    if (named) fail("--device cuda cannot be used: {}", survey.obstacle);
-    return;
-  }
-  const auto number = static_cast<std::size_t>(request.cuda_device);
-  if (number >= survey.devices.size()) {
-    fail("--device cuda:{} cannot be used: this machine has {}", number,
-         count_of(survey.devices.size(), "GPU"));
-  }
-  const std::string description = fmt::format("cuda:{} ({})", number, survey.devices[number].name);
+  if (!named && cuda::survey_devices().devices.empty()) return;
+  const std::string description = describe_gpu(request.cuda_device);
   try {
     backend_ = cuda::open_backend(request.cuda_device);
     description_ = description;

@@ -23,6 +23,9 @@ struct DeviceRequest {
 
 DeviceRequest parse_device_request(const std::string& device, const std::string& simd);
 
+/// The GPU's name, as in "cuda:0 (NVIDIA H200)". Refuses one that this machine lacks.
+std::string describe_gpu(int number);
+
 class Device {
  public:
   /// A GPU takes a while to open, so this suits another thread.

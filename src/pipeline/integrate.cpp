@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
 #include "machine/placement.hpp"
 #include "output/nxazint.hpp"
 #include "pipeline/batcher.hpp"
 #include "pipeline/checkpoints.hpp"
+#include "pipeline/job.hpp"
 #include "pipeline/job_output.hpp"
 #include "pipeline/provenance.hpp"
 #include "pipeline/report_file.hpp"
@@ -28,9 +30,9 @@ std::size_t count_rows(const std::vector<FrameStatus>& status, FrameStatus kind)
 class Job {
  public:
   /// Makes every check that costs little, and writes nothing.
-  Job(const JobOptions& options, const JobObserver& observer)
+  Job(const JobOptions& options, Attachments attachments, const JobObserver& observer)
       : observer_(observer),
-        settings_(read_settings(options)),
+        settings_(read_settings(options, std::move(attachments))),
         options_(settings_.options),
         topology_(detect_topology()),
         threads_(options_.threads ? static_cast<std::size_t>(*options_.threads)
@@ -71,7 +73,7 @@ class Job {
                                [&](const std::string& path) { lay_out_result(path, description); });
       fill_rows(*engine, description);
     }
-    if (options_.report) write_report(*options_.report, report_);
+    if (options_.report) write_text_file(*options_.report, report_as_json(report_));
     return report_;
   }
 
@@ -87,6 +89,7 @@ class Job {
   /// Saves planning, and laying out a large file, for a job whose sources are all absent.
   void check_some_frame_is_there() {
     for (std::size_t row = 0; row < source_.rows(); ++row) {
+      check_interruption();
       if (source_.seems_present(row)) return;
     }
     const Frame first = source_.row(0);
@@ -184,8 +187,12 @@ class Job {
 
 }  // namespace
 
+JobReport run_job(const JobOptions& options, Attachments attachments, const JobObserver& observer) {
+  return Job(options, std::move(attachments), observer).run();
+}
+
 JobReport integrate(const JobOptions& options, const JobObserver& observer) {
-  return Job(options, observer).run();
+  return run_job(options, {}, observer);
 }
 
 }  // namespace ringfold

@@ -36,7 +36,8 @@ std::string full_name(const FrameSet::Input& input) {
 std::string state_of_inputs(const FrameSet& frames) {
   std::string state;
   for (const FrameSet::Input& input : frames.inputs())
-    state += fmt::format("{} {}\n", full_name(input), input.info.frames);
+    state += input.name.image ? checksum(input.name.image->pixels)
+                              : fmt::format("{} {}\n", full_name(input), input.info.frames);
   std::map<std::string, std::string> files;
   for (const auto& [path, holds_pixels] : frames.links().files) {
     struct stat status{};

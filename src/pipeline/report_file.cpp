@@ -43,7 +43,7 @@ void check_report_path(const std::string& path, bool overwrite) {
   }
 }
 
-void write_report(const std::string& path, const JobReport& report) {
+std::string report_as_json(const JobReport& report) {
   const nlohmann::ordered_json json{
       {kFormatKey, 1},
       {"version", version()},
@@ -64,7 +64,7 @@ void write_report(const std::string& path, const JobReport& report) {
       {"peak_memory_bytes", peak_memory_bytes()},
   };
   // File names need not be UTF-8.
-  write_text_file(path, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace ringfold

@@ -10,6 +10,6 @@ namespace ringfold {
 /// Refuses a path that cannot be written, or that holds anything but an earlier report.
 void check_report_path(const std::string& path, bool overwrite);
 
-void write_report(const std::string& path, const JobReport& report);
+std::string report_as_json(const JobReport& report);
 
 }  // namespace ringfold

@@ -49,12 +49,13 @@ void RowSource::open_part(const ModuleSettings& own) {
          count_of(frames.size(), "frame"), name_of(first), first.size());
   }
   take_findings(frames, findings_);
-  modules_.push_back(calibrate(settings_, own, frames, findings_));
+  modules_.push_back(
+      calibrate(settings_, own, {name_of(frames), frames.shape(), frames.mask()}, findings_));
   shape_ = stacked(shape_, frames.shape());
 
   if (!own.files.variance) return;
-  const FrameSet& variances =
-      part.variances.emplace(expand_inputs({*own.files.variance}), StackOptions{}, false);
+  const FrameSet& variances = part.variances.emplace(
+      settings_.attachments.stack(*own.files.variance), StackOptions{}, false);
   if (variances.shape() != frames.shape()) {
     fail("{}: the variance is {}, but the frames are {}", name_of(variances),
          to_string(variances.shape()), to_string(frames.shape()));
@@ -80,13 +81,8 @@ Reduction RowSource::describe_frames() {
   }
   reduction.invalid_pixels = settings_.modules.front().invalid_pixels;
   if (!variances) return reduction;
-  auto image = std::make_shared<Buffer<float>>(shape_.pixels());
-  load_image(variances->frame(0), shape_).for_each([&](std::size_t pixel, auto value) {
-    (*image)[pixel] = static_cast<float>(value);
-  });
-  if (std::ranges::none_of(*image, usable_variance))
-    fail("{}: the variance has no usable pixel", name_of(*variances));
-  reduction.variance_image = std::move(image);
+  reduction.variance_image =
+      variance_image(load_image(variances->frame(0), shape_), name_of(*variances));
   return reduction;
 }
 

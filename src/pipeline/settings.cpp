@@ -1,6 +1,8 @@
 #include "pipeline/settings.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <utility>
 
@@ -16,34 +18,20 @@ double radians(std::optional<double> degrees) {
   return degrees.value_or(0) * std::numbers::pi / 180;
 }
 
-std::vector<double> read_edges(const std::string& path) {
-  const std::string text = decode_text(read_text_file(path, "a list of bin edges"));
+std::vector<double> edges_of(const std::string& name, const Attachments& attachments) {
+  if (!attachments.images.contains(name)) return read_edges(name);
   std::vector<double> edges;
-  std::size_t line_number = 0;
-  for (const std::string_view whole_line : split_lines(text)) {
-    ++line_number;
-    std::string line(whole_line.substr(0, whole_line.find('#')));
-    std::ranges::replace(line, '\t', ' ');
-    for (const std::string_view word : split(line, ' ')) {
-      if (trim(word).empty()) continue;
-      const std::optional<double> edge = parse_number<double>(trim(word));
-      if (!edge || !std::isfinite(*edge)) {
-        fail(
-            "{}, line {}: '{}' is not a number (bin edges are text, with white space between them)",
-            path, line_number, excerpt(word));
-      }
-      if (!edges.empty() && *edge <= edges.back())
-        fail("{}, line {}: the edges must ascend, but {} follows {}", path, line_number, *edge,
-             edges.back());
-      edges.push_back(*edge);
-    }
+  attachments.images.at(name)->for_each(
+      [&](std::size_t, auto edge) { edges.push_back(static_cast<double>(edge)); });
+  if (edges.size() < 2 ||
+      !std::ranges::all_of(edges, [](double edge) { return std::isfinite(edge); }) ||
+      std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
+    fail<UsageError>("{}: the edges must be two or more finite numbers that ascend", name);
   }
-  if (edges.size() < 2)
-    fail("{}: holds {}, and a bin needs two", path, count_of(edges.size(), "edge"));
   return edges;
 }
 
-Binning binning_of(const JobOptions& options) {
+Binning binning_of(const JobOptions& options, const Attachments& attachments) {
   const auto unit = [](const std::optional<std::string>& name, const char* fallback) {
     return choose(kUnits, name.value_or(fallback), "the unit");
   };
@@ -61,7 +49,7 @@ Binning binning_of(const JobOptions& options) {
                                 interval(options.azimuth_range)},
                   .incidence = {radians(options.incident_angle), radians(options.tilt_angle),
                                 options.sample_orientation.value_or(1)}};
-  if (options.edges) binning.radial.edges = read_edges(*options.edges);
+  if (options.edges) binning.radial.edges = edges_of(*options.edges, attachments);
   if (binning.radial.unit.kind == UnitKind::azimuth) {
     binning.form = Form::profile;
     binning.azimuthal.unit =
@@ -93,11 +81,12 @@ bool smears_missing_wedge(const Binning& binning) {
           binning.azimuthal.unit.coordinate == coordinate::qip_per_nm);
 }
 
-ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& resolved) {
+ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& resolved,
+                         const Attachments& attachments) {
   const JobOptions& options = resolved.options;
   ModuleSettings module{files, {}, {}, resolved.flats, resolved.darks};
   module.poni =
-      files.poni ? read_poni(*files.poni)
+      files.poni ? attachments.poni(*files.poni)
                  : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
   module.invalid_pixels = {.markers = module.poni.geometry.detector.markers,
                            .dummy = options.dummy,
@@ -111,9 +100,37 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
 
 }  // namespace
 
-Settings read_settings(JobOptions options) {
-  const ResolvedOptions resolved = resolve_options(std::move(options));
+std::vector<double> read_edges(const std::string& path) {
+  const std::string text = decode_text(read_text_file(path, "a list of bin edges"));
+  std::vector<double> edges;
+  std::size_t line_number = 0;
+  for (const std::string_view whole_line : split_lines(text)) {
+    ++line_number;
+    std::string line(whole_line.substr(0, whole_line.find('#')));
+    std::ranges::replace(line, '\t', ' ');
+    for (const std::string_view word : split(line, ' ')) {
+      if (trim(word).empty()) continue;
+      const std::optional<double> edge = parse_number<double>(trim(word));
+      if (!edge || !std::isfinite(*edge)) {
+        fail(
+            "{}, line {}: '{}' is not a number (bin edges are text, with white space between them)",
+            path, line_number, excerpt(word));
+      }
+      if (!edges.empty() && *edge <= edges.back())
+        fail("{}, line {}: the edges must ascend, but {} follows {}", path, line_number, *edge,
+             edges.back());
+      edges.push_back(*edge);
+    }
+  }
+  if (edges.size() < 2)
+    fail("{}: holds {}, and a bin needs two", path, count_of(edges.size(), "edge"));
+  return edges;
+}
+
+Settings read_settings(JobOptions options, Attachments attachments) {
+  const ResolvedOptions resolved = resolve_options(std::move(options), attachments.spare_output);
   Settings settings;
+  settings.attachments = std::move(attachments);
   const JobOptions& job = settings.options = resolved.options;
   settings.output = job.output.value_or("");
   settings.job_text = resolved.job_text;
@@ -122,7 +139,8 @@ Settings read_settings(JobOptions options) {
   settings.frames_per_row = static_cast<std::size_t>(job.sum.value_or(1));
   settings.device = parse_device_request(job.device.value_or(""), job.simd.value_or(""));
   for (const auto& [name, own] : resolved.outputs)
-    settings.outputs.push_back({name, own, binning_of(own), statistic_of(own)});
+    settings.outputs.push_back(
+        {name, own, binning_of(own, settings.attachments), statistic_of(own)});
   if (std::ranges::any_of(settings.outputs, smears_missing_wedge, &OutputSettings::binning)) {
     settings.warnings.emplace_back(
         "splitting spreads the pixels at which qip changes sign over the missing wedge, as it does "
@@ -134,7 +152,8 @@ Settings read_settings(JobOptions options) {
     geometries = {
         {job.inputs, job.poni, job.mask, job.flat, job.dark, job.absorption, job.variance}};
   for (const GeometryOptions& files : geometries) {
-    const ModuleSettings& module = settings.modules.emplace_back(module_of(files, resolved));
+    const ModuleSettings& module =
+        settings.modules.emplace_back(module_of(files, resolved, settings.attachments));
     std::ranges::copy(module.poni.warnings, std::back_inserter(settings.warnings));
   }
   return settings;

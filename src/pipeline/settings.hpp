@@ -8,6 +8,7 @@
 #include "engine/pixel_rule.hpp"
 #include "engine/statistic.hpp"
 #include "geometry/poni.hpp"
+#include "pipeline/attachments.hpp"
 #include "pipeline/device.hpp"
 #include "pipeline/frame_selection.hpp"
 #include "plan/binning.hpp"
@@ -36,6 +37,7 @@ struct OutputSettings {
 struct Settings {
   /// What holds for the whole job.
   JobOptions options;
+  Attachments attachments;
   std::string output;
   std::string job_text;
   std::vector<ModuleSettings> modules;
@@ -48,6 +50,9 @@ struct Settings {
 };
 
 /// Throws UsageError for flags that make no sense, before it reads a PONI file.
-Settings read_settings(JobOptions options);
+Settings read_settings(JobOptions options, Attachments attachments = {});
+
+/// Refuses text that is not an ascending list of numbers.
+std::vector<double> read_edges(const std::string& path);
 
 }  // namespace ringfold

@@ -20,21 +20,25 @@ void SuspectLog::note(const Frame& frame, std::uint32_t suspects) {
 
 std::optional<std::string> SuspectLog::warning() const {
   if (suspects_ == 0) return std::nullopt;
+  return describe_suspects(
+      suspects_, type_, fmt::format("{}, first in {}", count_of(frames_, "frame"), first_place_));
+}
+
+std::string describe_suspects(std::uint32_t suspects, PixelType type, std::string_view where) {
   std::string values;
   std::string flags;
-  if ((suspects_ & kSuspectNegative) != 0) {
+  if ((suspects & kSuspectNegative) != 0) {
     values = "negative values";
     flags = "--invalid-below 0";
   }
-  if ((suspects_ & kSuspectMaximum) != 0) {
+  if ((suspects & kSuspectMaximum) != 0) {
     const std::string limit = visit_pixel_type(
-        type_, []<class T>(T) { return fmt::format("{}", make_pixel_rule<T>({}).plausible.high); });
+        type, []<class T>(T) { return fmt::format("{}", make_pixel_rule<T>({}).plausible.high); });
     values += (values.empty() ? "" : " and ") + ("values above " + limit);
     flags += (flags.empty() ? "" : " ") + ("--invalid-above " + limit);
   }
-  return fmt::format(
-      "{} were taken as counts in {}, first in {}; if they mark bad pixels, drop them with {}",
-      values, count_of(frames_, "frame"), first_place_, flags);
+  return fmt::format("{} were taken as counts in {}; if they mark bad pixels, drop them with {}",
+                     values, where, flags);
 }
 
 }  // namespace ringfold

@@ -11,6 +11,9 @@
 
 namespace ringfold {
 
+/// The warning for some kSuspect bits.
+std::string describe_suspects(std::uint32_t suspects, PixelType type, std::string_view where);
+
 class SuspectLog {
  public:
   /// From any thread. `suspects` are the frame's kSuspect bits.

@@ -234,6 +234,18 @@ class PlanBuilder {
 
 }  // namespace
 
+Interval span_of_centres(const Module& module, const Unit& unit, std::size_t threads) {
+  const SampledModule sampled(module, {{unit}, Split::no}, true, threads);
+  Interval span{kInfinity, -kInfinity};
+  for (std::size_t row = 0; row < module.shape.rows; ++row) {
+    for (std::size_t column = 0; column < module.shape.columns; ++column) {
+      const double value = sampled.outlines.radial().centre(row, column);
+      if (std::isfinite(value)) span = {std::min(span.low, value), std::max(span.high, value)};
+    }
+  }
+  return span;
+}
+
 Plan make_plan(std::span<const Module> modules, const Binning& binning, std::size_t threads) {
   return PlanBuilder(modules, binning, threads).build();
 }

@@ -41,4 +41,7 @@ struct Module {
 /// between pixel centres and ignore the masks. The result does not depend on `threads`.
 Plan make_plan(std::span<const Module> modules, const Binning& binning, std::size_t threads);
 
+/// In the base unit, over the centres of all its pixels, masked or not.
+Interval span_of_centres(const Module& module, const Unit& unit, std::size_t threads);
+
 }  // namespace ringfold

@@ -26,13 +26,8 @@ class Collector final : public Sink {
         result.fault = fault->reason;
         continue;
       }
-      for (std::size_t pattern = 0; pattern < sums.reduction.patterns.size(); ++pattern) {
-        const auto copy = [](std::span<const float> bins) {
-          return std::vector(bins.begin(), bins.end());
-        };
-        const BinSums<const float> own = sums.of(i, pattern);
-        result.patterns.push_back({copy(own.signal), copy(own.normalization), copy(own.variance)});
-      }
+      for (std::size_t pattern = 0; pattern < sums.reduction.patterns.size(); ++pattern)
+        result.patterns.push_back(pattern_result(sums.of(i, pattern)));
       result.suspects = sums.suspects[i];
     }
   }
@@ -81,7 +76,7 @@ T special_value(Random& random) {
 PatternResult sum_magnitudes(const TestJob& job, const Pattern& pattern, ByteView bytes) {
   const Plan& plan = *pattern.plan;
   PatternResult sums;
-  sums.signal = sums.normalization = std::vector<float>(plan.bins, 0);
+  sums.signal = sums.normalization = sums.count = std::vector<float>(plan.bins, 0);
   visit_pixel_type(job.type, [&]<class T>(T) {
     const PixelRule<T> rule = make_pixel_rule<T>(job.reduction.invalid_pixels);
     const auto* pixels = reinterpret_cast<const T*>(bytes.data());
@@ -92,6 +87,7 @@ PatternResult sum_magnitudes(const TestJob& job, const Pattern& pattern, ByteVie
             std::abs(entry.weight) *
             (std::abs(static_cast<float>(pixels[pixel])) + std::abs(plan.dark_of(pixel)));
         sums.normalization[entry.bin] += std::abs(entry.weight * plan.normalization[pixel]);
+        sums.count[entry.bin] += std::abs(entry.weight);
       }
     }
   });
@@ -142,6 +138,20 @@ Buffer<float> random_variances(Random& random, std::size_t count) {
 }
 
 }  // namespace
+
+PatternResult pattern_result(const BinSums<const float>& sums) {
+  const auto copy = [&](std::size_t kind) {
+    return std::vector(sums.kind(kind).begin(), sums.kind(kind).end());
+  };
+  return {copy(kSignal), copy(kNormalization), copy(kVariance), copy(kCount),
+          copy(kNormalization2)};
+}
+
+Bytes pixels_of(const TestJob& job, std::size_t frame) {
+  Bytes pixels(job.reduction.frame_values() * pixel_bytes(job.type));
+  load_pixels(store_frames({job.reduction, job.type, {job.frames[frame]}}).front(), pixels);
+  return pixels;
+}
 
 Reduction reduction_of(Plan plan, Statistic statistic) {
   Reduction reduction;
@@ -252,13 +262,11 @@ std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::
 
 void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& results) {
   const std::vector<FrameResult> reference = run_job(*make_reference_engine(job.reduction), job, 1);
-  std::vector<Frame> frames = store_frames(job);
   for (std::size_t i = 0; i < results.size(); ++i) {
     SCOPED_TRACE(testing::Message() << name_of(job.type) << " frame " << i);
     if (results[i].fault) continue;
     ASSERT_EQ(reference[i].fault, std::nullopt);
-    Bytes pixels(job.reduction.frame_values() * pixel_bytes(job.type));
-    load_pixels(frames[i], pixels);
+    const Bytes pixels = pixels_of(job, i);
     for (std::size_t pattern = 0; pattern < job.reduction.patterns.size(); ++pattern) {
       SCOPED_TRACE(testing::Message() << "pattern " << pattern);
       const PatternResult magnitudes = sum_magnitudes(job, job.reduction.patterns[pattern], pixels);
@@ -268,6 +276,8 @@ void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& r
       expect_close("variance", found.variance, due.variance, due.variance);
       expect_close("normalization", found.normalization, due.normalization,
                    magnitudes.normalization);
+      expect_close("count", found.count, due.count, magnitudes.count);
+      expect_close("normalization2", found.normalization2, due.normalization2, due.normalization2);
     }
     EXPECT_EQ(results[i].suspects, reference[i].suspects);
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/array_engine.hpp"
 #include "engine/engine.hpp"
 #include "support.hpp"
 
@@ -17,6 +18,7 @@ struct EngineUnderTest {
   /// Why it cannot run on this machine, if it cannot.
   std::function<std::optional<std::string>()> obstacle;
   std::function<std::unique_ptr<Engine>(const Reduction&)> make;
+  std::function<std::unique_ptr<ArrayEngine>(const Reduction&, Scaling)> make_for_arrays;
   /// How much a test may ask of it.
   std::size_t cases;
   std::size_t longest_side;
@@ -44,14 +46,36 @@ Reduction random_reduction(Random& random, Shape shape);
 /// Counts on a random scale, among them hot, dead and negative pixels and each type's extremes.
 Bytes random_pixels(Random& random, PixelType type, std::size_t count);
 TestJob random_job(Random& random, const EngineUnderTest& engine);
+/// Decoded, and followed by its variances if frames carry them.
+Bytes pixels_of(const TestJob& job, std::size_t frame);
+
+/// For the tests that run on every engine. A failure names its seed.
+class OnEachEngine : public testing::TestWithParam<EngineUnderTest> {
+ protected:
+  void SetUp() override {
+    if (const auto obstacle = GetParam().obstacle()) GTEST_SKIP() << *obstacle;
+  }
+
+  static void for_each_seed(std::size_t count, const std::function<void(Random&)>& check) {
+    for (std::size_t seed = 0; seed < count && !HasFailure(); ++seed) {
+      SCOPED_TRACE(testing::Message() << "seed " << seed);
+      Random random(seed);
+      check(random);
+    }
+  }
+};
 
 struct PatternResult {
   std::vector<float> signal;
   std::vector<float> normalization;
   std::vector<float> variance;
+  std::vector<float> count;
+  std::vector<float> normalization2;
 
   bool operator==(const PatternResult&) const = default;
 };
+
+PatternResult pattern_result(const BinSums<const float>& sums);
 
 struct FrameResult {
   std::optional<std::string> fault;

@@ -1,4 +1,4 @@
-// What every engine must do. A failure names its seed.
+// What every engine must do.
 #include <algorithm>
 #include <numeric>
 
@@ -17,22 +17,10 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::Optional;
 
-class EngineTest : public testing::TestWithParam<EngineUnderTest> {
+class EngineTest : public OnEachEngine {
  protected:
-  void SetUp() override {
-    if (const auto obstacle = GetParam().obstacle()) GTEST_SKIP() << *obstacle;
-  }
-
   static std::vector<FrameResult> run(const TestJob& job, std::size_t batch_frames = 64) {
     return run_job(*GetParam().make(job.reduction), job, batch_frames);
-  }
-
-  static void for_each_seed(std::size_t count, const std::function<void(Random&)>& check) {
-    for (std::size_t seed = 0; seed < count && !HasFailure(); ++seed) {
-      SCOPED_TRACE(testing::Message() << "seed " << seed);
-      Random random(seed);
-      check(random);
-    }
   }
 };
 

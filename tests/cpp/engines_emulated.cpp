@@ -12,6 +12,10 @@ std::vector<EngineUnderTest> engines_under_test() {
                [](const Reduction& reduction) {
                  return make_gpu_engine(reduction, cuda::open_backend(0), 2);
                },
+           .make_for_arrays =
+               [](const Reduction& reduction, Scaling scaling) {
+                 return cuda::array_device(0).make_engine(reduction, scaling, 2);
+               },
            .cases = 16,
            .longest_side = 80,
            .most_frames = 11}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "base/parallel.hpp"
 
@@ -15,58 +16,99 @@ double scale_for(double largest) {
 
 }  // namespace
 
-std::array<double, kSumKinds> BinConstants::terms_of(std::size_t pixel, double weight) const {
-  std::array<double, kSumKinds> terms{};
+BinConstants::Terms BinConstants::terms_of(std::size_t pixel, double weight) const {
+  Terms terms{};
   terms[kSignal] = -weight * plan_.dark_of(pixel);
   terms[kNormalization] = weight * plan_.normalization[pixel];
   terms[kVariance] = weight * weight * variance_floor_;
+  terms[kCount] = weight;
+  terms[kNormalization2] = terms[kNormalization] * terms[kNormalization];
   return terms;
 }
 
 BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
     : plan_(*pattern.plan),
-      variance_floor_(pattern.statistic.variance_floor()),
-      totals_(plan_.bins) {
+      kinds_(pattern.statistic.sum_kinds()),
+      variance_floor_(pattern.statistic.has_errors() ? pattern.statistic.variance_floor() : 0),
+      totals_(plan_.bins * kinds_) {
   const Plan& plan = plan_;
   const auto first_pixel = [&](std::size_t part) { return plan.shape.pixels() * part / threads; };
   std::mutex merging;
 
-  std::array<double, kSumKinds> largest{};
+  Terms largest{};
   parallel_for(threads, threads, [&](std::size_t part) {
-    std::array<double, kSumKinds> own{};
+    Terms own{};
     for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel) {
       for (const PlanEntry entry : plan.entries_of(pixel)) {
         const auto terms = terms_of(pixel, entry.weight);
-        for (std::size_t kind = 0; kind < kSumKinds; ++kind)
+        for (std::size_t kind = 0; kind < kinds_; ++kind)
           own[kind] = std::max(own[kind], std::abs(terms[kind]));
       }
     }
     const std::scoped_lock lock(merging);
-    for (std::size_t kind = 0; kind < kSumKinds; ++kind)
+    for (std::size_t kind = 0; kind < kinds_; ++kind)
       largest[kind] = std::max(largest[kind], own[kind]);
   });
   std::ranges::transform(largest, scales_.begin(), scale_for);
 
   parallel_for(threads, threads, [&](std::size_t part) {
-    std::vector<ConstantTerms> own(plan.bins);
+    std::vector<ExactSum> own(totals_.size());
     for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel)
       add_pixel(pixel, own);
     const std::scoped_lock lock(merging);
-    for (std::size_t bin = 0; bin < plan.bins; ++bin) {
-      for (std::size_t kind = 0; kind < kSumKinds; ++kind) totals_[bin][kind] += own[bin][kind];
-    }
+    for (std::size_t i = 0; i < own.size(); ++i) totals_[i] += own[i];
   });
-  for (std::size_t kind = 0; kind < kSumKinds; ++kind) {
-    for (std::size_t bin = 0; bin < plan.bins; ++bin)
-      whole_[kind].push_back(remaining(bin, kind, {}));
+  whole_.reserve(totals_.size());
+  for (std::size_t kind = 0; kind < kinds_; ++kind) {
+    for (std::size_t bin = 0; bin < plan.bins; ++bin) whole_.push_back(remaining(bin, kind, {}));
   }
 }
 
-void BinConstants::add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const {
+void BinConstants::add_pixel(std::size_t pixel, std::span<ExactSum> by_bin) const {
   for (const PlanEntry entry : plan_.entries_of(pixel)) {
     const auto terms = terms_of(pixel, entry.weight);
-    for (std::size_t kind = 0; kind < kSumKinds; ++kind)
-      by_bin[entry.bin][kind].add(terms[kind] * scales_[kind]);
+    for (std::size_t kind = 0; kind < kinds_; ++kind)
+      by_bin[entry.bin * kinds_ + kind].add(terms[kind] * scales_[kind]);
+  }
+}
+
+void BinConstants::complete(const CountedSums& counted, std::size_t first_bin, std::size_t end_bin,
+                            const BinSums<float>& sums) const {
+  for (std::size_t kind = 0; kind < kinds_; ++kind) {
+    const double* own = counted.kind(kind);
+    const double* whole = &whole_[kind * plan_.bins];
+    float* target = sums.kind(kind).data();
+    if (own == nullptr) {
+      for (std::size_t bin = first_bin; bin < end_bin; ++bin)
+        target[bin] = static_cast<float>(whole[bin]);
+      continue;
+    }
+    for (std::size_t bin = first_bin; bin < end_bin; ++bin)
+      target[bin] = static_cast<float>(own[bin * counted.stride] + whole[bin]);
+  }
+}
+
+void BinConstants::leave_out(std::span<const std::uint32_t> pixels, const CountedSums& counted,
+                             const BinSums<float>& sums, LostTerms& lost) const {
+  if (pixels.empty()) return;
+  lost.terms.resize(totals_.size());
+  lost.by_bin.resize(plan_.bins);
+  std::vector<std::uint32_t> bins;
+  for (const std::uint32_t pixel : pixels) {
+    add_pixel(pixel, lost.terms);
+    for (const PlanEntry entry : plan_.entries_of(pixel)) {
+      if (!lost.by_bin[entry.bin]) bins.push_back(entry.bin);
+      lost.by_bin[entry.bin] = true;
+    }
+  }
+  for (const std::uint32_t bin : bins) {
+    lost.by_bin[bin] = false;
+    for (std::size_t kind = 0; kind < kinds_; ++kind) {
+      const double* own = counted.kind(kind);
+      const double rest = remaining(bin, kind, std::exchange(lost.terms[bin * kinds_ + kind], {}));
+      sums.kind(kind)[bin] =
+          static_cast<float>((own != nullptr ? own[bin * counted.stride] : 0) + rest);
+    }
   }
 }
 

@@ -1,6 +1,6 @@
 // The sums that do not depend on a frame's counts, only on which of its pixels are valid.
 //
-// The fused pass takes them from the plan and subtracts the terms of each invalid pixel. They are
+// The passes take them from the plan and subtract the terms of each invalid pixel. They are
 // kept in fixed point, where subtraction is exact: a bin that loses all its pixels comes out as 0,
 // and one that keeps a sliver of a pixel keeps that sliver's value.
 #pragma once
@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/reduction.hpp"
+#include "engine/sums.hpp"
 
 namespace ringfold::cpu {
 
@@ -42,34 +42,57 @@ struct ExactSum {
   }
 };
 
-/// One for each kind of sum: the dark's share of the signal, the normalization, and the variance
-/// of pixels that hold no more than the error model's floor.
-using ConstantTerms = std::array<ExactSum, kSumKinds>;
+/// One frame's sums over its counts, in float64, with a bin every `stride` values.
+struct CountedSums {
+  /// Σ c · count
+  const double* signal;
+  /// Σ c² · max(count − the error model's floor, 0). Null without an error model.
+  const double* variance;
+  std::size_t stride;
 
+  [[nodiscard]] const double* kind(std::size_t number) const {
+    if (number == kSignal) return signal;
+    return number == kVariance ? variance : nullptr;
+  }
+};
+
+/// Memory that `leave_out` works in, and leaves clear.
+struct LostTerms {
+  std::vector<ExactSum> terms;
+  std::vector<bool> by_bin;
+};
+
+/// For the signal, the constant is the dark's share, and for the variance, that of the floor.
 class BinConstants {
  public:
   BinConstants(const Pattern& pattern, std::size_t threads);
 
-  /// Adds a pixel's terms to those of its bins.
-  void add_pixel(std::size_t pixel, std::span<ConstantTerms> by_bin) const;
+  /// Writes the sums of some bins, as if every pixel were valid.
+  void complete(const CountedSums& counted, std::size_t first_bin, std::size_t end_bin,
+                const BinSums<float>& sums) const;
 
-  [[nodiscard]] double remaining(std::size_t bin, std::size_t kind,
-                                 const ConstantTerms& lost) const {
-    return totals_[bin][kind].minus(lost[kind]) / scales_[kind];
-  }
-
-  /// Per bin, what remains when nothing is lost.
-  [[nodiscard]] std::span<const double> whole(std::size_t kind) const { return whole_[kind]; }
+  /// Writes those of the bins that these pixels belong to again, without them.
+  void leave_out(std::span<const std::uint32_t> pixels, const CountedSums& counted,
+                 const BinSums<float>& sums, LostTerms& lost) const;
 
  private:
-  [[nodiscard]] std::array<double, kSumKinds> terms_of(std::size_t pixel, double weight) const;
+  using Terms = std::array<double, kAllSumKinds>;
+
+  [[nodiscard]] Terms terms_of(std::size_t pixel, double weight) const;
+  /// `by_bin` is [bin][kind].
+  void add_pixel(std::size_t pixel, std::span<ExactSum> by_bin) const;
+  [[nodiscard]] double remaining(std::size_t bin, std::size_t kind, const ExactSum& lost) const {
+    return totals_[bin * kinds_ + kind].minus(lost) / scales_[kind];
+  }
 
   const Plan& plan_;
+  std::size_t kinds_;
   double variance_floor_;
   /// Powers of two that bring every term within ±1.
-  std::array<double, kSumKinds> scales_{};
-  std::vector<ConstantTerms> totals_;
-  std::array<std::vector<double>, kSumKinds> whole_;
+  Terms scales_{};
+  std::vector<ExactSum> totals_;
+  /// [kind][bin]: what remains when nothing is lost.
+  std::vector<double> whole_;
 };
 
 }  // namespace ringfold::cpu

@@ -1,9 +1,13 @@
 #include "engine/cpu/bin_pass.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <span>
+
+#include "base/parallel.hpp"
 
 namespace ringfold::cpu {
 namespace {
@@ -135,32 +139,38 @@ class GatheredBin {
 
 }  // namespace
 
-std::uint32_t reduce_bins(const Reduction& reduction, const Statistic& statistic,
-                          const BandLayout& bands, const Kernels& kernels, PixelType type,
-                          ByteView pixels, const BinSums<float>& sums) {
-  const float* given_variance =
-      statistic.error_model == ErrorModel::variance ? reduction.variance_of(pixels) : nullptr;
-  const std::vector<std::uint32_t>& first_entry = bands.bins.first_entry;
-  GatheredBin gathered(bands.bins, statistic, kernels, given_variance);
-  Buffer<float> raw;
-  std::uint32_t suspects = 0;
-  for (std::size_t band = 0; band + 1 < bands.first_bin.size(); ++band) {
-    const std::size_t end_bin = bands.first_bin[band + 1];
-    const std::size_t first = first_entry[bands.first_bin[band]];
+std::uint32_t BinPass::run(std::span<const DecodedFrame> frames, PixelType type,
+                           const InvalidPixels& invalid, std::size_t threads) const {
+  using Gather = std::function<std::uint32_t(std::span<const BandEntry>, const std::uint8_t*,
+                                             const float*, float*)>;
+  const Gather gather = visit_pixel_type(type, [&]<class T>(T) -> Gather {
+    return [rule = make_pixel_rule<T>(invalid)](auto entries, const std::uint8_t* pixels,
+                                                const float* variances, float* raw) {
+      return gather_band(entries, reinterpret_cast<const T*>(pixels), rule, variances, raw);
+    };
+  });
+  const std::vector<std::uint32_t>& first_entry = bands_.bins.first_entry;
+  const std::size_t bands = bands_.first_bin.size() - 1;
+  std::atomic<std::uint32_t> suspects = 0;
+  parallel_for(frames.size() * bands, threads, [&](std::size_t task) {
+    const DecodedFrame& frame = frames[task / bands];
+    const float* given_variance =
+        statistic_.error_model == ErrorModel::variance ? frame.variances : nullptr;
+    const std::size_t first_bin = bands_.first_bin[task % bands];
+    const std::size_t end_bin = bands_.first_bin[task % bands + 1];
+    const std::size_t first = first_entry[first_bin];
+    thread_local Buffer<float> raw;
     raw.resize(first_entry[end_bin] - first);
-    suspects |= visit_pixel_type(type, [&]<class T>(T) {
-      return gather_band(std::span(bands.entries).subspan(first, raw.size()),
-                         reinterpret_cast<const T*>(pixels.data()),
-                         make_pixel_rule<T>(reduction.invalid_pixels), given_variance, raw.data());
-    });
-    for (std::size_t bin = bands.first_bin[band]; bin < end_bin; ++bin) {
+    suspects |= gather(std::span(bands_.entries).subspan(first, raw.size()), frame.pixels,
+                       given_variance, raw.data());
+    GatheredBin gathered(bands_.bins, statistic_, kernels_, given_variance);
+    for (std::size_t bin = first_bin; bin < end_bin; ++bin) {
       gathered.fill(bin, raw.data() + (first_entry[bin] - first));
-      const BinTotals totals = reduce_bin(gathered, statistic);
-      sums.signal[bin] = totals.signal;
-      sums.normalization[bin] = totals.normalization;
-      if (statistic.has_errors()) sums.variance[bin] = totals.variance;
+      const BinTotals totals = reduce_bin(gathered, statistic_);
+      for (std::size_t kind = 0; kind < statistic_.sum_kinds(); ++kind)
+        frame.sums.kind(kind)[bin] = totals[kind];
     }
-  }
+  });
   return suspects;
 }
 

@@ -1,27 +1,50 @@
 #include "engine/cpu/cpu_engine.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
 
-#include "engine/cpu/bin_pass.hpp"
+#include "engine/cpu/decoded_pass.hpp"
 #include "engine/cpu/fused_pass.hpp"
-#include "engine/cpu/general_pass.hpp"
 
 namespace ringfold {
 namespace {
 
+/// A layout that is made when it is first needed, and copied to each NUMA node that uses it.
+template <class Layout>
+class PlacedLayout {
+ public:
+  explicit PlacedLayout(std::function<Layout()> make) : make_(std::move(make)) {}
+
+  /// The first worker of each node makes the node's copy, which places its pages there.
+  const Layout& near(std::optional<std::size_t> numa_node) const {
+    const std::scoped_lock lock(mutex_);
+    if (!original_) original_.emplace(make_());
+    return numa_node ? copies_.try_emplace(*numa_node, *original_).first->second : *original_;
+  }
+
+ private:
+  std::function<Layout()> make_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Layout> original_;
+  mutable std::map<std::size_t, Layout> copies_;
+};
+
+using DecodedPasses = std::vector<cpu::DecodedPass>;
+
 class CpuWorker final : public Worker {
  public:
-  CpuWorker(const Reduction& reduction, const cpu::JobLayout& layout, const cpu::Kernels& kernels,
+  /// `fused` is null if some pattern needs whole frames.
+  CpuWorker(const Reduction& reduction, const cpu::FusedLayout* fused,
+            const PlacedLayout<DecodedPasses>& decoded, const cpu::Kernels& kernels,
             cpu::StackSums& stack, const WorkerContext& context)
       : reduction_(reduction),
-        layout_(layout),
-        kernels_(kernels),
+        decoded_(decoded),
         stack_(stack),
         context_(context),
         sums_(reduction) {
-    if (layout.fused) fused_.emplace(reduction, layout, kernels, stack, context.clock);
+    if (fused != nullptr) fused_.emplace(reduction, *fused, kernels, stack, context.clock);
   }
 
   void integrate(Batch batch) override {
@@ -43,22 +66,17 @@ class CpuWorker final : public Worker {
 
  private:
   void integrate_decoded(std::size_t frame, PixelType type) {
-    for (std::size_t i = 0; i < reduction_.patterns.size(); ++i) {
-      const Pattern& pattern = reduction_.patterns[i];
-      const cpu::PatternLayout& layout = layout_.patterns[i];
-      sums_.suspects_of(frame) |=
-          pattern.statistic.additive()
-              ? cpu::sum_decoded_frame(pattern, layout.tiles, reduction_.invalid_pixels, type,
-                                       pixels_, sums_.of(frame, i))
-              : cpu::reduce_bins(reduction_, pattern.statistic, layout.bands, kernels_, type,
-                                 pixels_, sums_.of(frame, i));
+    const DecodedPasses& passes = decoded_.near(context_.numa_node);
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      const cpu::DecodedFrame decoded{pixels_.data(), reduction_.variance_of(pixels_),
+                                      sums_.of(frame, i)};
+      sums_.suspects_of(frame) |= passes[i].run({&decoded, 1}, type, reduction_.invalid_pixels, 1);
     }
     if (reduction_.stack_stats) stack_.add(type, pixels_, reduction_.invalid_pixels);
   }
 
   const Reduction& reduction_;
-  const cpu::JobLayout& layout_;
-  const cpu::Kernels& kernels_;
+  const PlacedLayout<DecodedPasses>& decoded_;
   cpu::StackSums& stack_;
   WorkerContext context_;
   std::optional<cpu::FusedPass> fused_;
@@ -71,34 +89,42 @@ class CpuEngine final : public Engine {
   CpuEngine(Reduction reduction, const cpu::Kernels& kernels, std::size_t threads)
       : reduction_(std::move(reduction)),
         kernels_(kernels),
-        layout_(cpu::make_job_layout(reduction_, threads)),
-        stack_(reduction_.stack_stats ? reduction_.shape().pixels() : 0) {}
+        fuses_(std::ranges::all_of(reduction_.patterns, &Statistic::additive, &Pattern::statistic)),
+        fused_([this, threads] { return cpu::FusedLayout(reduction_, threads); }),
+        decoded_([this, threads] {
+          DecodedPasses passes;
+          for (const Pattern& pattern : reduction_.patterns)
+            passes.emplace_back(pattern, kernels_, threads);
+          return passes;
+        }),
+        stack_(reduction_.stack_stats ? reduction_.shape().pixels() : 0) {
+    // Here, where no thread is pinned yet. Most jobs that fuse never meet a decoded frame.
+    if (fuses_) {
+      fused_.near(std::nullopt);
+    } else {
+      decoded_.near(std::nullopt);
+    }
+  }
 
   [[nodiscard]] std::size_t batch_frames() const override {
-    return layout_.fused ? cpu::kLanes : cpu::kDecodedBatchFrames;
+    return fuses_ ? cpu::kLanes : cpu::kDecodedBatchFrames;
   }
 
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override {
-    return std::make_unique<CpuWorker>(reduction_, layout_near(context.numa_node), kernels_, stack_,
-                                       context);
+    return std::make_unique<CpuWorker>(reduction_,
+                                       fuses_ ? &fused_.near(context.numa_node) : nullptr, decoded_,
+                                       kernels_, stack_, context);
   }
 
   [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return stack_.take(); }
 
  private:
-  /// The first worker of each NUMA node makes the node's copy, which places its pages there.
-  const cpu::JobLayout& layout_near(std::optional<std::size_t> numa_node) const {
-    if (!numa_node) return layout_;
-    const std::scoped_lock lock(copies_mutex_);
-    return copies_.try_emplace(*numa_node, layout_).first->second;
-  }
-
   Reduction reduction_;
   const cpu::Kernels& kernels_;
-  cpu::JobLayout layout_;
+  bool fuses_;
+  PlacedLayout<cpu::FusedLayout> fused_;
+  PlacedLayout<DecodedPasses> decoded_;
   mutable cpu::StackSums stack_;
-  mutable std::mutex copies_mutex_;
-  mutable std::map<std::size_t, cpu::JobLayout> copies_;
 };
 
 }  // namespace

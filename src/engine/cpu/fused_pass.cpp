@@ -33,7 +33,7 @@ ValueRange<std::uint32_t> ordinary_counts(const PixelRule<T>& rule) {
 
 }  // namespace
 
-FusedPass::FusedPass(const Reduction& reduction, const JobLayout& layout, const Kernels& kernels,
+FusedPass::FusedPass(const Reduction& reduction, const FusedLayout& layout, const Kernels& kernels,
                      StackSums& stack, StageClock& clock)
     : reduction_(reduction),
       layout_(layout),
@@ -44,9 +44,8 @@ FusedPass::FusedPass(const Reduction& reduction, const JobLayout& layout, const 
       exceptions_(kStripBytes / 8),
       counts_(kTilePixels * kLanes, 0) {
   for (std::size_t i = 0; i < layout.patterns.size(); ++i) {
-    const PatternLayout& pattern = layout.patterns[i];
-    if (pattern.constants)
-      patterns_.emplace_back(reduction.patterns[i], pattern.tiles, *pattern.constants);
+    const FusedPattern& pattern = layout.patterns[i];
+    patterns_.emplace_back(reduction.patterns[i], pattern.tiles, pattern.constants);
   }
 }
 

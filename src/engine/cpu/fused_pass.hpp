@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/cpu/job_layout.hpp"
+#include "engine/cpu/fused_layout.hpp"
 #include "engine/cpu/kernels.hpp"
 #include "engine/cpu/lane_sums.hpp"
 #include "engine/cpu/strip_reader.hpp"
@@ -16,7 +16,7 @@ namespace ringfold::cpu {
 
 class FusedPass {
  public:
-  FusedPass(const Reduction& reduction, const JobLayout& layout, const Kernels& kernels,
+  FusedPass(const Reduction& reduction, const FusedLayout& layout, const Kernels& kernels,
             StackSums& stack, StageClock& clock);
 
   /// Integrates those frames of the batch that are a BitshuffleChunk. Frame i takes lane i.
@@ -49,7 +49,7 @@ class FusedPass {
   void collect(SumsBuffer& sums);
 
   const Reduction& reduction_;
-  const JobLayout& layout_;
+  const FusedLayout& layout_;
   const Kernels& kernels_;
   StackSums& stack_;
   StageClock& clock_;

@@ -1,16 +1,32 @@
-// From one decoded frame of any pixel type to the sums of an additive pattern.
+// From decoded frames of any pixel type to the sums of an additive pattern.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
-#include "engine/cpu/tile_layout.hpp"
-#include "engine/engine.hpp"
+#include "engine/cpu/bin_constants.hpp"
+#include "engine/cpu/decoded_frame.hpp"
+#include "engine/cpu/kernels.hpp"
+#include "engine/cpu/quad_layout.hpp"
 
 namespace ringfold::cpu {
 
-/// Returns the frame's kSuspect bits.
-std::uint32_t sum_decoded_frame(const Pattern& pattern, const TileLayout& tiles,
-                                const InvalidPixels& invalid, PixelType type, ByteView pixels,
-                                const BinSums<float>& sums);
+/// Any number of threads may run it at once.
+class GeneralPass {
+ public:
+  /// `pattern` outlives it.
+  GeneralPass(const Pattern& pattern, const Kernels& kernels, std::size_t threads);
+
+  /// Returns the frames' kSuspect bits. The sums do not depend on `threads`.
+  std::uint32_t run(std::span<const DecodedFrame> frames, PixelType type,
+                    const InvalidPixels& invalid, std::size_t threads) const;
+
+ private:
+  const Pattern& pattern_;
+  const Kernels& kernels_;
+  QuadLayout layout_;
+  BinConstants constants_;
+};
 
 }  // namespace ringfold::cpu

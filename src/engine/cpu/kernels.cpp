@@ -14,6 +14,7 @@
 
 #include "codec/lz4_block-inl.hpp"
 #include "engine/cpu/accumulate_tile-inl.hpp"
+#include "engine/cpu/convert_pixels-inl.hpp"
 #include "engine/cpu/measure_bin-inl.hpp"
 #include "engine/cpu/stage_strip-inl.hpp"
 #include "engine/cpu/transpose_strip-inl.hpp"
@@ -24,7 +25,7 @@ namespace {
 constexpr Kernels kKernels{HWY_TARGET,      ringfold::HWY_NAMESPACE::decode_lz4_wide,
                            stage_strip,     transpose_strip,
                            accumulate_tile, total_lanes,
-                           measure_bin};
+                           measure_bin,     convert_pixels};
 
 }  // namespace
 }  // namespace ringfold::cpu::HWY_NAMESPACE

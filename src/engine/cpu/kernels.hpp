@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/pixel_type.hpp"
 #include "codec/bitshuffle.hpp"
 #include "engine/bin_statistics.hpp"
 #include "engine/cpu/stack_sums.hpp"
@@ -51,6 +52,18 @@ struct BinPixels {
   const float* normalizations;
 };
 
+/// Consecutive pixels of a decoded frame, from a multiple of kWordPixels on.
+struct PixelStretch {
+  const std::uint8_t* frame;
+  PixelType type;
+  std::size_t first;
+  std::size_t end;
+  /// The PixelRule for that type.
+  const void* rule;
+  /// QuadLayout::unmasked.
+  const std::uint64_t* unmasked;
+};
+
 struct Kernels {
   std::int64_t target;
 
@@ -75,6 +88,11 @@ struct Kernels {
   void (*total_lanes)(const std::uint16_t* counts, LaneTotals* totals);
 
   Moments (*measure_bin)(const BinPixels& bin, ValueWindow window, double centre);
+
+  /// Writes finite values, with 0 for invalid pixels, up to a whole word and one quad more. Lists
+  /// the invalid pixels that are not masked, and returns the kSuspect bits.
+  std::uint32_t (*convert_pixels)(const PixelStretch& stretch, float* values,
+                                  std::vector<std::uint32_t>& invalid_pixels);
 
   [[nodiscard]] std::string_view name() const;
 };

@@ -1,7 +1,6 @@
 #include "engine/cpu/lane_sums.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace ringfold::cpu {
 
@@ -34,46 +33,19 @@ void LaneSums::collect(std::span<const BinSums<float>, kLanes> sums) const {
   constexpr std::size_t kBlockBins = 128;
   for (std::size_t first = 0; first < plan_.bins; first += kBlockBins) {
     const std::size_t end = std::min(first + kBlockBins, plan_.bins);
-    const auto complete = [&](const double* lane, std::size_t kind, std::span<float> target) {
-      const std::span<const double> whole = constants_.whole(kind);
-      for (std::size_t bin = first; bin < end; ++bin)
-        target[bin] = static_cast<float>(lane[bin * kLanes] + whole[bin]);
-    };
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      if (sums[lane].signal.empty()) continue;
-      complete(&signal_[lane], kSignal, sums[lane].signal);
-      if (!variance_.empty()) complete(&variance_[lane], kVariance, sums[lane].variance);
-      const std::span<const double> normalization = constants_.whole(kNormalization);
-      for (std::size_t bin = first; bin < end; ++bin)
-        sums[lane].normalization[bin] = static_cast<float>(normalization[bin]);
+      if (!sums[lane].values.empty()) constants_.complete(counted(lane), first, end, sums[lane]);
     }
   }
 }
 
 void LaneSums::leave_out(std::size_t lane, std::span<const std::uint32_t> pixels,
                          const BinSums<float>& sums) {
-  if (pixels.empty()) return;
-  lost_.resize(plan_.bins);
-  has_lost_.resize(plan_.bins);
-  std::vector<std::uint32_t> bins;
-  for (const std::uint32_t pixel : pixels) {
-    constants_.add_pixel(pixel, lost_);
-    for (const PlanEntry entry : plan_.entries_of(pixel)) {
-      if (!has_lost_[entry.bin]) bins.push_back(entry.bin);
-      has_lost_[entry.bin] = true;
-    }
-  }
-  for (const std::uint32_t bin : bins) {
-    has_lost_[bin] = false;
-    const ConstantTerms lost = std::exchange(lost_[bin], {});
-    const auto total = [&](double counted, std::size_t kind) {
-      return static_cast<float>(counted + constants_.remaining(bin, kind, lost));
-    };
-    const std::size_t slot = bin * kLanes + lane;
-    sums.signal[bin] = total(signal_[slot], kSignal);
-    sums.normalization[bin] = total(0, kNormalization);
-    if (!variance_.empty()) sums.variance[bin] = total(variance_[slot], kVariance);
-  }
+  constants_.leave_out(pixels, counted(lane), sums, lost_);
+}
+
+CountedSums LaneSums::counted(std::size_t lane) const {
+  return {&signal_[lane], variance_.empty() ? nullptr : &variance_[lane], kLanes};
 }
 
 }  // namespace ringfold::cpu

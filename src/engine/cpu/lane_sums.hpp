@@ -22,13 +22,15 @@ class LaneSums {
   bool add_count(std::size_t lane, std::size_t pixel, double count);
 
   /// Writes the sums that the lanes would have if all their pixels were valid.
-  /// An empty `signal` leaves a lane out.
+  /// Empty sums leave a lane out.
   void collect(std::span<const BinSums<float>, kLanes> sums) const;
   /// Then rewrites the bins of one lane's invalid pixels.
   void leave_out(std::size_t lane, std::span<const std::uint32_t> pixels,
                  const BinSums<float>& sums);
 
  private:
+  [[nodiscard]] CountedSums counted(std::size_t lane) const;
+
   const Plan& plan_;
   const Statistic& statistic_;
   const TileLayout& tiles_;
@@ -37,9 +39,7 @@ class LaneSums {
   /// [bin][lane], without their constants.
   Buffer<double> signal_;
   Buffer<double> variance_;
-  /// Per bin, what invalid pixels would have added. All 0 between calls.
-  std::vector<ConstantTerms> lost_;
-  std::vector<bool> has_lost_;
+  LostTerms lost_;
 };
 
 }  // namespace ringfold::cpu

@@ -26,6 +26,15 @@ inline constexpr std::size_t kLongestRun = 32;
 /// neighbours, so that pixels shared between bins are still in L1 when they are needed again.
 inline constexpr std::size_t kSortedRuns = 64;
 
+/// The general pass's tile: 128 KiB of floats, which stay in L2. Smaller ones make shorter runs.
+inline constexpr std::size_t kQuadTilePixels = 32768;
+
+/// Frames in memory that share one reading of the plan, which is twice the size of a frame.
+inline constexpr std::size_t kArrayGroupFrames = 8;
+
+/// Starting a thread takes about as long as summing this many pixels.
+inline constexpr std::size_t kLeastPixelsPerThread = std::size_t{1} << 17;
+
 /// A band's values take 256 KiB, and stay in L2. It is about a cache line wide on a large detector.
 inline constexpr std::size_t kBandEntries = std::size_t{1} << 16;
 

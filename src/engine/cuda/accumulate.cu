@@ -182,6 +182,12 @@ __global__ void __launch_bounds__(kBinThreads)
 
 }  // namespace
 
+cudaError_t load_tile_kernels() {
+  const cudaError_t status =
+      for_each_pixel_type([](auto zero) { return load(sum_tiles<decltype(zero)>); });
+  return status == cudaSuccess ? load(sum_bins) : status;
+}
+
 cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, PixelType type,
                          const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
                          cudaStream_t stream) {

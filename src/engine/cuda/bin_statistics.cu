@@ -31,9 +31,8 @@ __global__ void __launch_bounds__(kGatherThreads)
     bool valid = rule.valid(raw);
     float variance = fmaxf(static_cast<float>(raw), plan.statistic.variance_floor());
     if (plan.statistic.error_model == ErrorModel::variance) {
-      variance = plan.variance_image != nullptr
-                     ? plan.variance_image[pixel]
-                     : reinterpret_cast<const float*>(bytes)[plan.frame_pixels + pixel];
+      variance = reinterpret_cast<const float*>(frames.variances +
+                                                frame * frames.variance_stride_bytes)[pixel];
       valid = valid && usable_variance(variance);
     }
     if (valid) note_suspicion(rule, raw, frames.flags[frame]);
@@ -172,12 +171,19 @@ __global__ void __launch_bounds__(kBinThreads)
   const BinTotals totals = reduce_bin(pixels, plan.statistic);
   if (threadIdx.x % kWarpThreads != 0) return;
   float* own = sums.values + frame * sums.frame_stride + bin;
-  own[kSignal * plan.bins] = totals.signal;
-  own[kNormalization * plan.bins] = totals.normalization;
-  if (plan.statistic.has_errors()) own[kVariance * plan.bins] = totals.variance;
+#pragma unroll
+  for (unsigned kind = 0; kind < kAllSumKinds; ++kind) {
+    if (kind < plan.statistic.sum_kinds()) own[kind * plan.bins] = totals[kind];
+  }
 }
 
 }  // namespace
+
+cudaError_t load_bin_kernels() {
+  const cudaError_t status =
+      for_each_pixel_type([](auto zero) { return load(gather_values<decltype(zero)>); });
+  return status == cudaSuccess ? load(reduce_bins) : status;
+}
 
 cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, PixelType type,
                          const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,

@@ -12,4 +12,8 @@ std::unique_ptr<gpu::Backend> open_backend(int /*device*/) {
   throw Error(survey_devices().obstacle);
 }
 
+gpu::ArrayDevice& array_device(int /*device*/) { throw Error(survey_devices().obstacle); }
+
+int device_holding(const void* /*memory*/) { throw Error(survey_devices().obstacle); }
+
 }  // namespace ringfold::cuda

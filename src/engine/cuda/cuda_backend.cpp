@@ -1,6 +1,6 @@
 #include "engine/cuda/cuda_backend.hpp"
 
-#include "engine/cuda/cuda_queue.hpp"
+#include "engine/cuda/device_job.hpp"
 #include "engine/cuda/resources.hpp"
 
 namespace ringfold::cuda {
@@ -9,18 +9,18 @@ namespace {
 class CudaBackend final : public gpu::Backend {
  public:
   explicit CudaBackend(int device) : device_(device) {
-    select_device();
+    const DeviceScope scope(device_);
     check(cudaFree(nullptr), "create a context");
     check(probe_kernels(), "load the kernels");
   }
 
   void load(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts) override {
-    select_device();
+    const DeviceScope scope(device_);
     job_ = std::make_unique<DeviceJob>(reduction, layouts);
   }
 
   [[nodiscard]] std::size_t free_memory_bytes() const override {
-    select_device();
+    const DeviceScope scope(device_);
     std::size_t free_bytes = 0;
     std::size_t total_bytes = 0;
     check(cudaMemGetInfo(&free_bytes, &total_bytes), "measure the free memory");
@@ -28,19 +28,17 @@ class CudaBackend final : public gpu::Backend {
   }
 
   [[nodiscard]] std::unique_ptr<gpu::Queue> make_queue(std::size_t batch_frames) const override {
-    select_device();
+    // The thread is the queue's from now on.
+    check(cudaSetDevice(device_), "select the GPU");
     return cuda::make_queue(*job_, batch_frames);
   }
 
   [[nodiscard]] std::vector<PixelSums> fetch_stack_sums() const override {
-    select_device();
+    const DeviceScope scope(device_);
     return job_->fetch_stack_sums();
   }
 
  private:
-  /// The current device belongs to the thread, and any thread may call.
-  void select_device() const { check(cudaSetDevice(device_), "select the GPU"); }
-
   int device_;
   std::unique_ptr<DeviceJob> job_;
 };

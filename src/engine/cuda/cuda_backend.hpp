@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/gpu/array_device.hpp"
 #include "engine/gpu/backend.hpp"
 
 namespace ringfold::cuda {
@@ -27,5 +28,11 @@ Survey survey_devices();
 
 /// Creates the device's context, which takes a good part of a second.
 std::unique_ptr<gpu::Backend> open_backend(int device);
+
+/// One of the survey's devices. It lasts as long as the process.
+gpu::ArrayDevice& array_device(int device);
+
+/// Throws if the memory is no GPU's.
+int device_holding(const void* memory);
 
 }  // namespace ringfold::cuda

@@ -12,13 +12,13 @@ namespace {
 
 class CudaQueue final : public gpu::Queue {
  public:
-  CudaQueue(DeviceJob& job, std::size_t batch_frames)
-      : job_(job),
+  CudaQueue(BatchWork& work, std::size_t batch_frames)
+      : work_(work),
         batch_frames_(batch_frames),
         flags_bytes_(batch_frames * sizeof(gpu::FrameFlags)),
         pinned_(allocate_pinned<std::uint8_t>(kRingBytes +
                                               gpu::kBatchesInFlight * output_bytes(batch_frames))),
-        scratch_(allocate_on_device<float>(job.scratch_floats(batch_frames))),
+        scratch_(allocate_on_device<float>(work.scratch_floats(batch_frames))),
         output_(allocate_on_device<std::uint8_t>(output_bytes(batch_frames))) {
     for (Event& event : piece_sent_) event = make_event();
   }
@@ -64,8 +64,8 @@ class CudaQueue final : public gpu::Queue {
     check(cudaMemsetAsync(output_.get(), 0, flags_bytes_, stream), kAction);
 
     const DeviceFrames frames = decode(launch, slot.upload.data());
-    job_.enqueue(frames, launch, scratch_.get(),
-                 reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
+    work_.enqueue(frames, launch, scratch_.get(),
+                  reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
     check(cudaMemcpyAsync(host_output(index), output_.get(), output_bytes(launch.frames),
                           cudaMemcpyDeviceToHost, stream),
           kAction);
@@ -78,7 +78,7 @@ class CudaQueue final : public gpu::Queue {
     check(cudaEventSynchronize(slot.finished.get()), "integrate");
     const std::uint8_t* output = host_output(index);
     return {{reinterpret_cast<const float*>(output + flags_bytes_),
-             slot.frames * job_.reduction().sums_per_frame()},
+             slot.frames * work_.sums_per_frame()},
             {reinterpret_cast<const gpu::FrameFlags*>(output), slot.frames}};
   }
 
@@ -93,7 +93,7 @@ class CudaQueue final : public gpu::Queue {
 
   /// The flags come first and the sums after them, so that one copy fetches both.
   [[nodiscard]] std::size_t output_bytes(std::size_t frames) const {
-    return flags_bytes_ + frames * job_.reduction().sums_per_frame() * sizeof(float);
+    return flags_bytes_ + frames * work_.sums_per_frame() * sizeof(float);
   }
   [[nodiscard]] std::uint8_t* current_piece() const {
     return pinned_.get() + piece_ * gpu::kPieceBytes;
@@ -105,7 +105,7 @@ class CudaQueue final : public gpu::Queue {
   DeviceFrames decode(const gpu::Launch& launch, const std::uint8_t* upload) {
     constexpr std::size_t kFrameAlignment = 256;
     cudaStream_t stream = compute_.get();
-    const auto frame_pixels = static_cast<std::uint32_t>(job_.reduction().frame_values());
+    const auto frame_pixels = static_cast<std::uint32_t>(work_.frame_values());
     const std::size_t frame_bytes = frame_pixels * pixel_bytes(launch.type);
     const std::size_t stride_bytes = round_up(frame_bytes, kFrameAlignment);
     const DeviceFrames frames{decoded_.at_least(batch_frames_ * stride_bytes, stream), stride_bytes,
@@ -130,7 +130,7 @@ class CudaQueue final : public gpu::Queue {
     return frames;
   }
 
-  DeviceJob& job_;
+  BatchWork& work_;
   std::size_t batch_frames_;
   std::size_t flags_bytes_;
   Stream link_ = make_stream();
@@ -155,8 +155,8 @@ class CudaQueue final : public gpu::Queue {
 
 }  // namespace
 
-std::unique_ptr<gpu::Queue> make_queue(DeviceJob& job, std::size_t batch_frames) {
-  return std::make_unique<CudaQueue>(job, batch_frames);
+std::unique_ptr<gpu::Queue> make_queue(BatchWork& work, std::size_t batch_frames) {
+  return std::make_unique<CudaQueue>(work, batch_frames);
 }
 
 }  // namespace ringfold::cuda

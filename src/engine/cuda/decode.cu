@@ -97,10 +97,7 @@ __global__ void __launch_bounds__(kWarpThreads)
 
 }  // namespace
 
-cudaError_t probe_kernels() {
-  cudaFuncAttributes attributes{};
-  return cudaFuncGetAttributes(&attributes, decode_blocks<std::uint32_t>);
-}
+cudaError_t probe_kernels() { return load(decode_blocks<std::uint32_t>); }
 
 cudaError_t enqueue_decode(const DeviceChunks& chunks, std::size_t element_bytes,
                            std::size_t most_blocks, const DeviceFrames& frames,

@@ -40,10 +40,7 @@ DeviceTiles DeviceJob::upload(const Pattern& pattern, const gpu::TileLayout& lay
 }
 
 DeviceBins DeviceJob::upload(const Pattern& pattern, const BinMajorPlan& layout) {
-  const bool has_image =
-      pattern.statistic.error_model == ErrorModel::variance && reduction_.variance_image;
   return {.statistic = pattern.statistic,
-          .frame_pixels = narrow(pattern.plan->shape.pixels()),
           .bins = narrow(pattern.plan->bins),
           .entries = narrow(layout.pixels.size()),
           .first_entry = upload(layout.first_entry),
@@ -51,8 +48,7 @@ DeviceBins DeviceJob::upload(const Pattern& pattern, const BinMajorPlan& layout)
           .weights = upload(layout.weights),
           .normalizations = upload(layout.normalizations),
           .darks = upload(layout.darks),
-          .shares = upload(layout.shares),
-          .variance_image = has_image ? upload(*reduction_.variance_image) : nullptr};
+          .shares = upload(layout.shares)};
 }
 
 DeviceJob::DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts)
@@ -63,6 +59,7 @@ DeviceJob::DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternL
         [&](const auto& layout) { patterns_.emplace_back(upload(reduction.patterns[i], layout)); },
         layouts[i]);
   }
+  if (reduction.variance_image) variance_image_ = upload(*reduction.variance_image);
   if (reduction.stack_stats) {
     const std::size_t pixels = reduction.shape().pixels();
     stack_sums_ = allocate_on_device<PixelSums>(pixels);
@@ -77,10 +74,16 @@ std::size_t DeviceJob::scratch_floats(std::size_t frames) const {
   return round_up(frames, gpu::kGroupFrames) * scratch_floats_per_frame_;
 }
 
-void DeviceJob::enqueue(const DeviceFrames& frames, const gpu::Launch& launch, float* scratch,
-                        float* sums, cudaStream_t stream) {
+void DeviceJob::enqueue(DeviceFrames frames, const gpu::Launch& launch, float* scratch, float* sums,
+                        cudaStream_t stream) {
   constexpr std::string_view kAction = "start the kernels";
   const InvalidPixels& invalid = reduction_.invalid_pixels;
+  if (reduction_.frames_carry_variance) {
+    frames.variances = frames.pixels + reduction_.shape().pixels() * sizeof(float);
+    frames.variance_stride_bytes = frames.stride_bytes;
+  } else if (frames.variances == nullptr) {
+    frames.variances = reinterpret_cast<const std::uint8_t*>(variance_image_);
+  }
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
     const DeviceSums target{sums + reduction_.first_sum(i), reduction_.sums_per_frame()};
     std::visit(

@@ -6,24 +6,23 @@
 #include <variant>
 #include <vector>
 
-#include "engine/cuda/kernels.hpp"
+#include "engine/cuda/cuda_queue.hpp"
 #include "engine/cuda/resources.hpp"
 #include "engine/gpu/backend.hpp"
 
 namespace ringfold::cuda {
 
-class DeviceJob {
+class DeviceJob final : public BatchWork {
  public:
   /// On the calling thread's current device. `reduction` outlives it.
   DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts);
 
-  [[nodiscard]] const Reduction& reduction() const { return reduction_; }
-  /// For a batch of up to this many frames.
-  [[nodiscard]] std::size_t scratch_floats(std::size_t frames) const;
-
-  /// Enqueues all that follows the decoding. `sums` is as Sums::values.
-  void enqueue(const DeviceFrames& frames, const gpu::Launch& launch, float* scratch, float* sums,
-               cudaStream_t stream);
+  [[nodiscard]] std::size_t frame_values() const override { return reduction_.frame_values(); }
+  [[nodiscard]] std::size_t sums_per_frame() const override { return reduction_.sums_per_frame(); }
+  [[nodiscard]] std::size_t scratch_floats(std::size_t frames) const override;
+  /// Frames without variances of their own get those that the reduction calls for.
+  void enqueue(DeviceFrames frames, const gpu::Launch& launch, float* scratch, float* sums,
+               cudaStream_t stream) override;
 
   /// Once every stream is idle.
   [[nodiscard]] std::vector<PixelSums> fetch_stack_sums() const;
@@ -38,6 +37,7 @@ class DeviceJob {
   std::vector<DeviceArray<std::uint8_t>> arrays_;
   std::vector<std::variant<DeviceTiles, DeviceBins>> patterns_;
   std::size_t scratch_floats_per_frame_;
+  const float* variance_image_ = nullptr;
 
   /// The streams take turns at the stack's sums: each waits for the event of the one before.
   DeviceArray<PixelSums> stack_sums_;

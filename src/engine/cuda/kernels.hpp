@@ -10,6 +10,7 @@
 #include "engine/gpu/device_data.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/pixel_sums.hpp"
+#include "engine/scaling.hpp"
 #include "engine/statistic.hpp"
 
 namespace ringfold::cuda {
@@ -20,6 +21,20 @@ struct DeviceFrames {
   std::size_t stride_bytes;
   std::uint32_t count;
   gpu::FrameFlags* flags;
+  /// For ErrorModel::variance: each frame's, in float32.
+  const std::uint8_t* variances = nullptr;
+  std::size_t variance_stride_bytes = 0;
+};
+
+/// Frames of the caller's, with any whole numbers of elements between neighbours.
+struct StridedFrames {
+  const std::uint8_t* first;
+  std::ptrdiff_t frame_stride_bytes;
+  std::ptrdiff_t row_stride_bytes;
+  std::ptrdiff_t column_stride_bytes;
+  std::uint32_t count;
+  std::uint32_t rows;
+  std::uint32_t columns;
 };
 
 struct DeviceChunks {
@@ -54,7 +69,6 @@ struct DeviceTiles {
 /// BinMajorPlan, with null for its empty arrays.
 struct DeviceBins {
   Statistic statistic;
-  std::uint32_t frame_pixels;
   std::uint32_t bins;
   std::uint32_t entries;
   const std::uint32_t* first_entry;
@@ -63,8 +77,6 @@ struct DeviceBins {
   const float* normalizations;
   const float* darks;
   const std::uint32_t* shares;
-  /// Null unless there is one for all frames.
-  const float* variance_image;
 };
 
 /// One pattern's sums, as [frame][kind][bin].
@@ -75,6 +87,12 @@ struct DeviceSums {
 
 /// Fails if the program holds no code that the current device can run.
 cudaError_t probe_kernels();
+
+// CUDA loads a kernel when it is first used, and waits for the whole device to do so. These load
+// all that a caller's stream may be given.
+cudaError_t load_tile_kernels();
+cudaError_t load_bin_kernels();
+cudaError_t load_array_kernels();
 
 cudaError_t enqueue_decode(const DeviceChunks& chunks, std::size_t element_bytes,
                            std::size_t most_blocks, const DeviceFrames& frames,
@@ -89,6 +107,14 @@ cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, Pi
 cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, PixelType type,
                          const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
                          cudaStream_t stream);
+
+/// Copies the frames to `plain`, one after the other and row by row.
+cudaError_t enqueue_packing(const StridedFrames& frames, std::size_t element_bytes,
+                            std::uint8_t* plain, cudaStream_t stream);
+
+/// `intensity` and `errors` are [frame][bin], and each may be null.
+cudaError_t enqueue_scaling(const DeviceSums& sums, std::uint32_t frames, std::uint32_t bins,
+                            Scaling scaling, float* intensity, float* errors, cudaStream_t stream);
 
 /// Takes the frames that were sent and could be decoded.
 cudaError_t enqueue_stack_sums(const DeviceFrames& frames, std::uint64_t sent_frames,

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include "base/arithmetic.hpp"
+#include "base/pixel_type.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "engine/pixel_rule.hpp"
 
@@ -22,6 +23,21 @@ __device__ __forceinline__ void note_suspicion(const PixelRule<T>& rule, T raw,
 
 inline dim3 blocks_for(std::size_t tasks, unsigned tasks_per_block) {
   return dim3(static_cast<unsigned>(divide_up(tasks, tasks_per_block)));
+}
+
+template <class... Parameters>
+cudaError_t load(void (*kernel)(Parameters...)) {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, kernel);
+}
+
+/// Until one fails.
+template <class Function>
+cudaError_t for_each_pixel_type(Function function) {
+  cudaError_t status = cudaSuccess;
+  for (int type = 0; status == cudaSuccess && type <= static_cast<int>(PixelType::float64); ++type)
+    status = visit_pixel_type(static_cast<PixelType>(type), function);
+  return status;
 }
 
 /// A call, not the <<<>>> syntax, so that kernels also compile against the tests' emulator.

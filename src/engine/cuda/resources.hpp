@@ -16,6 +16,19 @@ inline void check(cudaError_t status, std::string_view action) {
   if (status != cudaSuccess) fail("CUDA failed to {}: {}", action, cudaGetErrorString(status));
 }
 
+/// Selects a device, and then gives the thread back as it was: the caller's own CUDA code relies
+/// on its current device. Only after `survey_devices`.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  void* outer_context_ = nullptr;
+};
+
 template <auto Release>
 struct Releaser {
   template <class Pointer>

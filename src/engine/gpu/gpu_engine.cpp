@@ -4,7 +4,6 @@
 #include <deque>
 #include <utility>
 
-#include "codec/bitshuffle.hpp"
 #include "engine/gpu/tuning.hpp"
 #include "engine/gpu/uploader.hpp"
 
@@ -37,13 +36,8 @@ class GpuWorker final : public Worker {
     context_.clock.charge(Stage::gpu);
     Batch& batch = in_flight_.front();
     suspects_.clear();
-    for (std::size_t i = 0; i < batch.frames.size(); ++i) {
-      const gpu::FrameFlags flags = output.flags[i];
-      suspects_.push_back(flags.suspects);
-      if (flags.bad_block_complement != 0) {
-        batch.frames[i].mark_damaged(undecodable_block(~flags.bad_block_complement));
-      }
-    }
+    for (const gpu::FrameFlags flags : output.flags) suspects_.push_back(flags.suspects);
+    gpu::mark_undecodable(batch, output.flags);
     context_.sink.accept(batch, {reduction_, output.sums, suspects_});
     in_flight_.pop_front();
     context_.clock.charge(Stage::writing);

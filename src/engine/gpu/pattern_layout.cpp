@@ -7,7 +7,7 @@ namespace ringfold::gpu {
 std::vector<PatternLayout> make_pattern_layouts(const Reduction& reduction, std::size_t threads) {
   std::vector<PatternLayout> layouts;
   for (const Pattern& pattern : reduction.patterns) {
-    if (pattern.statistic.additive()) {
+    if (pattern.statistic.additive() && !pattern.statistic.all_sums) {
       layouts.emplace_back(make_tile_layout(*pattern.plan, threads));
     } else {
       layouts.emplace_back(make_bin_major_plan(pattern));

@@ -11,7 +11,7 @@
 
 namespace ringfold::gpu {
 
-/// Tiles for an additive pattern, and bins for any other.
+/// Tiles for an additive pattern, and bins for any other, or where all the sums are wanted.
 using PatternLayout = std::variant<TileLayout, BinMajorPlan>;
 
 std::vector<PatternLayout> make_pattern_layouts(const Reduction& reduction, std::size_t threads);

@@ -24,6 +24,11 @@ inline constexpr std::size_t kBatchPixels = std::size_t{80} << 20;
 inline constexpr std::size_t kBatchSums = std::size_t{1} << 20;
 inline constexpr std::size_t kMostBatchFrames = 64;
 
+/// Frames that are on the GPU already go in batches whose partial sums take no more than this.
+inline constexpr std::size_t kResidentScratchBytes = std::size_t{256} << 20;
+/// Freed memory up to this much is kept for the next call.
+inline constexpr std::size_t kKeptPoolBytes = std::size_t{2} << 30;
+
 /// Tiles are square, so that few rings cross each.
 inline constexpr unsigned kTileSide = 32;
 /// In on-chip memory. The odd length puts the pixels of a column into different banks.

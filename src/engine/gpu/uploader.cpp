@@ -120,4 +120,11 @@ void Uploader::send_piece() {
   piece_ = {};
 }
 
+void mark_undecodable(Batch& batch, std::span<const FrameFlags> flags) {
+  for (std::size_t i = 0; i < batch.frames.size(); ++i) {
+    if (flags[i].bad_block_complement != 0)
+      batch.frames[i].mark_damaged(undecodable_block(~flags[i].bad_block_complement));
+  }
+}
+
 }  // namespace ringfold::gpu

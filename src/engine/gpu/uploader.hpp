@@ -37,4 +37,7 @@ class Uploader {
   Bytes pixels_;
 };
 
+/// Gives a fault to each frame in which the kernels met a block that they could not decode.
+void mark_undecodable(Batch& batch, std::span<const FrameFlags> flags);
+
 }  // namespace ringfold::gpu

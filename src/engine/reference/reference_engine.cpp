@@ -1,6 +1,7 @@
 #include "engine/reference/reference_engine.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <numbers>
@@ -136,12 +137,14 @@ class ReferenceEngine final : public Engine {
                     std::size_t bin) {
     if (statistic.rejection == Rejection::clipping) clip(terms, statistic);
     if (statistic.rejection == Rejection::quantiles) trim(terms, statistic);
-    sums.signal[bin] =
-        static_cast<float>(sum_of(terms, [](const Term& t) { return t.weight * t.signal; }));
-    sums.normalization[bin] =
-        static_cast<float>(sum_of(terms, [](const Term& t) { return t.weight * t.normalization; }));
-    if (statistic.has_errors())
-      sums.variance[bin] = static_cast<float>(variance_of(terms, statistic.reports_scatter()));
+    const std::array<double, kAllSumKinds> totals{
+        sum_of(terms, [](const Term& t) { return t.weight * t.signal; }),
+        sum_of(terms, [](const Term& t) { return t.weight * t.normalization; }),
+        statistic.has_errors() ? variance_of(terms, statistic.reports_scatter()) : 0,
+        sum_of(terms, [](const Term& t) { return t.weight; }),
+        sum_of(terms, [](const Term& t) { return std::pow(t.weight * t.normalization, 2); })};
+    for (std::size_t kind = 0; kind < statistic.sum_kinds(); ++kind)
+      sums.kind(kind)[bin] = static_cast<float>(totals.at(kind));
   }
 
   template <class T>

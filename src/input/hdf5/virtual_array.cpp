@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/interruption.hpp"
 #include "input/hdf5/mapping.hpp"
 
 namespace ringfold {
@@ -57,6 +58,7 @@ class VirtualArray final : public Array {
     std::set<SourceName> sources;
     for (const Mapping& mapping : mappings_.all()) sources.merge(source_names(mapping));
     for (const SourceName& source : sources) {
+      check_interruption();
       try {
         const Resolver inner = resolver.deeper(name());
         inner.sources.open(*file(), source)->list_links(inner, links);

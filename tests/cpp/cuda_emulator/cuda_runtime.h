@@ -85,6 +85,24 @@ using cudaEvent_t = struct EmulatedEvent*;
 
 struct cudaFuncAttributes {};
 
+using cudaMemPool_t = struct EmulatedPool*;
+enum { cudaMemAllocationTypePinned, cudaMemLocationTypeDevice };
+enum { cudaMemPoolAttrReleaseThreshold, cudaMemPoolReuseAllowInternalDependencies };
+enum cudaMemoryType { cudaMemoryTypeDevice, cudaMemoryTypeUnregistered };
+
+struct cudaMemPoolProps {
+  int allocType;
+  struct {
+    int type;
+    int id;
+  } location;
+};
+
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+  int device;
+};
+
 struct cudaDeviceProp {
   const char* name = "emulated GPU";
   std::size_t totalGlobalMem = std::size_t{1} << 30;
@@ -109,7 +127,8 @@ struct NoOperation {
 inline constexpr NoOperation cudaSetDevice, cudaDriverGetVersion, cudaGetDeviceProperties,
     cudaFuncGetAttributes, cudaStreamCreateWithFlags, cudaStreamDestroy, cudaStreamSynchronize,
     cudaStreamWaitEvent, cudaEventCreateWithFlags, cudaEventDestroy, cudaEventRecord,
-    cudaEventSynchronize;
+    cudaEventSynchronize, cudaDeviceSynchronize, cudaMemPoolCreate, cudaMemPoolSetAttribute,
+    cudaPointerGetAttributes;
 
 const char* cudaGetErrorString(cudaError_t status);
 cudaError_t cudaGetDeviceCount(int* count);
@@ -122,6 +141,13 @@ cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStre
 
 inline constexpr auto cudaMallocHost = cudaMalloc;
 inline constexpr auto cudaFreeHost = cudaFree;
+
+inline cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t /*pool*/,
+                                           cudaStream_t /*stream*/) {
+  return cudaMalloc(memory, bytes);
+}
+
+inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) { return cudaFree(memory); }
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
   return cudaMemcpyAsync(to, from, bytes, kind);
