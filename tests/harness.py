@@ -12,7 +12,7 @@ import hdf5plugin
 import numpy as np
 import pyFAI
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("RINGFOLD_PROGRAM", ROOT / "build/bin/ringfold")).resolve()
 REAL_DATA = Path(os.environ.get("RINGFOLD_REAL_DATA", ROOT.parent / "shared/real")).resolve()
 

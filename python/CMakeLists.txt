@@ -1,0 +1,23 @@
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(_core PRIVATE ringfold_arrays ringfold_export)
+# The process may hold another CUDA runtime, and neither must see the other's symbols.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+# Ours warn about conversions, which nanobind's sources do not heed.
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE -w)
+  endif()
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION ringfold COMPONENT wheel)
+  install(TARGETS ringfold DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+else()
+  # Beside the sources, which is where the checkout's editable installation looks.
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/ringfold)
+endif()

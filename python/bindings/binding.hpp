@@ -1,0 +1,103 @@
+// What the bindings of every topic share. `ringfold._core` is private: it trusts the addresses that
+// the package gives it, and the package keeps their owners alive.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/stopwatch.hpp"
+#include "engine/frame_array.hpp"
+#include "input/image.hpp"
+
+/// File names need not be UTF-8, and they turn up in every message.
+template <>
+struct nanobind::detail::type_caster<std::string> {
+  NB_TYPE_CASTER(std::string, const_name("str"))
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    const object encoded = steal(PyUnicode_EncodeFSDefault(source.ptr()));
+    if (!encoded.is_valid()) {
+      PyErr_Clear();
+      return false;
+    }
+    const auto text = borrow<bytes>(encoded);
+    value.assign(text.c_str(), text.size());
+    return true;
+  }
+
+  static handle from_cpp(const std::string& text, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size()));
+  }
+};
+
+namespace ringfold::python {
+
+namespace nb = nanobind;
+
+void bind_arrays(nb::module_& module);
+void bind_geometry(nb::module_& module);
+void bind_job(nb::module_& module);
+void bind_integrator(nb::module_& module);
+void bind_stack(nb::module_& module);
+void bind_result_file(nb::module_& module);
+
+/// Work that runs without the GIL, and that Ctrl-C ends.
+class NativeCall {
+ public:
+  /// Raises what a signal handler or a callback raised meanwhile, once `work` has returned.
+  void run(const std::function<void()>& work);
+
+  // From within `work`, on its own thread:
+
+  [[nodiscard]] bool should_stop();
+  /// With the GIL. If it raises, the work should stop.
+  void call_back(const std::function<void()>& function);
+
+ private:
+  Stopwatch since_asked_;
+  std::exception_ptr raised_;
+};
+
+inline void without_gil(const std::function<void()>& work) { NativeCall().run(work); }
+
+/// Keeps other threads out of an HDF5 library that was not built for them. Take it without the GIL.
+std::unique_lock<std::recursive_mutex> take_hdf5_turn();
+
+template <class T>
+T* pointer_at(std::uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how Python's array protocols give it.
+  return reinterpret_cast<T*>(address);
+}
+
+PixelType pixel_type_named(const std::string& name);
+
+/// The first frame of an array on the host.
+Image copy_image(const FrameArray& array);
+
+/// A NumPy array over memory that lives as long as `owner`.
+nb::object numpy_array(void* data, PixelType type, const std::vector<std::size_t>& lengths,
+                       std::shared_ptr<void> owner);
+nb::object numpy_array(Image image);
+
+template <class T>
+nb::object numpy_array(std::vector<T> values, PixelType type,
+                       const std::vector<std::size_t>& lengths) {
+  const auto owner = std::make_shared<std::vector<T>>(std::move(values));
+  return numpy_array(owner->data(), type, lengths, owner);
+}
+
+inline nb::object numpy_array(const std::vector<double>& values) {
+  return numpy_array(values, PixelType::float64, {values.size()});
+}
+
+}  // namespace ringfold::python

@@ -1,0 +1,113 @@
+// Plans and engines for frames in memory.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include <memory>
+
+#include "arrays/array_plan.hpp"
+#include "binding.hpp"
+#include "pipeline/suspect_log.hpp"
+#include "request.hpp"
+
+namespace ringfold::python {
+namespace {
+
+template <class T>
+using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using SparseColumns =
+    std::tuple<std::size_t, Vector<std::int64_t>, Vector<std::int64_t>, Vector<double>>;
+
+template <class T>
+std::span<const T> span_of(const Vector<T>& vector) {
+  return {vector.data(), vector.size()};
+}
+
+std::unique_ptr<ArrayPlan> make_array_plan(const Settings& settings,
+                                           std::pair<std::size_t, std::size_t> shape, bool all_sums,
+                                           const std::optional<SparseColumns>& columns) {
+  std::optional<WeightMatrix> weights;
+  if (columns) {
+    const auto& [bins, first_entry, entry_bins, values] = *columns;
+    weights = {bins, span_of(first_entry), span_of(entry_bins), span_of(values)};
+  }
+  std::unique_ptr<ArrayPlan> plan;
+  without_gil([&] {
+    plan =
+        std::make_unique<ArrayPlan>(settings, Shape{shape.first, shape.second}, all_sums, weights);
+  });
+  return plan;
+}
+
+nb::list list_axes(const ArrayPlan& plan) {
+  nb::list axes;
+  for (const Axis& axis : plan.pattern().plan->axes) {
+    axes.append(nb::make_tuple(std::string(axis.unit.name), numpy_array(axis.centres),
+                               numpy_array(axis.edges)));
+  }
+  return axes;
+}
+
+/// An address of 0 leaves that result out.
+ArrayTask make_task(const ArrayPlan& plan, const FrameArray& frames,
+                    const std::optional<FrameArray>& variances, std::uintptr_t intensity,
+                    std::uintptr_t errors, std::uintptr_t sums) {
+  ArrayTask task{frames, variances, pointer_at<float>(intensity), pointer_at<float>(errors),
+                 pointer_at<float>(sums)};
+  plan.check(task);
+  return task;
+}
+
+std::optional<std::string> warning_of(std::uint32_t suspects, const ArrayTask& task) {
+  if (suspects == 0) return std::nullopt;
+  return describe_suspects(suspects, task.frames.type, "an array");
+}
+
+template <class Make>
+auto make_without_gil(Make make) {
+  decltype(make()) made;
+  without_gil([&] { made = make(); });
+  return made;
+}
+
+}  // namespace
+
+void bind_integrator(nb::module_& module) {
+  const nb::class_<ArrayTask> task(module, "Task");
+  nb::class_<ArrayEngine>(module, "Engine")
+      .def("integrate", [](const ArrayEngine& engine, const ArrayTask& given) {
+        return warning_of(make_without_gil([&] { return engine.integrate(given); }), given);
+      });
+  nb::class_<gpu::ResidentEngine, ArrayEngine>(module, "GpuEngine")
+      .def("enqueue", [](const gpu::ResidentEngine& engine, const ArrayTask& given,
+                         gpu::StreamHandle stream) {
+        return warning_of(make_without_gil([&] { return engine.enqueue(given, stream); }), given);
+      });
+  nb::class_<ArrayPlan>(module, "Plan")
+      .def_prop_ro("bins", [](const ArrayPlan& plan) { return plan.pattern().plan->bins; })
+      .def_prop_ro("has_errors",
+                   [](const ArrayPlan& plan) { return plan.pattern().statistic.has_errors(); })
+      .def_prop_ro("warnings", &ArrayPlan::warnings)
+      .def("list_axes", list_axes)
+      .def("task", make_task)
+      .def("cpu_engine",
+           [](const ArrayPlan& plan) {
+             return make_without_gil([&] { return plan.make_cpu_engine(); });
+           })
+      .def("gpu_engine", [](const ArrayPlan& plan, gpu::ArrayDevice& device) {
+        return make_without_gil([&] { return plan.make_gpu_engine(device); });
+      });
+  nb::class_<Settings>(module, "Settings")
+      .def("__init__",
+           [](Settings* self, const Request& request) {
+             new (self) Settings(read_array_settings(request.options, request.attachments));
+           })
+      .def("plan", make_array_plan);
+  module.def("parse_device", [](const std::string& device, const std::string& simd) {
+    const DeviceRequest request = parse_device_request(device, simd);
+    constexpr std::array kNames{"auto", "cpu", "cuda"};
+    return nb::make_tuple(kNames.at(static_cast<std::size_t>(request.kind)), request.cuda_device);
+  });
+}
+
+}  // namespace ringfold::python

@@ -1,0 +1,139 @@
+// The options, and the main job.
+#include "pipeline/job.hpp"
+
+#include <nanobind/stl/array.h>
+
+#include <algorithm>
+
+#include "arrays/counted_pixels.hpp"
+#include "binding.hpp"
+#include "options/geometry_files.hpp"
+#include "options/option_table.hpp"
+#include "pipeline/calibration.hpp"
+#include "pipeline/report_file.hpp"
+#include "request.hpp"
+
+namespace ringfold::python {
+namespace {
+
+template <class T>
+constexpr const char* kKind = nullptr;
+template <>
+constexpr const char* kKind<bool> = "flag";
+template <>
+constexpr const char* kKind<std::optional<int>> = "integer";
+template <>
+constexpr const char* kKind<std::optional<double>> = "number";
+template <>
+constexpr const char* kKind<std::optional<std::string>> = "text";
+template <>
+constexpr const char* kKind<std::optional<std::array<int, 2>>> = "two integers";
+template <>
+constexpr const char* kKind<std::optional<std::array<double, 2>>> = "two numbers";
+template <>
+constexpr const char* kKind<std::vector<double>> = "numbers";
+template <>
+constexpr const char* kKind<std::vector<std::string>> = "texts";
+
+bool is_per_geometry(std::string_view name) {
+  return std::ranges::count(kGeometryOptions, name, &GeometryOption::name) > 0;
+}
+
+nb::list list_options() {
+  const JobOptions defaults = default_options();
+  nb::list rows;
+  for (const Option& option : option_table()) {
+    const char* kind = std::visit([]<class T>(T JobOptions::*) { return kKind<T>; }, option.member);
+    rows.append(nb::make_tuple(std::string(option.name), kind, is_per_geometry(option.name),
+                               option.help, option.text_in(defaults)));
+  }
+  return rows;
+}
+
+/// The package has given each value its option's kind, and a list if it is one for each geometry.
+JobOptions options_of(std::vector<std::string> inputs, const nb::dict& keywords) {
+  JobOptions options;
+  options.inputs = std::move(inputs);
+  GeometryFiles files;
+  for (const Option& option : option_table()) {
+    const std::string name(option.name);
+    if (!keywords.contains(name)) continue;
+    const nb::object value = keywords[name.c_str()];
+    if (is_per_geometry(name)) {
+      files[option.name] = nb::cast<std::vector<std::string>>(value);
+    } else {
+      std::visit([&]<class T>(T JobOptions::* member) { options.*member = nb::cast<T>(value); },
+                 option.member);
+    }
+  }
+  distribute(std::move(files), options);
+  return options;
+}
+
+/// Returns the result's path, and the report as JSON.
+std::pair<std::string, std::string> run(const Request& request, const nb::callable& on_progress,
+                                        const nb::callable& on_warning) {
+  NativeCall call;
+  Stopwatch since_shown;
+  const JobObserver observer{
+      .on_warning = [&](const std::string& text) { call.call_back([&] { on_warning(text); }); },
+      .on_progress =
+          [&](const Progress& progress) {
+            // It is called for every batch, and the GIL may be busy.
+            constexpr double kIntervalSeconds = 0.1;
+            if (since_shown.seconds() < kIntervalSeconds) return;
+            call.call_back([&] { on_progress(progress.finished, progress.frames); });
+            since_shown = {};
+          },
+      .should_stop = [&] { return call.should_stop(); },
+      .command = "ringfold.integrate"};
+  JobReport report;
+  call.run([&] {
+    const auto turn = take_hdf5_turn();
+    report = run_job(request.options, request.attachments, observer);
+  });
+  return {report.output, report_as_json(report)};
+}
+
+template <class Read>
+nb::object read_pixels(Read read) {
+  Image image{};
+  without_gil([&] {
+    const auto turn = take_hdf5_turn();
+    image = read();
+  });
+  return numpy_array(std::move(image));
+}
+
+}  // namespace
+
+void bind_job(nb::module_& module) {
+  nb::class_<Request>(module, "Request")
+      .def("__init__",
+           [](Request* self, std::vector<std::string> inputs, const nb::dict& keywords,
+              std::string spare_output) {
+             new (self) Request{options_of(std::move(inputs), keywords),
+                                {{}, {}, std::move(spare_output)}};
+           })
+      .def("attach_image",
+           [](Request& request, const std::string& name, const FrameArray& image) {
+             request.attachments.images[name] = std::make_shared<const Image>(copy_image(image));
+           })
+      .def("attach_geometry",
+           [](Request& request, const std::string& name, const PoniFile& poni) {
+             request.attachments.geometries[name] = poni;
+           })
+      .def("run", run)
+      .def("counted_pixels", [](const Request& request) {
+        return read_pixels(
+            [&] { return counted_pixels(read_settings(request.options, request.attachments)); });
+      });
+  module.def("list_options", list_options);
+  module.def("read_edges", [](const std::string& path) { return numpy_array(read_edges(path)); });
+  module.def("read_image", [](const std::string& name, const std::string& role) {
+    Links links;
+    return read_pixels([&] { return read_single_image(parse_input_name(name), role, links); });
+  });
+}
+
+}  // namespace ringfold::python

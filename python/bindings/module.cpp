@@ -1,0 +1,92 @@
+// The module, its exceptions, and its way of running without the GIL.
+#include <hdf5.h>
+#include <unistd.h>
+
+#include "base/file_error.hpp"
+#include "base/interruption.hpp"
+#include "binding.hpp"
+#include "ringfold/version.hpp"
+
+namespace ringfold::python {
+namespace {
+
+/// The package makes the exception, so that its classes are plain Python.
+void raise(const Error& error) {
+  const auto* file_error = dynamic_cast<const FileError*>(&error);
+  const nb::object exception =
+      nb::module_::import_("ringfold._errors")
+          .attr("from_native")(std::string(error.what()),
+                               dynamic_cast<const UsageError*>(&error) != nullptr,
+                               file_error != nullptr ? file_error->code() : 0);
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    raise(error);
+  }
+}
+
+}  // namespace
+
+void NativeCall::run(const std::function<void()>& work) {
+  try {
+    const nb::gil_scoped_release release;
+    const InterruptionScope scope([this] { return should_stop(); });
+    work();
+  } catch (const Interrupted&) {
+    if (!raised_) throw;
+  }
+  if (raised_) std::rethrow_exception(raised_);
+}
+
+bool NativeCall::should_stop() {
+  // Taking the GIL can mean a wait, and only the main thread runs signal handlers.
+  constexpr double kIntervalSeconds = 0.05;
+  if (since_asked_.seconds() >= kIntervalSeconds) {
+    if (::gettid() == ::getpid()) {
+      call_back([] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      });
+    }
+    since_asked_ = {};
+  }
+  return raised_ != nullptr;
+}
+
+void NativeCall::call_back(const std::function<void()>& function) {
+  if (raised_) return;
+  const nb::gil_scoped_acquire acquire;
+  try {
+    function();
+  } catch (const nb::python_error&) {
+    raised_ = std::current_exception();
+  }
+}
+
+std::unique_lock<std::recursive_mutex> take_hdf5_turn() {
+  static std::recursive_mutex mutex;
+  hbool_t thread_safe = false;
+  H5is_library_threadsafe(&thread_safe);
+  return thread_safe ? std::unique_lock<std::recursive_mutex>() : std::unique_lock(mutex);
+}
+
+}  // namespace ringfold::python
+
+NB_MODULE(_core, module) {
+  using namespace ringfold::python;
+  // HDF5's clean-up at exit crashes on a file that a full disk kept it from closing.
+  H5dont_atexit();
+  // Other libraries may hold our arrays until after the interpreter has gone.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = std::string(ringfold::version());
+  bind_arrays(module);
+  bind_geometry(module);
+  bind_job(module);
+  bind_integrator(module);
+  bind_stack(module);
+  bind_result_file(module);
+}

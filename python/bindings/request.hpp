@@ -1,0 +1,14 @@
+// Python's keywords as a job's options.
+#pragma once
+
+#include "pipeline/attachments.hpp"
+#include "ringfold/options.hpp"
+
+namespace ringfold::python {
+
+struct Request {
+  JobOptions options;
+  Attachments attachments;
+};
+
+}  // namespace ringfold::python

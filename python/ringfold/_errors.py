@@ -1,0 +1,61 @@
+"""The exceptions and the warning."""
+
+import errno
+import sys
+import warnings
+from types import FrameType
+
+
+class Error(RuntimeError):
+    """A failure that ends the command line with exit code 1. The message is the same."""
+
+    __module__ = "ringfold"
+
+
+class UsageError(Error, ValueError):
+    """A request that makes no sense, which ends the command line with exit code 2."""
+
+    __module__ = "ringfold"
+
+
+class DataWarning(UserWarning):
+    """There is a result, but something about it needs a look: lost frames, say."""
+
+    __module__ = "ringfold"
+
+
+class AbsentFileError(Error, FileNotFoundError):
+    pass
+
+
+class ExistingFileError(Error, FileExistsError):
+    pass
+
+
+class ForbiddenFileError(Error, PermissionError):
+    pass
+
+
+_BY_ERRNO: dict[int, type[Error]] = {
+    errno.ENOENT: AbsentFileError,
+    errno.EEXIST: ExistingFileError,
+    errno.EACCES: ForbiddenFileError,
+}
+
+
+def from_native(message: str, is_usage: bool, code: int) -> Error:
+    """The native module calls this to make its exceptions."""
+    error = UsageError(message) if is_usage else _BY_ERRNO.get(code, Error)(message)
+    if isinstance(error, OSError):
+        error.errno = code
+    return error
+
+
+def warn(message: str) -> None:
+    """Points at the caller's line, however deep in the package this is."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "ringfold":
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -1,0 +1,58 @@
+"""Geometries that are held in memory, so that they can be pickled."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ringfold import _core
+from ringfold._errors import Error
+
+
+class GeometrySource(Protocol):
+    @property
+    def name(self) -> str:
+        """For messages."""
+
+    @property
+    def implied_options(self) -> dict[str, Any]:
+        """What the detector brings along, such as its flat. The caller's keywords win."""
+
+    def load(self) -> _core.Geometry: ...
+
+
+def _digest(geometry: _core.Geometry) -> bytes:
+    return hashlib.sha256(geometry.linked_content).digest()
+
+
+@dataclass(frozen=True)
+class PoniText:
+    """A PONI file as it was when it was read."""
+
+    name: str
+    text: str
+    # Of the spline or the detector file that it names, which are read anew.
+    linked_digest: bytes
+
+    @classmethod
+    def read(cls, path: str) -> "PoniText":
+        geometry = _core.Geometry.read(path)
+        return cls(os.fspath(Path(path).absolute()), geometry.text, _digest(geometry))
+
+    @property
+    def implied_options(self) -> dict[str, Any]:
+        return {}
+
+    def load(self) -> _core.Geometry:
+        geometry = _core.Geometry.parse(self.text, self.name)
+        if _digest(geometry) != self.linked_digest:
+            raise Error(f"{self.name}: the file that it names has changed since it was read")
+        return geometry
+
+
+def geometry_source(value: Any) -> GeometrySource:
+    if hasattr(value, "implied_options"):
+        source: GeometrySource = value
+        return source
+    raise TypeError(f"poni must be a path or a pyFAI integrator, not {type(value).__name__}")

@@ -1,0 +1,55 @@
+"""Checked keywords as a native request, with arrays and geometries in the place of files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ringfold import _core
+from ringfold._errors import UsageError
+from ringfold._geometry import geometry_source
+from ringfold._host_arrays import frames_of
+from ringfold._keywords import PER_GEOMETRY, read_keywords
+
+
+def capture_geometries(options: dict[str, Any]) -> None:
+    """Replaces each live geometry by its present state, and adds the options that it implies."""
+    if "poni" not in options:
+        return
+    sources = [item if isinstance(item, str) else geometry_source(item) for item in options["poni"]]
+    options["poni"] = sources
+    implied = [{} if isinstance(source, str) else source.implied_options for source in sources]
+    for name in sorted({name for own in implied for name in own} - options.keys()):
+        values = [own.get(name) for own in implied]
+        each = name in PER_GEOMETRY
+        if any(value is None or not (each or value == values[0]) for value in values):
+            raise UsageError(f"the detectors differ in their {name}; give {name} as a keyword")
+        options.update(read_keywords({name: values if each else values[0]}, [name], "integrate"))
+
+
+def make_request(
+    inputs: Sequence[str], options: dict[str, Any], spare_output: str = ""
+) -> _core.Request:
+    """`options` have been through `read_keywords` and `capture_geometries`."""
+    attached: dict[str, Any] = {}
+
+    def name_of(option: str, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        name = first = value.name if option == "poni" else f"<{option} array>"
+        while name in attached:
+            name = f"{first} {len(attached) + 1}"
+        attached[name] = value
+        return name
+
+    named = dict(options)
+    for option in sorted(PER_GEOMETRY & options.keys()):
+        named[option] = [name_of(option, value) for value in options[option]]
+    if "edges" in options:
+        named["edges"] = name_of("edges", options["edges"])
+
+    request = _core.Request(inputs, named, spare_output)
+    for name, value in attached.items():
+        if name in named.get("poni", ()):
+            request.attach_geometry(name, value.load())
+        else:
+            request.attach_image(name, frames_of(value))
+    return request
