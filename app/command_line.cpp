@@ -8,6 +8,7 @@
 #include "base/choice.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "companions.hpp"
 #include "export/text_formats.hpp"
 #include "options/geometry_files.hpp"
 #include "options/option_table.hpp"
@@ -204,7 +205,7 @@ void refuse_unknown(const CLI::App& app) {
 
 }  // namespace
 
-int run_command_line(const std::vector<std::string>& arguments) {
+int run_command_line(const std::string& own_name, const std::vector<std::string>& arguments) {
   CLI::App app("Azimuthal integration of X-ray detector frames", "ringfold");
   app.set_version_flag("--version", fmt::format("ringfold {}", version()));
   app.require_subcommand(0, 1)->allow_extras();
@@ -219,6 +220,11 @@ int run_command_line(const std::vector<std::string>& arguments) {
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
+  app.footer(describe_companions());
+  if (!arguments.empty() && !arguments.front().starts_with('-')) {
+    const auto is_named = [&](const CLI::App* own) { return own->get_name() == arguments.front(); };
+    if (app.get_subcommands(is_named).empty()) run_companion(own_name, arguments);
+  }
   try {
     Words last_first = join_values(arguments);
     std::ranges::reverse(last_first);

@@ -7,6 +7,6 @@
 namespace ringfold::app {
 
 /// `arguments` leaves out the program's name. Returns the exit code, or throws.
-int run_command_line(const std::vector<std::string>& arguments);
+int run_command_line(const std::string& own_name, const std::vector<std::string>& arguments);
 
 }  // namespace ringfold::app

@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
   H5dont_atexit();
   raise_descriptor_limit();
   try {
-    return run_command_line({argv + 1, argv + argc});
+    return argc > 0 ? run_command_line(argv[0], {argv + 1, argv + argc}) : kWrongUsage;
   } catch (const ringfold::UsageError& error) {
     print_line(std::string("ringfold: ") + error.what() + " (see --help)");
     return kWrongUsage;

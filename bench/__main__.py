@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import corrections, layouts
+from bench import corrections, layouts, python_package
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
+PARTS = ["rates", "corrections", "layouts", "python"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -23,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     add = parser.add_argument
     add("--stacks", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
+    add("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure on the stacks")
     add("--cores", nargs="*", type=int, help="core counts for the CPU engine (default: 1 and all)")
     add("--frames", type=int, default=1000, help="frames in a stack, of about 3 MB each")
     add("--repeats", type=int, default=3, help="runs of ringfold, of which the median counts")
@@ -110,18 +112,26 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 arguments.recording,
             )
             bench = StackBench(ringfold, stack, arguments.repeats)
-            for count in core_counts:
-                record("CPU", bench.on_cpu(cpus[:count]))
-            if has_gpu:
-                record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
             engines = ["cpu", "cuda"] if has_gpu else ["cpu"]
-            if name == "cake":
-                record("Plain write", bench.plain_write())
-            if name == "powder":
+            if "rates" in arguments.parts:
+                for count in core_counts:
+                    record("CPU", bench.on_cpu(cpus[:count]))
+                if has_gpu:
+                    record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
+                if name == "cake":
+                    record("Plain write", bench.plain_write())
+            if name == "powder" and "corrections" in arguments.parts:
                 for device in engines:
                     used = cpus if device == "cuda" else cpus[:1]
                     record("Corrections", corrections.cost(ringfold, stack, device, used))
-            if name == "liquid":
+            if name == "liquid" and "python" in arguments.parts:
+                for device in engines:
+                    record("Python job", python_package.whole_job(ringfold, stack, device, cpus))
+                for count in core_counts:
+                    record("One frame", python_package.single_frame(stack, cpus[:count]))
+                if has_gpu:
+                    record("GPU arrays", python_package.resident_frames(stack, cpus))
+            if name == "liquid" and "layouts" in arguments.parts:
                 record("Memory", *bench.memory(cpus[:2]))
                 record(
                     "Virtual dataset",

@@ -55,7 +55,7 @@ class _Reader:
         if np.prod(shape) != flat.frame_status.size:
             raise Error(f"{self.name}: {group} has been altered")
         # Unless the scan is a zigzag, the map is a view of the rows, here as in the file.
-        if "zigzag" in self.file.members(group.removesuffix("map") + "reduction/input"):
+        if self.file.array(group.removesuffix("map") + "reduction/input/zigzag", "int8"):
             rows = self.rows(group, bins)
         else:
             rows = {

@@ -1,6 +1,5 @@
 """The user's own weights, in the place of a geometry and its bins."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,5 +60,4 @@ class Weights:
 
     def are_for_spectra(self, shape: tuple[int, ...]) -> bool:
         """Whether the columns are those of the array's last axis alone."""
-        columns = self.first_entries.size - 1
-        return len(shape) == 1 or (shape[-1] == columns != math.prod(shape[-2:]))
+        return len(shape) == 1 or shape[-1] == self.first_entries.size - 1

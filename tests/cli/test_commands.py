@@ -2,12 +2,13 @@
 
 import os
 import shlex
+import subprocess
 
 import h5py
 import numpy as np
 import pyFAI
 import pytest
-from harness import DATA, Result, counts, inspect, ringfold
+from harness import DATA, PROGRAM, Result, counts, inspect, ringfold
 
 
 def test_devices_follows_the_affinity_mask(devices):
@@ -88,3 +89,18 @@ def test_simulate_refuses(tmp_path):
         "needs --from" in ringfold("simulate", "real", "--frames", 1, "-o", tmp_path, code=2).stderr
     )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_an_unknown_command_runs_the_program_of_that_name(tmp_path):
+    beside, on_path = tmp_path / "beside", tmp_path / "on path"
+    for folder in (beside, on_path):
+        folder.mkdir()
+        (folder / "ringfold-own").write_text(f'#!/bin/sh\necho "{folder.name}" "$#" "$2"\nexit 7\n')
+        (folder / "ringfold-own").chmod(0o755)
+    environment = {**os.environ, "PATH": str(on_path)}
+    run = ringfold("own", "--help", "a $b", code=7, env=environment)
+    assert run.stdout == "on path 2 a $b\n"
+    (beside / "ringfold").symlink_to(PROGRAM)
+    run = subprocess.run([beside / "ringfold", "own"], env=environment, capture_output=True)
+    assert run.stdout == b"beside 0 \n"
+    assert "'own' is not supported" in ringfold("own", code=2).stderr

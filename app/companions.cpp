@@ -1,0 +1,74 @@
+#include "companions.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <string_view>
+
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace ringfold::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Companion {
+  std::string_view name;
+  std::string_view help;
+  std::string_view origin;
+};
+
+constexpr std::array kCompanions{
+    Companion{"plot", "Draw a result, or check a geometry against a frame",
+              "it comes with the Python package"},
+};
+
+/// A link's folder comes before its target's, so that an environment's programs stay together.
+std::vector<fs::path> folders_to_search(const std::string& own_name) {
+  std::error_code ignored;
+  std::vector<fs::path> folders{fs::path(own_name).parent_path(),
+                                fs::read_symlink("/proc/self/exe", ignored).parent_path()};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+  if (const char* path = std::getenv("PATH")) {
+    for (const std::string_view folder : split(path, ':')) folders.emplace_back(folder);
+  }
+  std::erase(folders, fs::path());
+  return folders;
+}
+
+}  // namespace
+
+std::string describe_companions() {
+  std::string text = "Commands that are programs of their own:";
+  for (const Companion& companion : kCompanions)
+    text += fmt::format("\n  {:<28}{}", companion.name, companion.help);
+  return text;
+}
+
+void run_companion(const std::string& own_name, std::vector<std::string> arguments) {
+  const std::string name = arguments.front();
+  for (const fs::path& folder : folders_to_search(own_name)) {
+    const fs::path program = folder / ("ringfold-" + name);
+    std::error_code ignored;
+    if (name.find('/') != std::string::npos || !fs::is_regular_file(program, ignored)) continue;
+    arguments.front() = program.string();
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    ::execv(pointers.front(), pointers.data());
+    fail("{}: cannot run: {}", program.string(), errno_text(errno));
+  }
+  for (const Companion& companion : kCompanions) {
+    if (companion.name == name)
+      fail("ringfold-{} is neither beside ringfold nor in PATH; {}", name, companion.origin);
+  }
+  fail<UsageError>("the command '{}' is not supported", name);
+}
+
+}  // namespace ringfold::app
