@@ -1,11 +1,16 @@
 """What an integration gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from xarray import Dataset
 
 PENDING, DONE = 0, 1
 
@@ -51,6 +56,45 @@ class Result:
     _counter_units: dict[str, str] = field(default_factory=dict)
     # For each axis of a map, the counter that is its motor.
     _motors: tuple[str | None, ...] = ()
+
+    def plot(
+        self,
+        kind: Literal["pattern", "waterfall", "cake", "map", "sinogram"] | None = None,
+        *,
+        frames: int | slice | tuple[int | slice, ...] | str | None = None,
+        window: Sequence[float] | None = None,
+        log: bool = False,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draws the result, and returns matplotlib's axes. It needs `ringfold[plots]`.
+
+        Empty bins and frames that are not done are gaps in a curve, and grey in an image.
+
+        Args:
+            kind: By default a cake if there are cakes, and otherwise a pattern for one frame, a
+                waterfall for a series and a map for a scan of several axes.
+            frames: An index or a slice of the frames, or a tuple with one for each axis of a scan.
+                Without it, a pattern or a cake shows the first frame that is done.
+            window: The radial range to show or, for a map or a sinogram, to average.
+            log: Whether the scale of intensity is logarithmic.
+            ax: The axes to draw on, in the place of a new figure of pyplot's.
+        """
+        from ringfold._plot.notebook import plot
+
+        return plot(self, kind, frames, window, log, ax)
+
+    def to_xarray(self) -> "Dataset":
+        """`intensity` and `sigma` with their coordinates. It needs `ringfold[plots]`.
+
+        Empty bins hold NaN, so that xarray's means leave them out. A large result is read only as
+        its parts are used. `result.map.to_xarray()` has the scan's motors as its dimensions.
+        """
+        from ringfold._plot.extra import require
+
+        require("xarray", "to_xarray()")
+        from ringfold._xarray import to_dataset
+
+        return to_dataset(self)
 
     def __repr__(self) -> str:
         words = [f"<Result {tuple(self.intensity.shape)}"]

@@ -1,0 +1,13 @@
+"""The optional libraries."""
+
+import importlib
+
+
+def require(library: str, purpose: str) -> None:
+    try:
+        importlib.import_module(library)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{purpose} needs {library} ({error}); pip install 'ringfold[plots]' brings it",
+            name=error.name,
+        ) from error
