@@ -1,0 +1,5 @@
+import sys
+
+from ringfold._plot.command import main
+
+sys.exit(main())
