@@ -17,19 +17,24 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Installed files find libraries outside the system's folders, as in conda, where the build did.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/CompilerOptions.cmake)
 
 add_subdirectory(src)
 add_subdirectory(app)
+include(cmake/InstalledLibrary.cmake)
 if(RINGFOLD_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
-    OPTIONAL_COMPONENTS Development.SABIModule)
   add_subdirectory(python)
 endif()
 if(RINGFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  # The tests build it against an installed copy. This only gives clang-tidy its command.
+  add_library(ringfold_consumer OBJECT EXCLUDE_FROM_ALL tests/packaging/consumer/main.cpp)
+  target_link_libraries(ringfold_consumer PRIVATE ringfold::ringfold)
 endif()

@@ -8,6 +8,7 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
+  - ccache
   - cmake >=3.25
   - ninja
   - pkg-config

@@ -1,17 +1,55 @@
+# Finds the libraries. One error names all that are absent, since each try with pip is slow.
+set(absent_libraries)
+set(absent_debian_packages)
+
+macro(ringfold_note_absence found library debian_package)
+  if(NOT ${found})
+    list(APPEND absent_libraries "${library}")
+    list(APPEND absent_debian_packages ${debian_package})
+  endif()
+endmacro()
+
+macro(ringfold_find debian_package name version)
+  find_package(${name} ${version} QUIET ${ARGN})
+  ringfold_note_absence(${name}_FOUND "${name}>=${version}" ${debian_package})
+endmacro()
+
+macro(ringfold_find_with_pkg_config debian_package name module)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+  endif()
+  ringfold_note_absence(${name}_FOUND "${module}" ${debian_package})
+endmacro()
+
 find_package(Threads REQUIRED)
-find_package(HDF5 1.10.8 REQUIRED COMPONENTS C)
-find_package(hwy 1.0.3 REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_package(TIFF 4.5 REQUIRED)
+ringfold_find(libhdf5-dev HDF5 1.10.8 COMPONENTS C)
+ringfold_find(libhwy-dev hwy 1.0.3)
+ringfold_find(libfmt-dev fmt 9)
+ringfold_find(nlohmann-json3-dev nlohmann_json 3.11)
+ringfold_find(libcli11-dev CLI11 2.1)
+ringfold_find(libtiff-dev TIFF 4.5)
 # For the MD5 sums in CBF files.
-find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+ringfold_find(libssl-dev OpenSSL 3 COMPONENTS Crypto)
 
 # Debian 12 ships these without CMake packages.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus>=3.3)
+ringfold_find(pkg-config PkgConfig 0.29)
+ringfold_find_with_pkg_config(liblz4-dev lz4 liblz4)
+ringfold_find_with_pkg_config(libzstd-dev zstd libzstd)
+ringfold_find_with_pkg_config(libdeflate-dev deflate libdeflate)
+ringfold_find_with_pkg_config(libhwloc-dev hwloc hwloc>=2.5)
+ringfold_find_with_pkg_config(libtomlplusplus-dev toml tomlplusplus>=3.3)
+
+if(RINGFOLD_PYTHON)
+  ringfold_find(python3-dev Python 3.11 COMPONENTS Interpreter Development.Module
+    OPTIONAL_COMPONENTS Development.SABIModule)
+endif()
+
+if(absent_libraries)
+  list(JOIN absent_libraries ", " absent_libraries)
+  list(JOIN absent_debian_packages " " absent_debian_packages)
+  message(FATAL_ERROR
+    "ringfold needs these, which are absent or too old: ${absent_libraries}\n"
+    "On Debian 12, Ubuntu 24.04 or later:\n"
+    "  sudo apt install ${absent_debian_packages}\n"
+    "Without root, activate a conda environment made from environment.yml.")
+endif()

@@ -16,8 +16,10 @@ endforeach()
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION ringfold COMPONENT wheel)
-  install(TARGETS ringfold DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  install(TARGETS ringfold DESTINATION _ringfold_program COMPONENT wheel)
 else()
   # Beside the sources, which is where the checkout's editable installation looks.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/ringfold)
+  add_custom_command(TARGET _core POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+    ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ringfold ${CMAKE_CURRENT_SOURCE_DIR}/_ringfold_program/ringfold)
 endif()

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 build_packages=(
-  g++ cmake ninja-build pkg-config
+  g++ ccache cmake ninja-build pkg-config
   libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev
   libhwy-dev liblz4-dev libssl-dev libtiff-dev libtomlplusplus-dev libzstd-dev
   nlohmann-json3-dev
@@ -46,12 +46,31 @@ install_packages() {
 
 install_build_tools() { install_packages "${build_packages[@]}"; }
 
+pip_install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
+
+# The checkout as an editable package, and all that builds its module. CMake puts the module beside
+# the sources, so pip compiles nothing.
+install_python_package() {
+  local stamp requirements
+  stamp=$(cat pyproject.toml; grep '^project(' CMakeLists.txt)
+  if [[ -e .venv/installed-package.txt && $(<.venv/installed-package.txt) == "$stamp" ]]; then return; fi
+  install_packages python3 python3-dev python3-venv
+  [[ -x .venv/bin/python ]] || python3 -m venv .venv
+  requirements=$(.venv/bin/python -c 'import tomllib
+with open("pyproject.toml", "rb") as file: print(*tomllib.load(file)["build-system"]["requires"])')
+  echo "Installing into .venv: $requirements, and this checkout with NumPy and its plots extra"
+  # shellcheck disable=SC2086
+  pip_install $requirements
+  pip_install --no-build-isolation --editable '.[plots]' \
+    --config-settings wheel.cmake=false --config-settings wheel.platlib=true --config-settings editable.mode=inplace
+  echo "$stamp" >.venv/installed-package.txt
+}
+
 install_python_tools() {
+  install_python_package
   if cmp -s requirements-dev.txt .venv/installed-requirements.txt; then return; fi
-  install_packages python3 python3-venv
   echo "Installing into .venv: $(grep -o '^[A-Za-z0-9-]\+' requirements-dev.txt | xargs)"
-  python3 -m venv .venv
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+  pip_install -r requirements-dev.txt
   cp requirements-dev.txt .venv/installed-requirements.txt
 }
 

@@ -1,0 +1,1 @@
+"""Makes a wheel self-contained, on Debian or Ubuntu. `./run wheel` calls it."""
