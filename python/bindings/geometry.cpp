@@ -93,6 +93,10 @@ nb::dict describe(const PoniFile& poni) {
   facts["max_shape"] = pair(detector.full_shape);
   facts["binning"] = pair(detector.binning);
   facts["orientation"] = static_cast<int>(detector.orientation);
+  facts["has_gaps"] = detector.mask || detector.modules || detector.round ||
+                      (detector.spline && detector.masks_beyond_spline);
+  facts["linked_files"] = poni.linked_files;
+  facts["warnings"] = poni.warnings;
   return facts;
 }
 

@@ -22,7 +22,7 @@ class GeometrySource(Protocol):
     def load(self) -> _core.Geometry: ...
 
 
-def _digest(geometry: _core.Geometry) -> bytes:
+def linked_digest(geometry: _core.Geometry) -> bytes:
     return hashlib.sha256(geometry.linked_content).digest()
 
 
@@ -38,7 +38,7 @@ class PoniText:
     @classmethod
     def read(cls, path: str) -> "PoniText":
         geometry = _core.Geometry.read(path)
-        return cls(os.fspath(Path(path).absolute()), geometry.text, _digest(geometry))
+        return cls(os.fspath(Path(path).absolute()), geometry.text, linked_digest(geometry))
 
     @property
     def implied_options(self) -> dict[str, Any]:
@@ -46,13 +46,18 @@ class PoniText:
 
     def load(self) -> _core.Geometry:
         geometry = _core.Geometry.parse(self.text, self.name)
-        if _digest(geometry) != self.linked_digest:
+        if linked_digest(geometry) != self.linked_digest:
             raise Error(f"{self.name}: the file that it names has changed since it was read")
         return geometry
 
 
 def geometry_source(value: Any) -> GeometrySource:
+    # Imported here, because it builds on this module.
+    from ringfold._pyfai_geometry import capture_integrator, is_integrator
+
     if hasattr(value, "implied_options"):
         source: GeometrySource = value
         return source
+    if is_integrator(value):
+        return capture_integrator(value)
     raise TypeError(f"poni must be a path or a pyFAI integrator, not {type(value).__name__}")
