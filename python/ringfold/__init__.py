@@ -4,7 +4,7 @@
 and `read_result` reads a stored result. `ringfold.compat` has pyFAI's own calls.
 """
 
-from ringfold import _core
+from ringfold import _core, compat
 from ringfold._device_array import DeviceArray
 from ringfold._errors import DataWarning, Error, UsageError
 from ringfold._integrator import Integrator
@@ -23,6 +23,7 @@ __all__ = [
     "Result",
     "Stack",
     "UsageError",
+    "compat",
     "integrate",
     "open",
     "read_result",
