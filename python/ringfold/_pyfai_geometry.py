@@ -19,7 +19,7 @@ _FLIPPED_AXES = {1: (0, 1), 2: (0,), AS_STORED: (), 4: (1,)}
 # pyFAI keeps positions in float32, and adds up a few of them.
 _ROUNDING = 8 * float(np.finfo(np.float32).eps)
 # A dummy value and its delta that mean -3 to -1 in any pixel type, and a model that has them.
-_MARKER_WINDOW = -2, 1.5
+MARKER_WINDOW = -2, 1.5
 _MODEL_WITH_WINDOW = "Jungfrau1M"
 
 
@@ -211,14 +211,14 @@ def _implied_options(detector: Any) -> dict[str, Any]:
     dummy, delta = detector.dummy, detector.delta_dummy
     # Zero is a count, although pyFAI's Lambda, and the files saved from it, take it for a dummy.
     by_default = type(detector).DUMMY == 0 or type(detector).__name__ == "NexusDetector"
-    if dummy is None or (dummy, delta) == _MARKER_WINDOW or (by_default and not (dummy or delta)):
+    if dummy is None or (dummy, delta) == MARKER_WINDOW or (by_default and not (dummy or delta)):
         return options
     return options | {"dummy": float(dummy)} | ({"delta_dummy": float(delta)} if delta else {})
 
 
 def _marker_models(detector: Any) -> tuple[str, ...]:
     own, *bases = (kind.__name__ for kind in type(detector).__mro__)
-    if (detector.dummy, detector.delta_dummy) != _MARKER_WINDOW:
+    if (detector.dummy, detector.delta_dummy) != MARKER_WINDOW:
         return own, *bases
     models = [name for name in (own, *bases) if name.startswith(("Eiger", "Pilatus"))]
     return *models, _MODEL_WITH_WINDOW

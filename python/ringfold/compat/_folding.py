@@ -13,11 +13,12 @@ from ringfold._errors import Error, UsageError
 from ringfold._forks import open_gpu
 from ringfold._keywords import read_keywords
 from ringfold._options import IntegratorOptions
-from ringfold._pyfai_geometry import GeometrySnapshot, Placement, detector_state
+from ringfold._pyfai_geometry import MARKER_WINDOW, GeometrySnapshot, Placement, detector_state
 from ringfold._request import capture_geometries
 from ringfold.compat._arguments import Options, read_image
 from ringfold.compat._detector_contents import detector_contents
 from ringfold.compat._error_models import ErrorModel
+from ringfold.compat._job import Job, NoPixelsError
 from ringfold.compat._methods import Method
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._sums import Sums
@@ -75,7 +76,7 @@ def _make_job(setup: Setup, options: Options, pixel_type: np.dtype[Any]) -> Arra
     geometry = GeometrySnapshot(setup.placement, detector)
     checked = read_keywords(options | {"poni": geometry}, _OPTIONS, "integrate")
     capture_geometries(checked)
-    return ArrayJob(checked, all_sums=True)
+    return Job(checked, all_sums=True)
 
 
 def _job_for(setup: Setup, request: Request) -> ArrayJob:
@@ -90,7 +91,8 @@ def _job_for(setup: Setup, request: Request) -> ArrayJob:
             options[name] = read_image(name, image, frame.shape)
     inputs = options | {"placement": setup.placement, "shape": frame.shape}
     inputs |= {f"detector {k}": value for k, value in detector_contents(setup.detector).items()}
-    if (getattr(setup.detector, "_dummy", None) or 0) < 0:
+    dummy = getattr(setup.detector, "dummy", None) or 0
+    if dummy < 0 and (dummy, setup.detector.delta_dummy) != MARKER_WINDOW:
         inputs["pixel type"] = frame.dtype
 
     def make(copies: dict[str, Any]) -> ArrayJob:
@@ -128,29 +130,43 @@ def _fold_at_once(setup: Setup, request: Request) -> Sums:
     return Sums(folded.sums, request.normalization_factor, centres[-1], azimuthal)
 
 
-def _strips(options: Options) -> list[Options]:
-    rings, span = options["npt"], options.get("radial_range")
-    sectors = options.get("npt_azim", 0)
+def _strip_edges(options: Options) -> list[NDArray[np.float64]]:
+    """Empty unless a cake is too large for one plan, and fits two."""
+    rings, sectors, span = options["npt"], options.get("npt_azim", 0), options.get("radial_range")
     if span is None or not (rings + 1) // 2 * sectors <= _MOST_BINS < rings * sectors:
-        return [options]
+        return []
     low, high = span
     # As the native plan stretches the upper edge of a range.
     stretch = 1 + float(np.finfo(np.float32).eps)
     edges = np.linspace(low, high * stretch if high > 0 else high / stretch, rings + 1)
-    halves = edges[: rings // 2 + 1], edges[rings // 2 :]
-    return [options | {"npt": None, "radial_range": None, "edges": half} for half in halves]
+    return [edges[: rings // 2 + 1], edges[rings // 2 :]]
+
+
+def _fold_strips(setup: Setup, request: Request, strips: list[NDArray[np.float64]]) -> Sums:
+    radial = np.concatenate([(edges[:-1] + edges[1:]) / 2 for edges in strips])
+    whole: Sums | None = None
+    first = 0
+    for edges in strips:
+        options = request.options | {"npt": None, "radial_range": None, "edges": edges}
+        try:
+            part = _fold_at_once(setup, replace(request, options=options))
+        except NoPixelsError:
+            if whole is None and edges is strips[-1]:
+                raise
+        else:
+            if whole is None:
+                values = np.zeros((*part.values.shape[:-1], radial.size), np.float32)
+                whole = part._replace(values=values, radial=radial)
+            whole.values[..., first : first + part.radial.size] = part.values
+        first += edges.size - 1
+    assert whole is not None
+    return whole
 
 
 def fold(setup: Setup, request: Request) -> Sums:
-    first, *rest = (
-        _fold_at_once(setup, replace(request, options=strip)) for strip in _strips(request.options)
-    )
-    if not rest:
-        return first
-    return first._replace(
-        values=np.concatenate([strip.values for strip in (first, *rest)], axis=-1),
-        radial=np.concatenate([strip.radial for strip in (first, *rest)]),
-    )
+    """Raises `NoPixelsError` if the masks and the ranges leave none."""
+    strips = _strip_edges(request.options)
+    return _fold_strips(setup, request, strips) if strips else _fold_at_once(setup, request)
 
 
 def centre_span(setup: Setup, shape: tuple[int, int], unit: Unit) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ringfold.compat._azimuthal_integrator import AzimuthalIntegrator, Range
 from ringfold.compat._detector_contents import image_origins
 from ringfold.compat._error_models import ErrorModel, read_error_model
 from ringfold.compat._folding import Request, Setup, centre_span, fold
+from ringfold.compat._job import NoPixelsError
 from ringfold.compat._methods import read_method
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._results import Integrate1dResult, Integrate2dResult, Provenance
@@ -25,6 +26,22 @@ from ringfold.compat._units import Unit, incidence_options, is_azimuth, read_uni
 # Keeps the lowest pixel centre within a range that has been converted to a unit and back.
 _RANGE_MARGIN = 1e-12
 _ranges_lock = ProcessLock()
+
+
+def _fold_each(setups: list[Setup], requests: list[Request], per_steradian: bool) -> Iterator[Sums]:
+    """Leaves out the geometries that have no pixel within the ranges, unless all are such."""
+    without_pixels = 0
+    for setup, request in zip(setups, requests, strict=True):
+        try:
+            sums = fold(setup, request)
+        except NoPixelsError:
+            without_pixels += 1
+            if without_pixels == len(setups):
+                raise
+            continue
+        pixel_sr = setup.detector.pixel1 * setup.detector.pixel2 / setup.placement.dist**2
+        factor = sums.normalization_factor * (pixel_sr if per_steradian else 1)
+        yield sums._replace(normalization_factor=factor)
 
 
 class MultiGeometry:
@@ -207,15 +224,11 @@ class MultiGeometry:
         images = [{"mask": mask, "flat": flat} for mask, flat in zip(masks, flats, strict=True)]
         setups = self._setups()
 
-        def fold_one(setup: Setup, frame: Any, variance: Any, own: Any, monitor: Any) -> Sums:
-            factor = _arguments.read_normalization(monitor)
-            sums = fold(setup, Request(options, chosen, model, frame, variance, own, factor))
-            if solid_angle:
-                # Per steradian, so that detectors at other distances agree.
-                factor *= setup.detector.pixel1 * setup.detector.pixel2 / setup.placement.dist**2
-            return sums._replace(normalization_factor=factor)
-
-        parts = map(fold_one, setups, frames, variances, images, monitors)
+        requests = [
+            Request(options, chosen, model, frame, variance, own, _arguments.read_normalization(by))
+            for frame, variance, own, by in zip(frames, variances, images, monitors, strict=True)
+        ]
+        parts = _fold_each(setups, requests, solid_angle)
         return add_sums(parts, model == ErrorModel.AZIMUTHAL), Provenance(
             method=chosen,
             method_called=called,
