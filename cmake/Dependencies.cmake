@@ -37,7 +37,16 @@ ringfold_find_with_pkg_config(liblz4-dev lz4 liblz4)
 ringfold_find_with_pkg_config(libzstd-dev zstd libzstd)
 ringfold_find_with_pkg_config(libdeflate-dev deflate libdeflate)
 ringfold_find_with_pkg_config(libhwloc-dev hwloc hwloc>=2.5)
-ringfold_find_with_pkg_config(libtomlplusplus-dev toml tomlplusplus>=3.3)
+
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(toml QUIET IMPORTED_TARGET tomlplusplus>=3.3)
+endif()
+if(NOT toml_FOUND)
+  # conda-forge ships it with only a CMake package.
+  ringfold_find(libtomlplusplus-dev tomlplusplus 3.3)
+  add_library(PkgConfig::toml INTERFACE IMPORTED)
+  target_link_libraries(PkgConfig::toml INTERFACE tomlplusplus::tomlplusplus)
+endif()
 
 if(RINGFOLD_PYTHON)
   ringfold_find(python3-dev Python 3.11 COMPONENTS Interpreter Development.Module
