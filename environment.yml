@@ -29,6 +29,6 @@ dependencies:
   # hwloc's pkg-config file asks for these.
   - libxml2-devel
   - zlib
-  - clang-format
-  - clang-tools
+  - clang-format 22.*
+  - clang-tools 22.*
   - python >=3.11,<3.14

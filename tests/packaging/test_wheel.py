@@ -1,0 +1,218 @@
+"""The wheel of `./run wheel`, installed with pip into new environments outside the checkout."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import hdf5plugin
+import numpy as np
+import pytest
+import tifffile
+from commands import run
+from harness import ROOT, SHAPE, Result, counts, ringfold
+
+# One worker builds the wheel and the environments, once.
+pytestmark = pytest.mark.xdist_group("wheel")
+
+CONDA = Path(os.environ.get("CONDA_PREFIX", "/absent"), "include/hwy/highway.h").exists()
+BUNDLED = not CONDA and shutil.which("dpkg-query") is not None
+needs_bundle = pytest.mark.skipif(not BUNDLED, reason="only Debian and Ubuntu bundle libraries")
+
+# What every manylinux system has.
+SYSTEM_LIBRARIES = {"libc", "libm", "libgcc_s", "libstdc++", "libz", "ld-linux-x86-64"}
+
+
+class Environment:
+    """A virtual environment that is never activated."""
+
+    def __init__(self, folder, *requirements):
+        self.folder = folder
+        run(sys.executable, "-m", "venv", "--without-pip", folder)
+        self.pip("install", "--no-compile", *requirements)
+        (self.packages,) = folder.glob("lib/python*/site-packages")
+
+    def pip(self, *arguments):
+        return run(sys.executable, "-m", "pip", "--python", self.folder / "bin/python", *arguments)
+
+    def run(self, program, *arguments, cwd, code=0, **variables):
+        variables = {"HOME": str(self.folder), "PATH": "/absent", **variables}
+        return run(self.folder / "bin" / program, *arguments, code=code, cwd=cwd, env=variables)
+
+    def python(self, script, cwd, **variables):
+        return self.run("python", "-c", script, cwd=cwd, **variables).stdout
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    run(ROOT / "run", "wheel", *([] if BUNDLED else ["--unbundled"]))
+    (path,) = ROOT.glob("dist/ringfold-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def bare(wheel, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("bare") / "a venv", wheel)
+
+
+@pytest.fixture(scope="module")
+def full(wheel, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("full"), f"{wheel}[plots]", "h5py", "hdf5plugin")
+
+
+@pytest.fixture
+def frames(job):
+    frames = counts(3)
+    job.stack(frames)
+    return frames
+
+
+def test_numpy_is_the_only_dependency(bare):
+    names = re.findall(r"^([\w-]+)==", bare.pip("list", "--format=freeze").stdout, re.M)
+    assert sorted(names) == ["numpy", "ringfold"]
+
+
+def test_the_package_the_program_and_the_wheel_have_one_version(wheel, bare, tmp_path):
+    version = ringfold("--version").stdout.split()[-1]
+    assert wheel.name.startswith(f"ringfold-{version}-")
+    assert bare.run("ringfold", "--version", cwd=tmp_path).stdout.split()[-1] == version
+    assert bare.python("import ringfold; print(ringfold.__version__)", tmp_path).strip() == version
+
+
+def test_it_holds_every_module_and_the_types_and_nothing_stray(wheel):
+    sources = ROOT / "python"
+    due = {str(path.relative_to(sources)) for path in sources.rglob("*.py")}
+    due |= {"ringfold/py.typed", "ringfold/_core.pyi", "_ringfold_program/ringfold"}
+    names = zipfile.ZipFile(wheel).namelist()
+    held = {name for name in names if not re.search(r"\.dist-info/|\.libs/|/$", name)}
+    assert due <= held
+    (module,) = held - due
+    assert module.startswith("ringfold/_core.")
+    assert ("-cp312-abi3-" in wheel.name) == (sys.version_info >= (3, 12)) == ("abi3" in module)
+
+
+def test_the_main_job_from_the_command_line(bare, job, frames):
+    bare.run("ringfold", *job.arguments("scan.h5"), cwd=job.folder)
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+
+
+def test_the_main_job_from_python(bare, job, frames):
+    script = """
+import ringfold
+ringfold.integrate("scan.h5", poni="geometry.poni", npt=40, output="out.h5")
+print(ringfold.__file__)
+"""
+    assert Path(bare.python(script, job.folder).strip()).is_relative_to(bare.packages)
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+
+
+def test_the_programs_exit_code_and_message_come_through(bare, job, frames):
+    done = bare.run("ringfold", *job.arguments("scan.h5", "--unit", "ell"), cwd=job.folder, code=2)
+    assert re.fullmatch(r"ringfold: .*ell.*\n", done.stderr)
+
+
+def test_the_program_ends_quietly_when_its_reader_has_gone(bare):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [bare.folder / "bin/ringfold", "devices"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_the_program_finds_the_environments_plot_command(full, job, frames):
+    job.run(job.folder / "scan.h5")
+    link = job.folder / "ringfold"
+    link.symlink_to(full.folder / "bin/ringfold")
+    for program, picture in ("ringfold", "direct.png"), (link, "linked.png"):
+        full.run(program, "plot", "out.h5", "-o", picture, cwd=job.folder)
+        assert (job.folder / picture).read_bytes().startswith(b"\x89PNG")
+
+
+def test_plotting_without_the_extra_names_it(bare, job, frames):
+    job.run(job.folder / "scan.h5")
+    done = bare.run("ringfold", "plot", "out.h5", "-o", "out.png", cwd=job.folder, code=1)
+    assert "ringfold[plots]" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+USE_RINGFOLD = """
+import ringfold
+ringfold.integrate("scan.h5", poni="geometry.poni", npt=40, output="out.h5")
+"""
+USE_H5PY = """
+import h5py, hdf5plugin
+with h5py.File("scan.h5") as file:
+    frames = file["entry/data/data"][:]
+"""
+USE_BOTH = """
+with h5py.File("copy.h5", "w") as file:
+    copy = file.create_dataset("frames", data=frames, **hdf5plugin.Bitshuffle())
+    assert copy.id.get_storage_size() < 0.6 * frames.nbytes
+with h5py.File("copy.h5") as file, h5py.File("out.h5") as stored:
+    assert (file["frames"][:] == frames).all()
+    assert (ringfold.open("copy.h5")[:] == frames).all()
+    assert (ringfold.read_result("out.h5").intensity == stored["entry/data/I"][:]).all()
+"""
+
+
+@pytest.mark.parametrize(
+    "start", [USE_RINGFOLD + USE_H5PY, USE_H5PY + USE_RINGFOLD], ids=["ringfold", "h5py"]
+)
+def test_it_shares_a_process_with_h5py_whichever_comes_first(full, job, frames, start):
+    full.python(start + USE_BOTH, job.folder)
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+
+
+def test_hdf5plugins_filters_can_be_lent_to_it(full, job):
+    frames = counts(2)
+    job.stack(frames, **hdf5plugin.Blosc())
+    script = """
+import os, hdf5plugin, numpy, ringfold
+os.environ["HDF5_PLUGIN_PATH"] = hdf5plugin.PLUGIN_PATH
+numpy.save("frames.npy", ringfold.open("scan.h5")[:])
+"""
+    full.python(script, job.folder)
+    np.testing.assert_array_equal(np.load(job.folder / "frames.npy"), frames)
+
+
+@needs_bundle
+@pytest.mark.parametrize("binary", ["_ringfold_program/ringfold", "ringfold/_core.*.so"])
+def test_it_loads_only_its_own_libraries_and_no_gpu_driver(bare, binary):
+    (path,) = bare.packages.glob(binary)
+    listing = run("ldd", path, env={"PATH": os.defpath}).stdout
+    places = dict(re.findall(r"(\S+?)\.so\S* => (.*) \(", listing))
+    own = {name for name, place in places.items() if "/ringfold.libs/" in place}
+    assert "not found" not in listing
+    assert any(name.startswith("libhdf5") for name in own)
+    assert places.keys() - own <= SYSTEM_LIBRARIES
+
+
+@needs_bundle
+def test_each_bundled_library_has_its_licence_or_is_a_replacement(wheel):
+    assert "-manylinux_" in wheel.name
+    sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(wheel).infolist()}
+    notices = " ".join(name.lower() for name in sizes if "/licenses/bundled/" in name)
+    packaged_as = {"libcrypto": "libssl", "libhdf5_serial": "libhdf5"}
+    libraries = [m for name in sizes if (m := re.fullmatch(r"ringfold\.libs/(lib\w+)-.*", name))]
+    assert libraries
+    for library in libraries:
+        name = library[1].lower()
+        if name in ("libcurl", "libjbig", "libudev"):
+            assert sizes[library[0]] < 40_000
+        else:
+            assert f"/{packaged_as.get(name, name)}" in notices
+
+
+@needs_bundle
+def test_a_tiff_that_needs_the_absent_jbig_decoder_is_refused(bare, job, frames):
+    mask = job.folder / "mask.tif"
+    tifffile.imwrite(mask, np.zeros(SHAPE, bool))
+    with tifffile.TiffFile(mask, mode="r+") as file:
+        file.pages[0].tags["Compression"].overwrite(tifffile.COMPRESSION.JBIG)
+    done = bare.run("ringfold", *job.arguments("scan.h5", "--mask", mask), cwd=job.folder, code=1)
+    assert "no JBIG decoder" in done.stderr
