@@ -102,7 +102,7 @@ def test_the_main_job_from_the_command_line(bare, job, frames):
 
 def test_the_main_job_from_python(bare, job, frames):
     script = """
-import ringfold
+import ringfold, ringfold.compat
 ringfold.integrate("scan.h5", poni="geometry.poni", npt=40, output="out.h5")
 print(ringfold.__file__)
 """
