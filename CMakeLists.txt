@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ringfold VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RINGFOLD_CUDA "Build the CUDA engine if nvcc is found" ON)
+option(RINGFOLD_MPI "Build ringfold-mpi if MPI is found" ON)
 option(RINGFOLD_PYTHON "Build the Python module, for a Python that has nanobind" OFF)
 option(RINGFOLD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RINGFOLD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

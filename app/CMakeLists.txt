@@ -1,6 +1,24 @@
+# What both programs have.
+add_library(ringfold_app STATIC interruption.cpp outcome.cpp parsing.cpp progress_display.cpp shell.cpp)
+target_include_directories(ringfold_app PUBLIC .)
+target_link_libraries(ringfold_app PUBLIC ringfold_experiment CLI11::CLI11 nlohmann_json::nlohmann_json)
+
 add_executable(ringfold
-  command_line.cpp companions.cpp devices.cpp export.cpp inspect.cpp integrate.cpp interruption.cpp
-  main.cpp print_facts.cpp progress_display.cpp shell.cpp simulate.cpp)
-target_link_libraries(ringfold PRIVATE
-  ringfold_export ringfold_pipeline ringfold_simulate CLI11::CLI11 nlohmann_json::nlohmann_json)
+  command_line.cpp companions.cpp devices.cpp export.cpp inspect.cpp integrate.cpp main.cpp merge.cpp
+  print_facts.cpp simulate.cpp)
+target_link_libraries(ringfold PRIVATE ringfold_app ringfold_export ringfold_simulate)
 install(TARGETS ringfold)
+
+if(RINGFOLD_MPI)
+  find_package(MPI COMPONENTS C QUIET)
+endif()
+if(MPI_C_FOUND)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
+  add_executable(ringfold-mpi ${mpi_sources})
+  target_link_libraries(ringfold-mpi PRIVATE ringfold_app MPI::MPI_C ${CMAKE_DL_LIBS})
+  # The C++ bindings, which MPI 3 dropped, would need another library.
+  target_compile_definitions(ringfold-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  install(TARGETS ringfold-mpi)
+endif()
+# For ./run, which does not know whether MPI was found.
+add_custom_target(programs DEPENDS ringfold $<TARGET_NAME_IF_EXISTS:ringfold-mpi>)

@@ -1,137 +1,24 @@
 #include "command_line.hpp"
 
-#include <CLI/CLI.hpp>
-#include <algorithm>
-#include <type_traits>
-#include <utility>
-
 #include "base/choice.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
 #include "companions.hpp"
 #include "export/text_formats.hpp"
-#include "options/geometry_files.hpp"
-#include "options/option_table.hpp"
+#include "parsing.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
 
 namespace ringfold::app {
 namespace {
 
-/// CLI11 would read "010" as 8 and "" as 0, and follow the locale.
-template <class T>
-T parse_value(const std::string& flag, const std::string& text) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    return text;
-  } else {
-    if (const std::optional<T> number = parse_number<T>(text)) return *number;
-    fail<UsageError>("{} takes a {}, not '{}'", flag,
-                     std::is_integral_v<T> ? "whole number" : "number", text);
-  }
-}
-
-template <class T, class Target>
-CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view value_name,
-                       Target& target, const std::string& help) {
-  const auto store = [flag, &target](const std::string& text) {
-    target = parse_value<T>(flag, text);
-  };
-  const std::string names = flag == "--output" ? "-o," + flag : flag;
-  return app.add_option_function<std::string>(names, store, help)
-      ->type_name(std::string(value_name));
-}
-
-using Words = std::vector<std::string>;
-
-template <class T>
-constexpr bool kIsPair = !std::is_arithmetic_v<T> && !std::is_same_v<T, std::string>;
-
-/// It takes one word each time, and so leaves an INPUT that follows it alone.
-void add_repeatable(CLI::App& app, const Option& option, Words& target, const std::string& help) {
-  app.add_option_function<Words>(
-         option.flag(), [&target](const Words& words) { target = words; }, help)
-      ->type_name(std::string(option.value_name))
-      ->allow_extra_args(false);
-}
-
-/// Its values arrive as one word: see `join_values`.
-template <class T, class Store>
-void add_numbers(CLI::App& app, const Option& option, std::size_t fewest, Store store,
-                 const std::string& help) {
-  const auto parse = [&option, fewest, store](const std::string& text) {
-    std::vector<T> numbers;
-    for (const std::string_view word : split(text, ' '))
-      numbers.push_back(parse_value<T>(option.flag(), std::string(word)));
-    if (numbers.size() < fewest || numbers.size() > 2)
-      fail<UsageError>("{} takes {}, not '{}'", option.flag(), option.value_name, text);
-    store(numbers);
-  };
-  app.add_option_function<std::string>(option.flag(), parse, help)
-      ->type_name(std::string(option.value_name));
-}
-
-/// Makes one word of an option's two numbers. CLI11 would take an INPUT for an optional second.
-Words join_values(const Words& arguments) {
-  const auto takes_two = [](std::string_view flag) {
-    return std::ranges::any_of(option_table(), [&](const Option& option) {
-      return option.flag() == flag && option.value_name.find(' ') != std::string_view::npos;
-    });
-  };
-  Words words;
-  auto next = arguments.begin();
-  while (next != arguments.end() && *next != "--") {
-    const std::string& word = *next++;
-    words.push_back(word);
-    const std::size_t sign = word.find('=');
-    if (!takes_two(word.substr(0, sign))) continue;
-    if (sign == std::string::npos && next != arguments.end()) words.push_back(*next++);
-    if (next != arguments.end() && parse_number<double>(*next)) words.back() += " " + *next++;
-  }
-  words.insert(words.end(), next, arguments.end());
-  return words;
-}
-
-void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
-                    const std::string& help) {
-  std::visit(
-      [&]<class T>(T JobOptions::* member) {
-        T& target = options.*member;
-        if constexpr (std::is_same_v<T, bool>) {
-          app.add_flag(option.flag(), target, help);
-        } else if constexpr (std::is_same_v<T, Words>) {
-          add_repeatable(app, option, target, help);
-        } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-          add_numbers<double>(
-              app, option, 1, [&target](const T& numbers) { target = numbers; }, help);
-        } else if constexpr (kIsPair<typename T::value_type>) {
-          add_numbers<typename T::value_type::value_type>(
-              app, option, 2,
-              [&target](const auto& pair) { target = std::array{pair[0], pair[1]}; }, help);
-        } else {
-          add_value<typename T::value_type>(app, option.flag(), option.value_name, target, help);
-        }
-      },
-      option.member);
-}
-
-CLI::App* add_integrate(CLI::App& app, IntegrateCommand& command, GeometryFiles& files) {
-  CLI::App* parser = app.add_subcommand("integrate", "Fold each frame into a curve or a cake");
-  parser
-      ->add_option("INPUT", command.options.inputs,
-                   "file, file::/dataset or a glob; several are joined")
-      ->type_name("");
-  for (const GeometryOption& option : kGeometryOptions) files[option.name] = {};
-  const JobOptions defaults = default_options();
-  for (const Option& option : option_table()) {
-    const auto fallback = option.text_in(defaults);
-    const std::string help =
-        fallback ? fmt::format("{} (default: {})", option.help, *fallback) : option.help;
-    if (files.contains(option.name)) {
-      add_repeatable(*parser, option, files[option.name], help);
-    } else {
-      add_job_option(*parser, option, command.options, help);
-    }
-  }
+CLI::App* add_merge(CLI::App& app, MergeCommand& command) {
+  CLI::App* parser = app.add_subcommand("merge", "Join the parts that 'integrate --shard' wrote");
+  parser->add_option("PART", command.parts, "Files or globs, in any order")
+      ->type_name("")
+      ->required();
+  add_value<std::string>(*parser, "--output", "FILE", command.output, "The result to write")
+      ->required();
+  parser->add_flag("--overwrite", command.overwrite, "Replace an existing output");
   parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
   return parser;
 }
@@ -193,16 +80,6 @@ CLI::App* add_simulate(CLI::App& app, Simulation& command) {
   return parser;
 }
 
-void refuse_unknown(const CLI::App& app) {
-  const std::vector<std::string> unknown = app.remaining(true);
-  for (const std::string& word : unknown) {
-    if (word == "--") continue;
-    if (word.starts_with('-')) fail<UsageError>("the option {} is not supported", word);
-    fail<UsageError>("{} '{}' is not supported",
-                     app.get_subcommands().empty() ? "the command" : "the extra argument", word);
-  }
-}
-
 }  // namespace
 
 int run_command_line(const std::string& own_name, const std::vector<std::string>& arguments) {
@@ -215,7 +92,11 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   InspectCommand inspect;
   DevicesCommand devices;
   Simulation simulation;
-  const CLI::App* integrate_parser = add_integrate(app, integrate, geometry_files);
+  MergeCommand merge;
+  CLI::App* integrate_parser =
+      app.add_subcommand("integrate", "Fold each frame into a curve or a cake");
+  add_job_options(*integrate_parser, integrate, geometry_files);
+  const CLI::App* merge_parser = add_merge(app, merge);
   const CLI::App* export_parser = add_export(app, export_command);
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
@@ -225,26 +106,18 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
     const auto is_named = [&](const CLI::App* own) { return own->get_name() == arguments.front(); };
     if (app.get_subcommands(is_named).empty()) run_companion(own_name, arguments);
   }
-  try {
-    Words last_first = join_values(arguments);
-    std::ranges::reverse(last_first);
-    app.parse(last_first);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
-  }
-  refuse_unknown(app);
+  if (const auto code = parse(app, arguments)) return *code;
 
   if (integrate_parser->parsed()) {
     distribute(geometry_files, integrate.options);
     return run(integrate, "ringfold " + shell_command(arguments));
   }
+  if (merge_parser->parsed()) return run(merge);
   if (export_parser->parsed()) return run(export_command);
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);
-  throw UsageError("a command is required: integrate, export, inspect, devices or simulate");
+  throw UsageError("a command is required: integrate, merge, export, inspect, devices or simulate");
 }
 
 }  // namespace ringfold::app

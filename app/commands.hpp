@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "export/export.hpp"
 #include "ringfold/options.hpp"
@@ -20,6 +21,13 @@ inline constexpr int kInterrupted = 128;
 
 struct IntegrateCommand {
   JobOptions options;
+  bool quiet = false;
+};
+
+struct MergeCommand {
+  std::vector<std::string> parts;
+  std::string output;
+  bool overwrite = false;
   bool quiet = false;
 };
 
@@ -40,6 +48,7 @@ struct DevicesCommand {
 
 // Each returns the exit code. `command_line` is recorded in the result.
 int run(const IntegrateCommand& command, const std::string& command_line);
+int run(const MergeCommand& command);
 int run(const ExportCommand& command);
 int run(const InspectCommand& command);
 int run(const DevicesCommand& command);

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "experiment/summary.hpp"
+
 namespace ringfold::app {
 namespace {
 
@@ -29,11 +31,6 @@ std::string describe(const Progress& progress) {
 
 }  // namespace
 
-std::string format_rate(double frames_per_second) {
-  return frames_per_second >= 100 ? fmt::format("{:.0f}", frames_per_second)
-                                  : fmt::format("{:.3g}", frames_per_second);
-}
-
 void print_line(const std::string& line) { print(line + "\n"); }
 
 ProgressDisplay::ProgressDisplay()
@@ -49,7 +46,8 @@ void ProgressDisplay::update(const Progress& progress) {
     return;
   }
   constexpr std::size_t kBarWidth = 20;
-  const std::string filled(kBarWidth * progress.finished / progress.frames, '#');
+  const std::string filled(
+      kBarWidth * progress.finished / std::max<std::size_t>(progress.frames, 1), '#');
   print(fmt::format("{}[{:<{}}] {}", kEraseLine, filled, kBarWidth, describe(progress)));
   bar_shown_ = true;
 }

@@ -8,9 +8,6 @@
 
 namespace ringfold::app {
 
-/// Three digits, or all those before the point.
-std::string format_rate(double frames_per_second);
-
 /// Never fails: a closed standard error must not end a job.
 void print_line(const std::string& line);
 

@@ -46,6 +46,9 @@ install_packages() {
 
 install_build_tools() { install_packages "${build_packages[@]}"; }
 
+# With it, the build has ringfold-mpi.
+install_mpi() { install_packages libopenmpi-dev openmpi-bin; }
+
 pip_install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 
 # The checkout as an editable package, and all that builds its module. CMake puts the module beside

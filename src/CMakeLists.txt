@@ -46,5 +46,6 @@ ringfold_layer(pipeline
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
 ringfold_layer(export USES ringfold_pipeline)
 ringfold_layer(arrays USES ringfold_pipeline)
+ringfold_layer(experiment USES ringfold_pipeline)
 
-add_library(ringfold::ringfold ALIAS ringfold_pipeline)
+add_library(ringfold::ringfold ALIAS ringfold_experiment)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "experiment")
 
 from harness import REAL_DATA, Job, ringfold  # noqa: E402
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -29,8 +30,33 @@ struct JobObserver {
   std::string command;
 };
 
+enum class ScanState : std::uint8_t {
+  /// Nothing has been written for it.
+  waiting,
+  /// `resume` goes on with it.
+  unfinished,
+  /// Its result has been written, with NaN for any lost frames.
+  done,
+  done_earlier,
+  failed,
+};
+
+/// The counts mean what those of JobReport do.
+struct ScanReport {
+  std::string input;
+  std::string output;
+  ScanState state = ScanState::waiting;
+  /// Why it failed.
+  std::string error;
+  std::size_t frames = 0;
+  std::size_t done = 0;
+  std::size_t missing = 0;
+  std::size_t damaged = 0;
+  std::vector<std::string> faults;
+};
+
 struct JobReport {
-  /// The result's path, which a job file may have given.
+  /// The result's path, which a job file may have given. For a folder, that of its master file.
   std::string output;
   /// These count rows, which `sum` makes of several frames each.
   std::size_t frames = 0;
@@ -39,6 +65,9 @@ struct JobReport {
   std::size_t damaged = 0;
   /// Which frames were missing or damaged, and why: the first few stretches, a line each.
   std::vector<std::string> faults;
+
+  /// If the output is a folder, or the run is dry. The counts above are then their totals.
+  std::vector<ScanReport> scans;
 
   /// The work so far is in the output's ".partial" file.
   bool interrupted = false;
@@ -61,7 +90,8 @@ struct JobReport {
 };
 
 /// Frames that cannot be read become rows of NaN and are counted in the report. Every other failure
-/// throws Error, and so does a job without one readable frame.
+/// throws Error, and so does a job without one readable frame. If the output is a folder, a
+/// scan that fails is reported in `scans` instead, and the others go on.
 /// Unless the HDF5 library was built thread-safe, no other thread may use it meanwhile.
 JobReport integrate(const JobOptions& options, const JobObserver& observer = {});
 

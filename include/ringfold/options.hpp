@@ -79,6 +79,13 @@ struct JobOptions {
   std::vector<std::string> copy;
   bool stack_stats = false;
 
+  std::optional<std::string> detector;
+  std::optional<std::string> output_template;
+  bool dry_run = false;
+  std::optional<std::string> shard;
+  bool follow = false;
+  std::optional<double> idle_timeout;
+
   std::optional<std::string> device;
   std::optional<int> threads;
   std::optional<std::string> simd;

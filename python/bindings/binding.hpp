@@ -47,6 +47,7 @@ namespace nb = nanobind;
 void bind_arrays(nb::module_& module);
 void bind_geometry(nb::module_& module);
 void bind_job(nb::module_& module);
+void bind_campaign(nb::module_& module);
 void bind_integrator(nb::module_& module);
 void bind_stack(nb::module_& module);
 void bind_result_file(nb::module_& module);

@@ -105,8 +105,11 @@ void bind_integrator(nb::module_& module) {
       .def("plan", make_array_plan);
   module.def("parse_device", [](const std::string& device, const std::string& simd) {
     const DeviceRequest request = parse_device_request(device, simd);
+    if (request.cuda_devices.size() > 1)
+      fail<UsageError>("the device is {}, but arrays go to one GPU", device);
     constexpr std::array kNames{"auto", "cpu", "cuda"};
-    return nb::make_tuple(kNames.at(static_cast<std::size_t>(request.kind)), request.cuda_device);
+    return nb::make_tuple(kNames.at(static_cast<std::size_t>(request.kind)),
+                          request.cuda_devices.front());
   });
 }
 

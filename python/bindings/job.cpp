@@ -1,5 +1,5 @@
 // The options, and the main job.
-#include "pipeline/job.hpp"
+#include "experiment/job.hpp"
 
 #include <nanobind/stl/array.h>
 
@@ -10,7 +10,7 @@
 #include "options/geometry_files.hpp"
 #include "options/option_table.hpp"
 #include "pipeline/calibration.hpp"
-#include "pipeline/report_file.hpp"
+#include "reports.hpp"
 #include "request.hpp"
 
 namespace ringfold::python {
@@ -70,9 +70,9 @@ JobOptions options_of(std::vector<std::string> inputs, const nb::dict& keywords)
   return options;
 }
 
-/// Returns the result's path, and the report as JSON.
-std::pair<std::string, std::string> run(const Request& request, const nb::callable& on_progress,
-                                        const nb::callable& on_warning) {
+/// With `for_result`, refuses a job that does not make exactly one.
+nb::dict run(const Request& request, bool for_result, const nb::callable& on_progress,
+             const nb::callable& on_warning) {
   NativeCall call;
   Stopwatch since_shown;
   const JobObserver observer{
@@ -90,9 +90,17 @@ std::pair<std::string, std::string> run(const Request& request, const nb::callab
   JobReport report;
   call.run([&] {
     const auto turn = take_hdf5_turn();
-    report = run_job(request.options, request.attachments, observer);
+    const Settings settings = read_settings(request.options, request.attachments);
+    ScanList list(settings);
+    if (for_result && (list.to_folder() || settings.options.dry_run)) {
+      fail<UsageError>(
+          "{}: integrate() returns one result; integrate_scans() is for a folder of them, and for "
+          "a dry run",
+          settings.output);
+    }
+    report = run_job(list, observer);
   });
-  return {report.output, report_as_json(report)};
+  return to_dict(report);
 }
 
 template <class Read>

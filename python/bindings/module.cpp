@@ -86,6 +86,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_geometry(module);
   bind_job(module);
+  bind_campaign(module);
   bind_integrator(module);
   bind_stack(module);
   bind_result_file(module);

@@ -8,10 +8,14 @@ from ringfold import _core, compat
 from ringfold._device_array import DeviceArray
 from ringfold._errors import DataWarning, Error, UsageError
 from ringfold._integrator import Integrator
-from ringfold._job import integrate
+from ringfold._job import integrate, integrate_scans
 from ringfold._result import Result
 from ringfold._result_file import read_result
+from ringfold._shared_hdf5 import let_plugins_register_first as _let_plugins_register_first
 from ringfold._stack import Stack, open
+from ringfold._summary import ScanSummary, Summary
+
+_let_plugins_register_first()
 
 __version__: str = _core.version
 
@@ -21,10 +25,13 @@ __all__ = [
     "Error",
     "Integrator",
     "Result",
+    "ScanSummary",
     "Stack",
+    "Summary",
     "UsageError",
     "compat",
     "integrate",
+    "integrate_scans",
     "open",
     "read_result",
 ]

@@ -1,6 +1,5 @@
 """The main job: files in, a result out."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,27 +13,26 @@ from ringfold._progress import Progress
 from ringfold._request import capture_geometries, make_request
 from ringfold._result import Result
 from ringfold._result_file import load_result
+from ringfold._summary import Summary, summarize
 
 
-def _warn_of_losses(report: dict[str, Any]) -> None:
-    missing, damaged, frames = report["missing"], report["damaged"], report["frames"]
-    if missing or damaged:
-        headline = (
-            f"{missing + damaged} of {frames} frames could not be read "
-            f"({missing} missing, {damaged} damaged); their rows hold NaN"
-        )
-        warn("\n  ".join([headline, *report["faults"]]))
+def _read_call(inputs: Any, options: JobOptions, caller: str) -> tuple[list[str], dict[str, Any]]:
+    if hasattr(inputs, "shape"):
+        raise TypeError(f"{caller}() takes the names of files; an Integrator takes arrays")
+    given = read_keywords(options, JobOptions.__optional_keys__, caller)
+    capture_geometries(given)
+    return texts("inputs", inputs), given
 
 
-def _run(request: _core.Request, quiet: bool) -> tuple[str, dict[str, Any]]:
+def _run(request: _core.Request, for_result: bool, quiet: bool) -> dict[str, Any]:
     progress = Progress(quiet)
     completed = False
     try:
-        path, report = request.run(progress.update, warn)
+        report = request.run(for_result, progress.update, warn)
         completed = True
     finally:
         progress.close(completed)
-    return path, json.loads(report)
+    return report
 
 
 def integrate(
@@ -45,28 +43,40 @@ def integrate(
 ) -> Result:
     """Folds every frame of some files, as `ringfold integrate` does.
 
-    `inputs` is a file, `file::/dataset` or a glob, or a list of them. Each of the command's options
+    `inputs` is a file, `file::/dataset`, a glob or a folder, or a list of them. Each of the command's options
     is a keyword, with underscores for its hyphens. Images and `edges` may also be arrays, and
     `poni` may be a live pyFAI integrator. Without `output`, no file is left behind.
 
     Missing and damaged frames give a `DataWarning`, and NaN in their rows. Ctrl-C raises
     `KeyboardInterrupt`, and `resume=True` goes on from there if there is an `output`.
     """
-    if hasattr(inputs, "shape"):
-        raise TypeError("integrate() takes the names of files; an Integrator takes arrays")
-    names = texts("inputs", inputs)
-    given = read_keywords(options, JobOptions.__optional_keys__, "integrate")
+    names, given = _read_call(inputs, options, "integrate")
     if given.get("resume") and not given.keys() & {"output", "job"}:
         raise UsageError("--resume needs --output")
-    capture_geometries(given)
     if "output" in given:
-        path, report = _run(make_request(names, given), quiet)
-        result = load_result(path, Path(path))
+        report = _run(make_request(names, given), True, quiet)
+        result = load_result(report["output"], Path(report["output"]))
     else:
         # Large arrays are mapped, so they outlive the file's name. A job file may name an output.
         with tempfile.TemporaryDirectory(prefix="ringfold-") as folder:
             spare = f"{folder}/result.h5"
-            path, report = _run(make_request(names, given, spare), quiet)
+            report = _run(make_request(names, given, spare), True, quiet)
+            path = report["output"]
             result = load_result(path, None if path == spare else Path(path))
-    _warn_of_losses(report)
+    if report["problems"]:
+        warn(report["problems"])
     return result
+
+
+def integrate_scans(
+    inputs: PathLike | Sequence[PathLike] = (),
+    *,
+    quiet: bool = False,
+    **options: Unpack[JobOptions],
+) -> Summary:
+    """As `integrate`, but `output` may be a folder, and the results are left on disk.
+
+    A scan that fails gives a `DataWarning` and does not stop the others. If all fail, that raises.
+    """
+    names, given = _read_call(inputs, options, "integrate_scans")
+    return summarize(_run(make_request(names, given), False, quiet), names)

@@ -65,6 +65,12 @@ class JobOptions(IntegratorOptions, total=False):
     zigzag: bool | None
     copy: str | Sequence[str] | None
     stack_stats: bool | None
+    detector: str | None
+    output_template: str | None
+    dry_run: bool | None
+    shard: str | None
+    follow: bool | None
+    idle_timeout: float | None
     overwrite: bool | None
     resume: bool | None
     report: PathLike | None

@@ -17,7 +17,7 @@ class Progress:
         self._bar: Any = None
 
     def update(self, finished: int, frames: int) -> None:
-        if time.monotonic() < self._due:
+        if finished == 0 or time.monotonic() < self._due:
             return
         if self._bar is None:
             try:
@@ -27,6 +27,7 @@ class Progress:
                 self._due = time.monotonic() + _LINE_INTERVAL_SECONDS
                 return
             self._bar = tqdm(total=frames, initial=finished, unit=" frames", desc="ringfold")
+        self._bar.total = frames
         self._bar.update(finished - self._bar.n)
 
     def close(self, completed: bool) -> None:

@@ -17,7 +17,9 @@ def capture_geometries(options: dict[str, Any]) -> None:
     sources = [item if isinstance(item, str) else geometry_source(item) for item in options["poni"]]
     options["poni"] = sources
     implied = [{} if isinstance(source, str) else source.implied_options for source in sources]
-    for name in sorted({name for own in implied for name in own} - options.keys()):
+    # A detector's tolerance goes with its own dummy alone.
+    settled = options.keys() | ({"delta_dummy"} if "dummy" in options else set())
+    for name in sorted({name for own in implied for name in own} - settled):
         values = [own.get(name) for own in implied]
         each = name in PER_GEOMETRY
         if any(value is None or not (each or value == values[0]) for value in values):

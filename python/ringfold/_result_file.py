@@ -1,6 +1,7 @@
 """Reads a stored result. docs/usage.md has its layout."""
 
 import dataclasses
+import math
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from ringfold._options import PathLike
 from ringfold._result import DONE, PENDING, Result
 
 _STACK_TYPES = {"sum": "float64", "max": "float64", "variance": "float64", "count": "uint32"}
+# Writing NaN to a mapped array takes memory.
+_MOST_FILLED_BYTES = 1 << 30
 
 
 class _Reader:
@@ -36,12 +39,21 @@ class _Reader:
 
     def rows(self, group: str, bins: tuple[int, ...]) -> dict[str, Any]:
         status = self.file.array(f"{group}/frame_status", "uint8")
-        rows: dict[str, Any] = {"frame_status": status, "sigma": None}
+        kept = self.rows_to_keep(status, bins)
+        rows: dict[str, Any] = {"frame_status": status[kept], "sigma": None}
         for field, member in (("intensity", "I"), ("sigma", "I_errors")):
             if member in self.file.members(group):
-                rows[field] = self.array(f"{group}/{member}", "float32", status.shape + bins)
-                rows[field][status == PENDING] = np.nan
+                rows[field] = self.array(f"{group}/{member}", "float32", status.shape + bins)[kept]
+                rows[field][status[kept] == PENDING] = np.nan
         return rows
+
+    def rows_to_keep(self, status: NDArray[np.uint8], bins: tuple[int, ...]) -> slice:
+        """Pending rows at the end are left out if they are only room, or too many to fill."""
+        pending_bytes = 4 * math.prod(bins) * np.count_nonzero(status == PENDING)
+        following = self.file.number_attribute("/", "ringfold_following")
+        if status.ndim > 1 or not (following or pending_bytes > _MOST_FILLED_BYTES):
+            return slice(None)
+        return slice(int(np.flatnonzero(status).max(initial=-1)) + 1)
 
     def counters(self, group: str, names: list[str]) -> dict[str, Any]:
         return {
@@ -82,6 +94,10 @@ class _Reader:
             bins = (second[0].size, *bins)
         empty = self.file.number_attribute(f"{data}/I", "empty") or 0.0
         result = Result(**axes, **self.rows(data, bins), **shared, empty=empty)
+        rows = result.frame_status.size
+        if rows < self.file.shape(f"{data}/frame_status")[0]:
+            counters = {name: values[:rows] for name, values in result.counters.items()}
+            return dataclasses.replace(result, counters=counters)
         if "map" not in self.file.members(entry):
             return result
         return dataclasses.replace(result, map=self.scan_map(f"{entry}/map", result))

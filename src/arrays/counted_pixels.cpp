@@ -9,10 +9,11 @@
 namespace ringfold {
 
 Image counted_pixels(const Settings& settings) {
-  RowSource source(settings);
+  CalibrationCache calibrations;
+  RowSource source(settings, calibrations);
   const Reduction reduction = source.describe_frames();
   Shape shape;
-  for (const Module& module : source.modules()) shape = stacked(shape, module.shape);
+  for (const Module& module : source.calibration()->modules) shape = stacked(shape, module.shape);
   const Image stored =
       load_image(source.row(0), reduction.frames_carry_variance ? stacked(shape, shape) : shape);
 
@@ -23,7 +24,7 @@ Image counted_pixels(const Settings& settings) {
     const PixelRule<T> rule = make_pixel_rule<T>(reduction.invalid_pixels);
     const auto* raw = reinterpret_cast<const T*>(stored.pixels.data());
     std::size_t first_row = 0;
-    for (const Module& module : source.modules()) {
+    for (const Module& module : source.calibration()->modules) {
       for (std::size_t own = 0; own < module.shape.pixels(); ++own) {
         const std::size_t pixel =
             (first_row + own / module.shape.columns) * shape.columns + own % module.shape.columns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -35,6 +36,20 @@ struct WorkerContext {
   std::optional<std::size_t> numa_node;
 };
 
+/// Queues a transfer to or from GPU memory on a stream of that GPU.
+using GpuTransfer = std::function<void(void* memory, std::size_t bytes, void* stream)>;
+
+/// The stack's sums where they lie on a GPU. Each call returns once its transfer has ended.
+class GpuStackSums {
+ public:
+  virtual ~GpuStackSums() = default;
+
+  /// Leaves them at 0.
+  virtual void give(const GpuTransfer& send) = 0;
+  /// Adds those that another GPU gives.
+  virtual void add(const GpuTransfer& receive) = 0;
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -46,8 +61,10 @@ class Engine {
   /// Called on the thread that will use the worker.
   [[nodiscard]] virtual std::unique_ptr<Worker> make_worker(const WorkerContext& context) const = 0;
   /// With Reduction::stack_stats: each pixel's sums over the frames that reached a sink without a
-  /// fault. Once only, after all workers have been flushed.
+  /// fault since the last call. All workers must have been flushed.
   [[nodiscard]] virtual std::vector<PixelSums> take_stack_sums() = 0;
+  /// Null for an engine on the host.
+  [[nodiscard]] virtual GpuStackSums* gpu_stack_sums() { return nullptr; }
 };
 
 }  // namespace ringfold

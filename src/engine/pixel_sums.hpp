@@ -3,6 +3,8 @@
 
 #include <cmath>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "engine/shared_code.hpp"
 
@@ -77,5 +79,11 @@ struct PixelSums {
     count += frames;
   }
 };
+
+/// `sums` may be empty at first.
+inline void add_stack_sums(std::vector<PixelSums>& sums, std::span<const PixelSums> more) {
+  if (sums.empty()) sums.resize(more.size());
+  for (std::size_t pixel = 0; pixel < more.size(); ++pixel) sums[pixel].add(more[pixel]);
+}
 
 }  // namespace ringfold

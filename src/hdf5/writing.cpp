@@ -103,6 +103,11 @@ void Node::link(const char* name, const std::string& target) const {
   check(H5Lcreate_soft(target.c_str(), handle_, name, H5P_DEFAULT, H5P_DEFAULT), failure_prefix_);
 }
 
+void Node::link(const char* name, const std::string& file, const std::string& target) const {
+  check(H5Lcreate_external(file.c_str(), target.c_str(), handle_, name, H5P_DEFAULT, H5P_DEFAULT),
+        failure_prefix_);
+}
+
 Node Node::dataset(const char* name, hid_t type, std::span<const hsize_t> extent,
                    hid_t creation) const {
   const Handle space = own(

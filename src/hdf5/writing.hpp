@@ -27,8 +27,9 @@ class Node {
   Node field(const char* name, const Value& value) const;
   Node array(const char* name, std::span<const double> values,
              std::span<const hsize_t> extent) const;
-  /// A soft link to an absolute path.
+  /// To an absolute path, in this file or in another.
   void link(const char* name, const std::string& target) const;
+  void link(const char* name, const std::string& file, const std::string& target) const;
   Node dataset(const char* name, hid_t type, std::span<const hsize_t> extent, hid_t creation) const;
   const Node& attribute(const char* name, const Value& value) const;
 

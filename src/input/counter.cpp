@@ -28,7 +28,8 @@ std::string locate(hid_t file, std::string stack_path, const std::string& path) 
 }
 
 void append_dataset(const std::string& file_name, const std::string& stack_path,
-                    const std::string& path, std::size_t frames, Counter& counter, Links& links) {
+                    const std::string& path, std::size_t frames, bool growing, Counter& counter,
+                    Links& links) {
   const hdf5::Handle file = hdf5::open_input(file_name);
   const std::string located = locate(file, stack_path, path);
   const std::string name = file_name + "::" + located;
@@ -38,7 +39,7 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   const hdf5::Handle space = hdf5::own(H5Dget_space(dataset), name);
   const auto count = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
   const bool constant = H5Sget_simple_extent_type(space) == H5S_SCALAR;
-  if (!constant && count != frames) {
+  if (!constant && (growing ? count > limits::kFrames : count != frames)) {
     fail("{}: holds {}, but there {} {}", name, count_of(count, "value"),
          frames == 1 ? "is" : "are", count_of(frames, "frame"));
   }
@@ -48,7 +49,7 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   for (const std::string& units : hdf5::read_text_attribute(dataset, "units"))
     counter.units = units;
   links.add(file_name, false);
-  if (!constant && count > 0) {
+  if (!constant && count > 0 && !growing) {
     // HDF5 has answered with the fill value for whatever is absent.
     const auto array = Array::open(std::move(dataset), name);
     if (const auto fault = fault_of([&] { array->check_complete(); }))
@@ -56,7 +57,7 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
     SourceCache sources;
     array->list_links({sources}, links);
   }
-  if (constant) values.resize(frames, values.front());
+  values.resize(frames, constant ? values.front() : std::numeric_limits<double>::quiet_NaN());
   counter.values.insert(counter.values.end(), values.begin(), values.end());
 }
 
@@ -79,7 +80,8 @@ Counter read_counter(const std::string& path, const FrameSet& frames, Links& lin
   const std::string& last = elsewhere.dataset ? *elsewhere.dataset : path;
   Counter counter{last.substr(last.rfind('/') + 1), {}, {}};
   if (elsewhere.dataset) {
-    append_dataset(elsewhere.path, "", *elsewhere.dataset, frames.size(), counter, links);
+    append_dataset(elsewhere.path, "", *elsewhere.dataset, frames.size(), frames.growing(), counter,
+                   links);
     return counter;
   }
   for (const FrameSet::Input& input : frames.inputs()) {
@@ -90,7 +92,8 @@ Counter read_counter(const std::string& path, const FrameSet& frames, Links& lin
     } else if (dataset.empty()) {
       append_header_values(input, path, counter);
     } else {
-      append_dataset(input.name.path, dataset, path, input.info.frames, counter, links);
+      append_dataset(input.name.path, dataset, path, input.info.frames, frames.growing(), counter,
+                     links);
     }
   }
   return counter;

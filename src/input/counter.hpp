@@ -18,7 +18,8 @@ struct Counter {
 
 /// `path` is `file::/dataset`, or else a dataset or an EDF header key in each of the inputs.
 /// A single number stands for all the frames that it goes with. Any other length is refused.
-/// The frames of an input that cannot be opened get NaN. Adds the files that it read to `links`.
+/// The frames of an input that cannot be opened get NaN, and so do growing ones that the counter
+/// has not reached yet. Adds the files that it read to `links`.
 Counter read_counter(const std::string& path, const FrameSet& frames, Links& links);
 
 }  // namespace ringfold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
@@ -11,38 +12,74 @@
 namespace ringfold {
 
 FrameSet::FrameSet(const std::vector<InputName>& names, const StackOptions& options,
-                   bool use_stored_masks)
-    : options_(options) {
+                   bool use_stored_masks, GrowingInputs* growing)
+    : options_(options), growing_(growing) {
   if (names.empty()) fail<UsageError>("no input was given");
   for (const InputName& name : names) {
     check_interruption();
-    add(name, use_stored_masks);
+    try {
+      add(name, use_stored_masks);
+    } catch (const Error&) {
+      if (growing == nullptr || inputs_.empty()) throw;
+      open_stack_.reset();
+      break;
+    }
   }
   number_frames();
+}
+
+InputFacts FrameSet::examine(const InputName& name, bool use_stored_masks) {
+  open_stack_ = open_stack(name, options_);
+  open_input_ = inputs_.size();
+  InputFacts facts{open_stack_->info(), {}, nullptr};
+  open_stack_->list_links(facts.links);
+  std::vector<std::uint8_t> mask = open_stack_->unmapped_pixels();
+  if (use_stored_masks) merge_masks(mask, open_stack_->stored_mask(facts.info.warnings));
+  if (mask.empty()) return facts;
+  facts.mask = latest_mask_ && *latest_mask_ == mask
+                   ? latest_mask_
+                   : std::make_shared<const std::vector<std::uint8_t>>(std::move(mask));
+  return facts;
+}
+
+InputFacts FrameSet::recall(const InputName& name, bool use_stored_masks) {
+  const auto key = std::pair(name.path, name.dataset);
+  const auto known = growing_->known.find(key);
+  if (known != growing_->known.end() && !known->second.second.may_have_changed())
+    return known->second.first;
+  FileWatch watch;
+  InputFacts facts = examine(name, use_stored_masks);
+  watch.add(name.path);
+  for (const auto& file : facts.links.files) watch.add(file.first);
+  growing_->known.erase(key);
+  if (facts.links.missing.empty()) growing_->known.try_emplace(key, facts, std::move(watch));
+  return facts;
 }
 
 void FrameSet::add(const InputName& name, bool use_stored_masks) {
   if (!name.image) links_.add(std::filesystem::absolute(name.path), false);
   open_stack_.reset();
+  InputFacts facts;
   try {
-    open_stack_ = open_stack(name, options_);
+    facts = growing() ? recall(name, use_stored_masks) : examine(name, use_stored_masks);
   } catch (const DamagedData& error) {
+    if (open_stack_) throw;
     inputs_.push_back(
         {name, {name.path, {}, 1, {}, {}}, 0, Fault{FrameStatus::damaged, error.what()}});
     return;
   }
-  open_input_ = inputs_.size();
-  const StackInfo& info = open_stack_->info();
-  inputs_.push_back({name, info, 0, std::nullopt});
+  const StackInfo& info = facts.info;
   if (shape_.pixels() == 0) shape_ = info.shape;
   if (info.shape != shape_) {
     fail("{}: its frames are {}, but those before it are {}", info.name, to_string(info.shape),
          to_string(shape_));
   }
+  inputs_.push_back({name, info, 0, std::nullopt});
   warnings_.insert(warnings_.end(), info.warnings.begin(), info.warnings.end());
-  open_stack_->list_links(links_);
-  merge_masks(mask_, open_stack_->unmapped_pixels());
-  if (use_stored_masks) merge_masks(mask_, open_stack_->stored_mask(warnings_));
+  for (const auto& [path, holds_pixels] : facts.links.files) links_.add(path, holds_pixels);
+  links_.missing.merge(facts.links.missing);
+  if (facts.mask && std::exchange(latest_mask_, facts.mask) != facts.mask)
+    merge_masks(mask_, *facts.mask);
 }
 
 void FrameSet::number_frames() {
@@ -50,6 +87,10 @@ void FrameSet::number_frames() {
       shape_.pixels() > 0 && std::ranges::all_of(inputs_, [](const Input& input) {
         return input.info.frames == 1 && input.dataset().empty();
       });
+  if (growing() && !is_series && !inputs_.front().fault) {
+    const auto is_unreadable = [](const Input& input) { return input.fault.has_value(); };
+    inputs_.erase(std::ranges::find_if(inputs_, is_unreadable), inputs_.end());
+  }
   for (Input& input : inputs_) {
     if (input.fault && !is_series) fail("{}: {}", input.name.path, input.fault->reason);
     input.first_frame = frames_;

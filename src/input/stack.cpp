@@ -10,9 +10,7 @@
 
 namespace ringfold {
 
-namespace {
-
-/// A user block of 512 bytes, or twice that any number of times, may come first.
+// A user block of 512 bytes, or twice that any number of times, may come first.
 bool is_hdf5(const File& file) {
   constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
   const std::uint64_t size = file.size_bytes();
@@ -21,8 +19,6 @@ bool is_hdf5(const File& file) {
   }
   return false;
 }
-
-}  // namespace
 
 std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& options) {
   if (name.image) return stack_of_image(name.path, name.image);

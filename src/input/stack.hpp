@@ -41,6 +41,8 @@ struct StackInfo {
   /// The axes over which the frames run, the slowest first.
   std::vector<std::size_t> scan_shape;
   std::vector<std::string> warnings;
+  /// Whether the file says that it will never hold more frames.
+  bool fixed_length = false;
 };
 
 /// The files behind a stack.
@@ -89,6 +91,8 @@ struct StackOptions {
   /// Whether parts that were never written read as the fill value, as befits a mask.
   bool fill_is_data = false;
 };
+
+bool is_hdf5(const File& file);
 
 /// Recognises the format by the file's content. Throws DamagedData, which does not name the file,
 /// if that is no format at all, or an image file's header is beyond use.

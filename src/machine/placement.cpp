@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <map>
 #include <utility>
+
+#include "base/text.hpp"
 
 namespace ringfold {
 namespace {
@@ -59,6 +62,23 @@ std::vector<Seat> place_workers(const Topology& topology, std::size_t workers) {
     }
   }
   return seats;
+}
+
+std::optional<Seat> seat_near(const Topology& topology, const std::string& pci_address,
+                              const std::string& sys_folder) {
+  if (topology.count(&HardwareThread::numa_node) < 2) return std::nullopt;
+  std::string list;
+  std::ifstream(sys_folder + "/bus/pci/devices/" + pci_address + "/local_cpulist") >> list;
+  Seat seat;
+  for (const std::string_view range : split(list, ',')) {
+    const auto first = parse_number<unsigned>(range.substr(0, range.find('-')));
+    const auto last = parse_number<unsigned>(range.substr(range.find('-') + 1));
+    for (const HardwareThread& thread : topology.threads) {
+      if (first && last && thread.cpu >= *first && thread.cpu <= *last)
+        seat.cpus.push_back(thread.cpu);
+    }
+  }
+  return seat.cpus.empty() ? std::nullopt : std::optional(seat);
 }
 
 void take_seat(const Seat& seat) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "machine/topology.hpp"
@@ -22,6 +23,11 @@ struct Seat {
 /// failing that to its node, on the same terms. Small jobs that share a machine thus never crowd
 /// one corner.
 std::vector<Seat> place_workers(const Topology& topology, std::size_t workers);
+
+/// For the workers that feed a PCI device: the allowed processors on its own NUMA node, where the
+/// pinned buffers then lie too. Empty if the machine has one node, or none of those is allowed.
+std::optional<Seat> seat_near(const Topology& topology, const std::string& pci_address,
+                              const std::string& sys_folder = "/sys");
 
 /// Pins the calling thread. If the system refuses, it runs where it did.
 void take_seat(const Seat& seat);

@@ -159,6 +159,8 @@ void check_values(const JobOptions& options) {
   check.must("channel", options.channel.value_or(0) >= 0, "count from 0");
   check.must("map", !options.map || std::ranges::min(*options.map) >= 1, "be at least 1 by 1");
   check.within("threads", options.threads, 1, limits::kThreads);
+  check.must("idle_timeout", options.idle_timeout.value_or(1) > 0, "be above 0");
+  check.needs("detector", options.detector != "", "a name");
   check.needs("monitor", options.monitor != "", "a dataset or a header key");
   check.needs("copy", std::ranges::count(options.copy, "") == 0, "a dataset or a header key");
 }
@@ -166,6 +168,10 @@ void check_values(const JobOptions& options) {
 void check_job(const JobOptions& options) {
   const Checker check(options);
   check.needs("polarization_offset", options.polarization.has_value(), "--polarization");
+  check.needs("idle_timeout", options.follow, "--follow");
+  check.excludes("follow", {"frames", "shard"}, "for which the number of frames is not known");
+  check.excludes("dry_run", {"follow", "report"}, "which only lists the work");
+  check.needs("detector", options.geometries.empty(), "a job with one geometry");
   check.needs("delta_dummy", options.dummy.has_value(), "--dummy");
   const auto has_mask = [](const GeometryOptions& geometry) { return geometry.mask.has_value(); };
   check.needs("invert_mask", options.mask || std::ranges::any_of(options.geometries, has_mask),

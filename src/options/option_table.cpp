@@ -51,7 +51,8 @@ std::span<const Option> option_table() {
   using O = JobOptions;
   constexpr OptionScope kEach = OptionScope::output;
   static const std::vector<Option> table{
-      {"output", &O::output, run, "FILE", "The NXazint file to write"},
+      {"output", &O::output, run, "FILE",
+       "The NXazint file to write, or a folder for a file a scan"},
       {"poni", &O::poni, input_file, "FILE",
        "The calibration, from pyFAI or Dioptas; one for each INPUT merges several geometries"},
       {"config", &O::config, input_file, "FILE",
@@ -119,7 +120,17 @@ std::span<const Option> option_table() {
        "Carry a motor or a counter into the result; may be repeated"},
       {"stack_stats", &O::stack_stats, result, "",
        "Also write each pixel's sum, maximum and variance"},
-      {"device", &O::device, run, "DEVICE", "auto, cpu, cuda or cuda:NUMBER"},
+      {"detector", &O::detector, run, "NAME", "Take this one's frames where scans have several"},
+      {"output_template", &O::output_template, run, "TEXT",
+       "Each scan's result within the output folder, from {folder}, {parent}, {stem}, {entry} "
+       "and {detector}"},
+      {"dry_run", &O::dry_run, run, "", "List the work, and write nothing"},
+      {"shard", &O::shard, run, "I/N", "Do part I of N, from 0; 'ringfold merge' joins the parts"},
+      {"follow", &O::follow, run, "", "Integrate frames as they arrive"},
+      {"idle_timeout", &O::idle_timeout, run, "S",
+       fmt::format("Stop following after S seconds without a new frame (default: {})",
+                   kDefaultIdleSeconds)},
+      {"device", &O::device, run, "DEVICE", "auto, cpu, cuda, or numbered GPUs such as cuda:0,1"},
       {"threads", &O::threads, run, "N", "Worker threads (default: all that the process may use)"},
       {"simd", &O::simd, run, "TARGET", "The CPU engine's instruction set; see 'ringfold devices'"},
       {"overwrite", &O::overwrite, run, "",

@@ -76,6 +76,7 @@ inline constexpr auto kGeometryOptions = std::to_array<GeometryOption>({
 });
 
 inline constexpr int kDefaultClippingRounds = 5;
+inline constexpr double kDefaultIdleSeconds = 60;
 
 /// Those that depend on no other option.
 JobOptions default_options();

@@ -3,8 +3,8 @@
 #include <fmt/chrono.h>
 
 #include <ctime>
-#include <limits>
 
+#include "output/part_file.hpp"
 #include "output/pattern_group.hpp"
 #include "output/scan_map.hpp"
 #include "ringfold/version.hpp"
@@ -25,15 +25,13 @@ void write_axis(const Node& data, const std::string& name, const Axis& axis) {
 }
 
 void write_data(const Node& entry, const OutputDescription& output, std::size_t rows) {
-  const Plan& plan = *output.pattern.plan;
-  std::vector<std::string> axes = axis_names(plan);
+  const Grid& grid = output.grid;
+  std::vector<std::string> axes = axis_names(grid);
   axes.insert(axes.begin(), ".");
-  const Node data = signal_group(entry, "data", axes, plan.axes.size() == 2);
+  const Node data = signal_group(entry, "data", axes, grid.axes.size() == 2);
   add_row_arrays(data, output, {rows});
-  for (std::size_t i = 0; i < plan.axes.size(); ++i) write_axis(data, axes[i + 1], plan.axes[i]);
-  std::vector<double> norm = bin_normalization(plan);
-  for (double& value : norm) value *= output.normalization;
-  label(data.array("norm", norm, pattern_extent({}, plan)),
+  for (std::size_t i = 0; i < grid.axes.size(); ++i) write_axis(data, axes[i + 1], grid.axes[i]);
+  label(data.array("norm", grid.norm, pattern_extent({}, grid)),
         "effective number of pixels contributing to the corresponding bin", "arbitrary units");
 }
 
@@ -50,10 +48,8 @@ void write_stack(const Node& entry, Shape shape) {
 }
 
 /// NXazint requires these fields, and a PONI file gives only the wavelength.
-void write_instrument(const Node& entry, std::optional<double> wavelength_m) {
+void write_instrument(const Node& entry, double wavelength_angstrom) {
   constexpr double kKevAngstrom = 12.398419843320026;
-  const double wavelength_angstrom =
-      wavelength_m.value_or(std::numeric_limits<double>::quiet_NaN()) * 1e10;
   const Node instrument = entry.group("instrument", "NXinstrument");
   instrument.field("name", "unknown");
   const Node monochromator = instrument.group("monochromator", "NXmonochromator");
@@ -83,12 +79,12 @@ void write_output(const Node& entry, const Node& reduction, const OutputDescript
                   const ResultDescription& description) {
   const Scan& scan = description.scan;
   entry.attribute("default", "data");
-  entry.field("definition", output.pattern.plan->axes.size() == 2 ? "NXazint2d" : "NXazint1d");
+  entry.field("definition", output.grid.axes.size() == 2 ? "NXazint2d" : "NXazint1d");
   entry.field("solid_angle_applied", description.solid_angle_applied);
   entry.field("polarization_applied", description.polarization_applied);
   entry.field("normalization_applied", true);
   entry.field("monitor_applied", scan.monitor.has_value());
-  write_instrument(entry, description.wavelength_m);
+  write_instrument(entry, description.wavelength_angstrom);
   write_fields(reduction.group("input", "NXparameters"), output.parameters);
   if (scan.monitor)
     write_counter(entry.group("monitor", "NXmonitor"),
@@ -103,6 +99,7 @@ void write_entry(const Node& file, const ResultDescription& description) {
   reduction.field("fingerprint", description.fingerprint);
   write_fields(reduction, description.provenance);
   if (description.stack_shape) write_stack(entry, *description.stack_shape);
+  if (description.part) write_part_facts(entry, *description.part, description);
   if (!description.scan.copied.empty()) {
     const Node scan = entry.group("scan", "NXcollection");
     for (const Counter& counter : description.scan.copied) write_counter(scan, counter);
@@ -111,7 +108,7 @@ void write_entry(const Node& file, const ResultDescription& description) {
   const OutputDescription& first = description.outputs.front();
   if (first.name.empty()) return write_output(entry, reduction, first, description);
   entry.attribute("default", first.name);
-  write_instrument(entry, description.wavelength_m);
+  write_instrument(entry, description.wavelength_angstrom);
   for (const OutputDescription& output : description.outputs) {
     const Node subentry = entry.group(output.name.c_str(), "NXsubentry");
     write_output(subentry, write_reduction(subentry), output, description);
@@ -125,6 +122,7 @@ void lay_out_result(const std::string& path, const ResultDescription& descriptio
   file.attribute("NX_class", "NXroot")
       .attribute("default", "entry")
       .attribute("ringfold_format", kResultFormat);
+  if (description.following) file.attribute("ringfold_following", 1);
   write_entry(file, description);
   file.close_file();
 }

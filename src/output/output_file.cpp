@@ -65,7 +65,8 @@ std::array<std::string, 3> OutputFile::names(const std::string& path) {
   return {path, path + ".partial", path + ".partial.new"};
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)), partial_path_(names(path_)[1]) {
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)), partial_path_(names(path_)[1]), new_path_(names(path_)[2]) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
   if (fs::is_directory(status) || path_.ends_with('/'))
@@ -76,6 +77,10 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), partial_path_
     fail("{}: cannot write in {}: {}", path_, folder.string(), errno_text(errno));
   if (name_is_taken(partial_path_))
     partial_ = std::make_unique<File>(open_locked(partial_path_, 0, path_));
+}
+
+OutputFile::~OutputFile() {
+  if (is_new_) discard_partial();
 }
 
 bool OutputFile::finished_exists() const { return name_is_taken(path_); }
@@ -92,33 +97,47 @@ void OutputFile::check_absent() const {
 
 void OutputFile::create_partial(bool replace,
                                 const std::function<void(const std::string&)>& lay_out) {
-  const std::string new_path = names(path_)[2];
-  File file = open_locked(new_path, O_CREAT, path_);
+  File file = open_locked(new_path_, O_CREAT, path_);
+  const bool replaces_partial = partial_exists();
   try {
-    if (!partial_ && name_is_taken(partial_path_)) fail_busy(path_);
+    if (!replaces_partial && name_is_taken(partial_path_)) fail_busy(path_);
     if (!replace) check_absent();
-    lay_out(new_path);
+    lay_out(new_path_);
     file.reserve();
-    file.make_durable();
-    if (!move(new_path, partial_path_, partial_exists())) fail_busy(path_);
+    // The earlier one's lock is held until its name has passed to this one.
+    if (replaces_partial) {
+      file.make_durable();
+      move(new_path_, partial_path_, true);
+    }
   } catch (...) {
-    ::unlink(new_path.c_str());
+    ::unlink(new_path_.c_str());
     throw;
   }
   partial_ = std::make_unique<File>(std::move(file));
+  is_new_ = !replaces_partial;
+}
+
+void OutputFile::establish() {
+  if (!is_new_) return;
+  partial().make_durable();
+  if (!move(new_path_, partial_path_, false)) fail_busy(path_);
+  is_new_ = false;
 }
 
 void OutputFile::publish(bool replace) {
   partial().make_durable();
-  if (!move(partial_path_, path_, replace)) {
+  if (!move(working_path(), path_, replace)) {
+    establish();
     fail("{}: has appeared since the job began, so the result stays at {}", path_, partial_path_);
   }
   partial_.reset();
+  is_new_ = false;
 }
 
 void OutputFile::discard_partial() {
-  if (partial_) ::unlink(partial_path_.c_str());
+  if (partial_) ::unlink(working_path().c_str());
   partial_.reset();
+  is_new_ = false;
 }
 
 }  // namespace ringfold

@@ -17,6 +17,10 @@ class OutputFile {
  public:
   /// Locks the partial file if there is one, and changes nothing.
   explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Removes a file that has not been established.
+  ~OutputFile();
 
   /// Every name that it may write or replace.
   static std::array<std::string, 3> names(const std::string& path);
@@ -31,7 +35,14 @@ class OutputFile {
   /// Has `lay_out` write a new file at the path that it is given, and makes that the partial file.
   /// Unless `replace`, refuses if another job has finished the output meanwhile.
   void create_partial(bool replace, const std::function<void(const std::string&)>& lay_out);
+  /// Gives a new partial file its name, which costs two waits for the disk. A short job can skip
+  /// it.
+  void establish();
   [[nodiscard]] const File& partial() const { return *partial_; }
+  /// Where `partial` is at present.
+  [[nodiscard]] const std::string& working_path() const {
+    return is_new_ ? new_path_ : partial_path_;
+  }
 
   /// Gives the partial file its final name. An existing file of that name stays unless `replace`.
   void publish(bool replace);
@@ -40,7 +51,9 @@ class OutputFile {
  private:
   std::string path_;
   std::string partial_path_;
+  std::string new_path_;
   std::unique_ptr<File> partial_;
+  bool is_new_ = false;
 };
 
 }  // namespace ringfold

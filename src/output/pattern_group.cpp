@@ -12,15 +12,15 @@ void label(const Node& node, std::string_view long_name, std::string_view units)
   node.attribute("long_name", std::string(long_name)).attribute("units", std::string(units));
 }
 
-std::vector<std::string> axis_names(const Plan& plan) {
-  if (plan.axes.size() == 1) return {"radial_axis"};
+std::vector<std::string> axis_names(const Grid& grid) {
+  if (grid.axes.size() == 1) return {"radial_axis"};
   return {"azimuthal_axis", "radial_axis"};
 }
 
-hdf5::Extent pattern_extent(const hdf5::Extent& before, const Plan& plan,
+hdf5::Extent pattern_extent(const hdf5::Extent& before, const Grid& grid,
                             const hdf5::Extent& after) {
   hdf5::Extent extent = before;
-  for (const Axis& axis : plan.axes) extent.push_back(axis.centres.size());
+  for (const Axis& axis : grid.axes) extent.push_back(axis.centres.size());
   extent.insert(extent.end(), after.begin(), after.end());
   return extent;
 }
@@ -52,11 +52,11 @@ Node writable_array(const Node& group, const char* name, hid_t type, const hdf5:
 }
 
 void add_row_arrays(const Node& group, const OutputDescription& output, const hdf5::Extent& rows) {
-  const hdf5::Extent extent = pattern_extent(rows, *output.pattern.plan);
+  const hdf5::Extent extent = pattern_extent(rows, output.grid);
   const Node intensity = writable_array(group, "I", H5T_NATIVE_FLOAT, extent);
   label(intensity, "intensity", "arbitrary units");
   intensity.attribute("empty", double{output.empty});
-  if (output.pattern.statistic.has_errors()) {
+  if (output.grid.has_errors) {
     label(writable_array(group, "I_errors", H5T_NATIVE_FLOAT, extent), "estimated intensity error",
           "arbitrary units");
   }

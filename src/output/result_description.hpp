@@ -8,18 +8,29 @@
 #include <utility>
 #include <vector>
 
-#include "engine/reduction.hpp"
 #include "hdf5/writing.hpp"
 #include "input/counter.hpp"
+#include "plan/plan.hpp"
 
 namespace ringfold {
 
 using Fields = std::vector<std::pair<std::string, hdf5::Value>>;
 
+/// What a result says of a pattern's bins.
+struct Grid {
+  /// As those of a plan.
+  std::vector<Axis> axes;
+  /// For each bin, times the output's normalization.
+  std::vector<double> norm;
+  bool has_errors = false;
+
+  [[nodiscard]] std::size_t bins() const { return norm.size(); }
+};
+
 struct OutputDescription {
   /// Empty for the one output of a job that names none.
   std::string name;
-  Pattern pattern;
+  Grid grid;
   /// Divides every row.
   double normalization = 1;
   /// What a bin without pixels holds.
@@ -50,13 +61,34 @@ struct Scan {
   }
 };
 
+/// One of `count` stretches of rows, which differ in length by at most one.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  [[nodiscard]] std::size_t first_row(std::size_t rows) const { return rows * index / count; }
+  [[nodiscard]] std::size_t end_row(std::size_t rows) const { return rows * (index + 1) / count; }
+};
+
+/// What a shard's result knows of the whole, which it has no map of.
+struct PartFacts {
+  Shard shard;
+  std::size_t whole_rows = 0;
+  std::vector<std::size_t> scan_shape;
+  bool zigzag = false;
+};
+
 struct ResultDescription {
   std::size_t rows = 0;
   std::vector<OutputDescription> outputs;
   Scan scan;
   /// That of the frames, if their statistics are wanted.
   std::optional<Shape> stack_shape;
-  std::optional<double> wavelength_m;
+  std::optional<PartFacts> part;
+  /// The rows are room for frames that may still arrive.
+  bool following = false;
+  /// NaN if it is unknown.
+  double wavelength_angstrom = 0;
   bool solid_angle_applied = false;
   bool polarization_applied = false;
   /// For /entry/reduction.

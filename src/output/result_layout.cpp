@@ -2,7 +2,9 @@
 
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
+#include "hdf5/stored_value.hpp"
 #include "output/nxazint.hpp"
+#include "output/part_file.hpp"
 
 namespace ringfold {
 
@@ -22,10 +24,30 @@ std::string read_fingerprint(const std::string& path) {
   return texts.front();
 }
 
+std::vector<FrameStatus> read_stored_status(const std::string& path) {
+  const hdf5::Handle file = open_result_file(path);
+  const auto first = hdf5::read_text_attribute(hdf5::try_open(file, "/entry"), "default");
+  const bool named = !first.empty() && !hdf5::try_open(file, "/entry/data/frame_status").valid();
+  std::vector<FrameStatus> status;
+  try {
+    for (const std::int64_t number : hdf5::read_value_as<std::vector<std::int64_t>>(
+             file, (named ? "/entry/" + first.front() : "/entry") + "/data/frame_status")) {
+      if (number < 0 || number > static_cast<int>(FrameStatus::damaged))
+        fail("its frame_status has been altered");
+      status.push_back(static_cast<FrameStatus>(number));
+    }
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
+  return status;
+}
+
 ResultLayout locate_arrays(const std::string& path, const ResultDescription& description) {
   const hdf5::Handle file = hdf5::open_input(path);
   const auto offset_of = [&](const std::string& name, hsize_t due_bytes) -> std::uint64_t {
     const hdf5::Handle array = hdf5::try_open(file, name);
+    // A shard may have no rows.
+    if (due_bytes == 0 && array.valid()) return 0;
     const haddr_t offset = H5Dget_offset(array);
     if (offset == HADDR_UNDEF || H5Dget_storage_size(array) != due_bytes)
       fail("{}: {} has been altered", path, name);
@@ -35,14 +57,13 @@ ResultLayout locate_arrays(const std::string& path, const ResultDescription& des
   ResultLayout layout;
   for (std::size_t i = 0; i < description.outputs.size(); ++i) {
     const OutputDescription& output = description.outputs[i];
-    const hsize_t bytes = description.rows * output.pattern.plan->bins * sizeof(float);
+    const hsize_t bytes = description.rows * output.grid.bins() * sizeof(float);
     for (const bool in_map : {false, true}) {
       if (in_map && !description.scan.zigzag) continue;
       const std::string group = output.entry_path() + (in_map ? "/map/" : "/data/");
       layout.rows.push_back({i, in_map, offset_of(group + "I", bytes), std::nullopt,
                              offset_of(group + "frame_status", description.rows)});
-      if (output.pattern.statistic.has_errors())
-        layout.rows.back().errors = offset_of(group + "I_errors", bytes);
+      if (output.grid.has_errors) layout.rows.back().errors = offset_of(group + "I_errors", bytes);
     }
   }
   if (description.stack_shape) {
@@ -50,7 +71,11 @@ ResultLayout locate_arrays(const std::string& path, const ResultDescription& des
     layout.stack = {offset_of("/entry/stack/sum", pixels * sizeof(double)),
                     offset_of("/entry/stack/max", pixels * sizeof(double)),
                     offset_of("/entry/stack/variance", pixels * sizeof(double)),
-                    offset_of("/entry/stack/count", pixels * sizeof(std::uint32_t))};
+                    offset_of("/entry/stack/count", pixels * sizeof(std::uint32_t)), std::nullopt};
+    if (description.part) {
+      layout.stack->exact_sums =
+          offset_of("/entry/shard/stack_sums", pixels * kStoredSumsPerPixel * sizeof(double));
+    }
   }
   return layout;
 }

@@ -25,6 +25,8 @@ struct StackArrays {
   std::uint64_t largest;
   std::uint64_t variance;
   std::uint64_t count;
+  /// Only in a part.
+  std::optional<std::uint64_t> exact_sums;
 };
 
 struct ResultLayout {
@@ -36,6 +38,8 @@ struct ResultLayout {
 /// Throws if the file is not a result, whole or partial, in a format that this release knows.
 hdf5::Handle open_result_file(const std::string& path);
 std::string read_fingerprint(const std::string& path);
+/// That of the first output.
+std::vector<FrameStatus> read_stored_status(const std::string& path);
 
 /// Throws unless the file has the arrays that `description` calls for.
 ResultLayout locate_arrays(const std::string& path, const ResultDescription& description);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/arithmetic.hpp"
+#include "base/interruption.hpp"
 #include "engine/scaling.hpp"
 
 namespace ringfold {
@@ -11,6 +12,7 @@ namespace {
 
 /// Rows are gathered into writes of this size, which leave the cache as they are copied.
 constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+constexpr std::size_t kCopyBytes = std::size_t{4} << 20;
 
 }  // namespace
 
@@ -19,23 +21,6 @@ std::vector<FrameStatus> read_frame_status(const File& file, const ResultLayout&
   std::vector<FrameStatus> status(rows);
   file.read(layout.rows.front().status, {reinterpret_cast<std::uint8_t*>(status.data()), rows});
   return status;
-}
-
-void write_stack_images(const File& file, const StackArrays& arrays,
-                        std::span<const PixelSums> sums) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  const auto write = [&](std::uint64_t offset, auto value_of) {
-    Buffer<decltype(value_of(sums.front()))> image(sums.size());
-    std::ranges::transform(sums, image.begin(), value_of);
-    file.write(offset, view_bytes(image));
-  };
-  write(arrays.sum, [](const PixelSums& pixel) { return pixel.sum.high; });
-  write(arrays.largest,
-        [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.largest : kNan; });
-  write(arrays.variance,
-        [](const PixelSums& pixel) { return pixel.count > 0 ? pixel.variance() : kNan; });
-  write(arrays.count,
-        [](const PixelSums& pixel) { return static_cast<std::uint32_t>(pixel.count); });
 }
 
 RowWriter::RowWriter(const File& file, const ResultDescription& description, ResultLayout layout)
@@ -58,7 +43,7 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
                            const Sums& sums) const {
   const OutputDescription& output = description_.outputs[arrays.output];
   const Scan& scan = description_.scan;
-  const std::size_t bins = output.pattern.plan->bins;
+  const std::size_t bins = output.grid.bins();
   const std::uint64_t offset = errors ? arrays.errors.value_or(0) : arrays.intensity;
   const auto place_of = [&](std::size_t frame) {
     const std::size_t row = batch.frames[frame].row;
@@ -95,6 +80,36 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
     if (bytes.size() >= kWriteBytes) file_.start_storing(start, bytes.size());
     gathered.clear();
   }
+}
+
+void RowWriter::copy_rows(const StoredRows& from, std::span<const FrameStatus> status,
+                          std::size_t first_row) {
+  for (const RowArrays& target : layout_.rows) {
+    const RowArrays& source =
+        *std::ranges::find(from.layout.rows, target.output, &RowArrays::output);
+    const std::size_t row_bytes = description_.outputs[target.output].grid.bins() * sizeof(float);
+    const std::size_t most_rows = target.in_map_order ? 1 : divide_up(kCopyBytes, row_bytes);
+    Bytes bytes;
+    for (std::size_t row = 0, end = 0; row < status.size(); row = std::max(end, row + 1)) {
+      check_interruption();
+      for (end = row; end < std::min(status.size(), row + most_rows);) {
+        if (status[end] == FrameStatus::pending) break;
+        ++end;
+      }
+      const std::size_t place =
+          target.in_map_order ? description_.scan.place_in_map(first_row + row) : first_row + row;
+      bytes.resize((end - row) * row_bytes);
+      const auto copy = [&](std::uint64_t source_offset, std::uint64_t target_offset) {
+        from.file.read(source_offset + row * row_bytes, bytes);
+        file_.write(target_offset + place * row_bytes, bytes);
+      };
+      copy(source.intensity, target.intensity);
+      if (target.errors) copy(source.errors.value_or(0), *target.errors);
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t row = 0; row < status.size(); ++row)
+    unrecorded_.emplace_back(first_row + row, status[row]);
 }
 
 void RowWriter::checkpoint() {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "engine/pixel_sums.hpp"
 #include "engine/sums.hpp"
 #include "output/memory_file_mapping.hpp"
 #include "output/result_layout.hpp"
@@ -18,8 +17,11 @@ namespace ringfold {
 std::vector<FrameStatus> read_frame_status(const File& file, const ResultLayout& layout,
                                            std::size_t rows);
 
-void write_stack_images(const File& file, const StackArrays& arrays,
-                        std::span<const PixelSums> sums);
+/// Another result with the same outputs.
+struct StoredRows {
+  const File& file;
+  const ResultLayout& layout;
+};
 
 class RowWriter final : public Sink {
  public:
@@ -27,6 +29,10 @@ class RowWriter final : public Sink {
   RowWriter(const File& file, const ResultDescription& description, ResultLayout layout);
 
   void accept(const Batch& batch, const Sums& sums) override;
+
+  /// Takes the other's rows from its first on, apart from those that `status` calls pending.
+  void copy_rows(const StoredRows& from, std::span<const FrameStatus> status,
+                 std::size_t first_row);
 
   /// Makes the rows written so far durable, and only then records their status: a row marked as
   /// done survives a power cut. One thread at a time may call this.

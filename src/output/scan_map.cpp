@@ -77,13 +77,13 @@ class MapWriter {
  public:
   MapWriter(const OutputDescription& output, const Scan& scan)
       : output_(output),
-        plan_(*output.pattern.plan),
+        grid_(output.grid),
         scan_(scan),
         shape_(scan.shape.begin(), scan.shape.end()),
         source_path_(output.entry_path() + (scan.zigzag ? "/map/" : "/data/")),
         source_rows_(scan.zigzag ? shape_ : Extent{product(scan.shape)}),
         motors_(find_motors(scan)) {
-    if (output.pattern.statistic.has_errors()) signals_.push_back("I_errors");
+    if (output.grid.has_errors) signals_.push_back("I_errors");
   }
 
   void write_map(const Node& entry) const {
@@ -93,8 +93,8 @@ class MapWriter {
     } else {
       reshape(map, "frame_status", H5T_NATIVE_UINT8, source_rows_, shape_);
       for (const char* name : signals_) {
-        reshape(map, name, H5T_NATIVE_FLOAT, pattern_extent(source_rows_, plan_),
-                pattern_extent(shape_, plan_));
+        reshape(map, name, H5T_NATIVE_FLOAT, pattern_extent(source_rows_, grid_),
+                pattern_extent(shape_, grid_));
       }
     }
     for (const Counter& counter : scan_.copied) {
@@ -103,15 +103,15 @@ class MapWriter {
   }
 
   void write_sinograms(const Node& entry) const {
-    if (plan_.bins > kMostSinogramBins) return;
+    if (grid_.bins() > kMostSinogramBins) return;
     const Node group = make_group(entry, "sinogram", true);
-    const Extent from = pattern_extent(source_rows_, plan_);
-    const Extent to = pattern_extent({}, plan_, shape_);
+    const Extent from = pattern_extent(source_rows_, grid_);
+    const Extent to = pattern_extent({}, grid_, shape_);
     const Handle source = space_of(from);
     const Handle target = space_of(to);
     for (const char* name : signals_) {
       const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-      for (std::size_t bin = 0; bin < plan_.bins; ++bin) {
+      for (std::size_t bin = 0; bin < grid_.bins(); ++bin) {
         check_interruption();
         select_bin(source, from, source_rows_.size(), bin);
         select_bin(target, to, 0, bin);
@@ -123,11 +123,11 @@ class MapWriter {
 
  private:
   [[nodiscard]] Node make_group(const Node& entry, const char* name, bool bins_first) const {
-    std::vector<std::string> axes = axis_names(plan_);
+    std::vector<std::string> axes = axis_names(grid_);
     auto place = bins_first ? axes.end() : axes.begin();
     for (const Counter& motor : motors_) place = axes.insert(place, motor.name) + 1;
-    Node group = signal_group(entry, name, axes, bins_first || plan_.axes.size() == 2);
-    for (const std::string& axis : axis_names(plan_))
+    Node group = signal_group(entry, name, axes, bins_first || grid_.axes.size() == 2);
+    for (const std::string& axis : axis_names(grid_))
       group.link(axis.c_str(), output_.entry_path() + "/data/" + axis);
     for (const Counter& motor : motors_) {
       if (!motor.values.empty()) write_counter(group, motor);
@@ -138,7 +138,7 @@ class MapWriter {
   /// All rows of one bin, whose axes begin at `first_axis`.
   void select_bin(hid_t space, Extent count, std::size_t first_axis, std::size_t bin) const {
     Extent start(count.size(), 0);
-    for (std::size_t axis = first_axis + plan_.axes.size(); axis-- > first_axis;) {
+    for (std::size_t axis = first_axis + grid_.axes.size(); axis-- > first_axis;) {
       start[axis] = bin % count[axis];
       bin /= std::exchange(count[axis], 1);
     }
@@ -171,7 +171,7 @@ class MapWriter {
   }
 
   const OutputDescription& output_;
-  const Plan& plan_;
+  const Grid& grid_;
   const Scan& scan_;
   Extent shape_;
   /// The group that holds the rows in the map's order, and their shape there.

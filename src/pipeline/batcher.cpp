@@ -16,12 +16,13 @@ constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
 }  // namespace
 
 Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
-                 std::size_t workers)
+                 std::size_t workers, bool comes_last)
     : source_(source), status_(std::move(status)) {
   const std::size_t to_do =
       status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));
-  // As many batches for each worker, so that a short job keeps them all busy to its end.
-  if (to_do > 0) batch_frames_ = divide_up(to_do, round_up(divide_up(to_do, most_frames), workers));
+  // A stop waits for the batches under way, so summing must not make those longer.
+  const std::size_t batches = divide_up(to_do, divide_up(most_frames, source.frames_per_row()));
+  if (to_do > 0) batch_frames_ = divide_up(to_do, round_up(batches, comes_last ? workers : 1));
   // The batches under way may use half of the descriptors.
   batch_files_ =
       std::max<std::size_t>(descriptor_limit() / 2 / (workers * WorkerPool::kBatchesPerWorker), 1);

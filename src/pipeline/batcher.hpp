@@ -12,9 +12,10 @@ namespace ringfold {
 /// To be used from the job's HDF5 thread.
 class Batcher {
  public:
-  /// Leaves out the rows that `status` marks as done.
+  /// Takes the rows that `status` does not mark as done. If no other frames come after them, they
+  /// are spread so that a short job keeps every worker busy to its end.
   Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
-          std::size_t workers);
+          std::size_t workers, bool comes_last);
 
   /// Empty at the end.
   std::optional<Batch> next();

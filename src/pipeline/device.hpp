@@ -6,10 +6,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/cpu/kernels.hpp"
 #include "engine/engine.hpp"
-#include "engine/gpu/backend.hpp"
+#include "pipeline/worker_pool.hpp"
 
 namespace ringfold {
 
@@ -17,7 +18,8 @@ struct DeviceRequest {
   enum class Kind : std::uint8_t { automatic, cpu, cuda };
 
   Kind kind = Kind::automatic;
-  int cuda_device = 0;
+  /// One may be named twice.
+  std::vector<int> cuda_devices{0};
   std::string simd;
 };
 
@@ -38,17 +40,26 @@ class Device {
   /// Why `auto` passed over a GPU that is there.
   [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
-  /// Once only.
-  std::unique_ptr<Engine> make_engine(Reduction reduction, std::size_t threads);
+  /// Empty for the CPU.
+  [[nodiscard]] const std::vector<int>& gpus() const { return gpus_; }
+
+  /// One for the CPU, or one for each GPU.
+  [[nodiscard]] std::vector<std::unique_ptr<Engine>> make_engines(const Reduction& reduction,
+                                                                  std::size_t threads) const;
+
+  /// Deals up to `threads` workers out to those engines, but at least one to each.
+  [[nodiscard]] std::vector<Post> post_workers(const std::vector<std::unique_ptr<Engine>>& engines,
+                                               const Topology& topology, std::size_t threads) const;
 
  private:
-  void open_gpu(const DeviceRequest& request);
+  void open_gpus(const DeviceRequest& request);
 
   std::string description_;
   std::string flags_;
   std::optional<std::string> warning_;
   const cpu::Kernels* kernels_;
-  std::unique_ptr<gpu::Backend> backend_;
+  std::vector<int> gpus_;
+  std::vector<std::string> pci_addresses_;
 };
 
 }  // namespace ringfold

@@ -1,21 +1,24 @@
 #include "pipeline/job_output.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
-#include "output/row_writer.hpp"
-#include "pipeline/provenance.hpp"
+#include "output/result_layout.hpp"
+#include "pipeline/fingerprint.hpp"
 
 namespace ringfold {
 
-void protect_inputs(const Settings& settings, const Links& links) {
-  const auto names = OutputFile::names(settings.output);
-  std::vector<std::string> written(names.begin(), names.end());
+void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
+                    const Links& links) {
+  std::vector<std::string> written;
+  for (const std::string& output : outputs)
+    std::ranges::copy(OutputFile::names(output), std::back_inserter(written));
   if (const auto& report = settings.options.report) {
     const auto normal = [](const std::string& path) {
       return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
     };
-    for (const std::string& name : names) {
+    for (const std::string& name : written) {
       if (normal(name) == normal(*report))
         fail<UsageError>("{}: cannot be both the report and the output", *report);
     }
@@ -44,17 +47,14 @@ void protect_inputs(const Settings& settings, const Links& links) {
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-                                                         const ResultDescription& description) {
+                                                         const std::string& fingerprint) {
   if (!options.resume || output.partial_exists() || !output.finished_exists()) return std::nullopt;
   try {
-    if (const auto changed =
-            difference(read_fingerprint(output.path()), description.fingerprint, false)) {
+    if (const auto changed = difference(read_fingerprint(output.path()), fingerprint, false)) {
       fail("{}: is the result of another job: {}; --overwrite replaces it", output.path(),
            *changed);
     }
-    std::vector<FrameStatus> status =
-        read_frame_status(File::open_input(output.path()),
-                          locate_arrays(output.path(), description), description.rows);
+    std::vector<FrameStatus> status = read_stored_status(output.path());
     if (std::ranges::count(status, FrameStatus::pending) > 0) {
       fail("{}: is unfinished; rename it to {} to resume it", output.path(), output.partial_path());
     }
@@ -65,16 +65,36 @@ std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& outpu
   }
 }
 
-void check_resumable(const OutputFile& output, const JobOptions& options,
-                     const std::string& fingerprint) {
-  if (const auto changed = difference(read_fingerprint(output.partial_path()), fingerprint, true)) {
-    fail("{}: cannot be resumed: {}; --overwrite without --resume starts again",
-         output.partial_path(), *changed);
-  }
+bool can_resume(const OutputFile& output, const JobOptions& options, const std::string& fingerprint,
+                bool compare_device, bool may_restart) {
+  if (!options.resume || !output.partial_exists()) return false;
   if (output.finished_exists() && !options.overwrite) {
     fail("{}: exists already; add --overwrite to replace it with the resumed job's result",
          output.path());
   }
+  try {
+    const std::string earlier = read_fingerprint(output.partial_path());
+    // Nothing shows that growing inputs still hold what they did, so their rows are not kept.
+    const bool keeps_rows = !is_provisional(earlier) && !is_provisional(fingerprint);
+    if (const auto changed = difference(earlier, fingerprint, compare_device && keeps_rows)) {
+      fail("{}: cannot be resumed: {}; --overwrite without --resume starts again",
+           output.partial_path(), *changed);
+    }
+    return keeps_rows;
+  } catch (const Error&) {
+    if (!may_restart) throw;
+    return false;
+  }
+}
+
+void count_rows(const std::vector<FrameStatus>& status, ScanReport& report) {
+  const auto count = [&](FrameStatus kind) {
+    return static_cast<std::size_t>(std::ranges::count(status, kind));
+  };
+  report.frames = status.size();
+  report.done = count(FrameStatus::done);
+  report.missing = count(FrameStatus::missing);
+  report.damaged = count(FrameStatus::damaged);
 }
 
 }  // namespace ringfold

@@ -6,21 +6,26 @@
 #include <vector>
 
 #include "output/output_file.hpp"
-#include "output/result_description.hpp"
 #include "pipeline/settings.hpp"
+#include "ringfold/integrate.hpp"
 
 namespace ringfold {
 
 /// Refuses a job that would write to one of the files that it reads, under whatever name.
-void protect_inputs(const Settings& settings, const Links& links);
+void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
+                    const Links& links);
 
 /// The status of each row, if the job is to be resumed and the output is already its whole result.
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-                                                         const ResultDescription& description);
+                                                         const std::string& fingerprint);
 
-/// Refuses to resume a partial file of another job.
-void check_resumable(const OutputFile& output, const JobOptions& options,
-                     const std::string& fingerprint);
+/// Whether there is a partial file whose rows can be kept. Refuses one of another job, unless it
+/// `may_restart`.
+bool can_resume(const OutputFile& output, const JobOptions& options, const std::string& fingerprint,
+                bool compare_device, bool may_restart);
+
+/// Sets the counts.
+void count_rows(const std::vector<FrameStatus>& status, ScanReport& report);
 
 }  // namespace ringfold

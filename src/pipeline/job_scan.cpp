@@ -52,8 +52,10 @@ Scan read_scan(const Settings& settings, const FrameSet& frames, const FrameSele
   const JobOptions& options = settings.options;
   const std::size_t frames_per_row = settings.frames_per_row;
   Scan scan;
-  scan.shape = shape_of(settings, frames, selection.count / frames_per_row);
-  scan.zigzag = options.zigzag;
+  // The map and the copied counters wait until all frames are there.
+  const bool whole = !frames.growing();
+  if (whole) scan.shape = shape_of(settings, frames, selection.count / frames_per_row);
+  scan.zigzag = whole && options.zigzag;
   if (scan.zigzag && !scan.has_map())
     fail<UsageError>("--zigzag needs --map, or one input that has several scan axes");
 
@@ -64,11 +66,12 @@ Scan read_scan(const Settings& settings, const FrameSet& frames, const FrameSele
                               std::numeric_limits<double>::quiet_NaN());
     }
     sum_by_row(monitor, selection, frames_per_row, 1);
-    if (std::ranges::none_of(monitor.values, usable_monitor)) {
+    if (whole && std::ranges::none_of(monitor.values, usable_monitor)) {
       fail("{}: the monitor {} is zero, negative or not a number for every frame",
            frames.inputs().front().info.name, *options.monitor);
     }
   }
+  if (!whole) return scan;
   // The counters stand beside these in a map.
   std::set<std::string> taken{"I", "I_errors", "frame_status", "radial_axis", "azimuthal_axis"};
   for (const std::string& path : options.copy) {

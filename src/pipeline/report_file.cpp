@@ -43,8 +43,12 @@ void check_report_path(const std::string& path, bool overwrite) {
   }
 }
 
+std::string_view name_of(ScanState state) {
+  return kScanStateNames.at(static_cast<std::size_t>(state));
+}
+
 std::string report_as_json(const JobReport& report) {
-  const nlohmann::ordered_json json{
+  nlohmann::ordered_json json{
       {kFormatKey, 1},
       {"version", version()},
       {"frames", report.frames},
@@ -63,6 +67,17 @@ std::string report_as_json(const JobReport& report) {
       {"limit", report.limit},
       {"peak_memory_bytes", peak_memory_bytes()},
   };
+  for (const ScanReport& scan : report.scans) {
+    json["scans"].push_back({{"input", scan.input},
+                             {"output", scan.output},
+                             {"state", name_of(scan.state)},
+                             {"error", scan.error},
+                             {"frames", scan.frames},
+                             {"done", scan.done},
+                             {"missing", scan.missing},
+                             {"damaged", scan.damaged},
+                             {"faults", scan.faults}});
+  }
   // File names need not be UTF-8.
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }

@@ -11,7 +11,7 @@
 #include "engine/reduction.hpp"
 #include "input/frame_set.hpp"
 #include "output/result_description.hpp"
-#include "pipeline/calibration.hpp"
+#include "pipeline/calibration_cache.hpp"
 #include "pipeline/suspect_log.hpp"
 
 namespace ringfold {
@@ -27,14 +27,25 @@ class RowSource {
   };
 
   /// Opens every input, image and counter, and refuses those that do not go together.
-  /// `settings` outlives it.
-  explicit RowSource(const Settings& settings);
+  /// `settings` outlives it. Inputs that are `growing` need not be whole, or agree in length.
+  RowSource(const Settings& settings, CalibrationCache& calibrations,
+            GrowingInputs* growing = nullptr);
 
-  [[nodiscard]] std::size_t rows() const { return selection_.count / settings_.frames_per_row; }
+  /// A shard has only its own, and numbers them from 0.
+  [[nodiscard]] std::size_t rows() const { return selection_.count / frames_per_row(); }
+  [[nodiscard]] std::size_t frames_per_row() const { return settings_.frames_per_row; }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
-  /// One for each part.
-  [[nodiscard]] std::span<const Module> modules() const { return modules_; }
+  /// With a module for each part.
+  [[nodiscard]] const std::shared_ptr<const Calibration>& calibration() const {
+    return calibration_;
+  }
+  /// For the rows.
   [[nodiscard]] const Scan& scan() const { return scan_; }
+  /// For all shards together.
+  [[nodiscard]] const Scan& whole_scan() const { return whole_scan_ ? *whole_scan_ : scan_; }
+  [[nodiscard]] const std::optional<PartFacts>& part_facts() const { return part_facts_; }
+  /// Whether a row is made of several frames.
+  [[nodiscard]] bool composite() const;
   [[nodiscard]] const Findings& findings() const { return findings_; }
   [[nodiscard]] SuspectLog& suspects() { return suspects_; }
 
@@ -45,20 +56,24 @@ class RowSource {
   bool seems_present(std::size_t row);
   /// A row whose monitor is unusable gets a fault.
   Frame row(std::size_t row);
+  /// Rows that were handed out stay readable.
+  void close_inputs();
 
  private:
-  void open_part(const ModuleSettings& own);
-  [[nodiscard]] bool composite() const;
+  void open_part(const ModuleSettings& own, GrowingInputs* growing);
+  void keep_shard(Shard shard);
   Frame compose_row(std::size_t row);
 
   const Settings& settings_;
   Findings findings_;
   std::vector<Part> parts_;
-  std::vector<Module> modules_;
+  std::shared_ptr<const Calibration> calibration_;
   /// Of the parts' frames, one below the other.
   Shape shape_;
   FrameSelection selection_;
   Scan scan_;
+  std::optional<Scan> whole_scan_;
+  std::optional<PartFacts> part_facts_;
   SuspectLog suspects_;
 };
 

@@ -98,7 +98,24 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
   return module;
 }
 
+Shard parse_shard(const std::string& text) {
+  const auto words = split(text, '/');
+  const auto index = words.size() == 2 ? parse_number<std::size_t>(words[0]) : std::nullopt;
+  const auto count = words.size() == 2 ? parse_number<std::size_t>(words[1]) : std::nullopt;
+  if (!index || !count || *index >= *count || *count > limits::kFrames)
+    fail<UsageError>("--shard is '{}', but must be I/N with I from 0 to N-1", excerpt(text));
+  return {*index, *count};
+}
+
 }  // namespace
+
+Settings settings_for_scan(Settings settings, const std::vector<std::string>& inputs,
+                           const std::string& output) {
+  if (!inputs.empty()) settings.modules.front().files.inputs = inputs;
+  settings.options.output = settings.output = output;
+  for (OutputSettings& own : settings.outputs) own.options.output = output;
+  return settings;
+}
 
 std::vector<double> read_edges(const std::string& path) {
   const std::string text = decode_text(read_text_file(path, "a list of bin edges"));
@@ -137,6 +154,7 @@ Settings read_settings(JobOptions options, Attachments attachments) {
   settings.warnings = resolved.warnings;
   if (job.frames) settings.frames = FrameSlice(*job.frames);
   settings.frames_per_row = static_cast<std::size_t>(job.sum.value_or(1));
+  if (job.shard) settings.shard = parse_shard(*job.shard);
   settings.device = parse_device_request(job.device.value_or(""), job.simd.value_or(""));
   for (const auto& [name, own] : resolved.outputs)
     settings.outputs.push_back(

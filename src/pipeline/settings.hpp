@@ -8,6 +8,7 @@
 #include "engine/pixel_rule.hpp"
 #include "engine/statistic.hpp"
 #include "geometry/poni.hpp"
+#include "output/result_description.hpp"
 #include "pipeline/attachments.hpp"
 #include "pipeline/device.hpp"
 #include "pipeline/frame_selection.hpp"
@@ -45,12 +46,17 @@ struct Settings {
   FrameSlice frames;
   /// The frames that are added together for each row.
   std::size_t frames_per_row = 1;
+  std::optional<Shard> shard;
   DeviceRequest device;
   std::vector<std::string> warnings;
 };
 
 /// Throws UsageError for flags that make no sense, before it reads a PONI file.
 Settings read_settings(JobOptions options, Attachments attachments = {});
+
+/// The same job on one scan of several. Without `inputs`, it keeps its own.
+Settings settings_for_scan(Settings settings, const std::vector<std::string>& inputs,
+                           const std::string& output);
 
 /// Refuses text that is not an ascending list of numbers.
 std::vector<double> read_edges(const std::string& path);

@@ -45,20 +45,21 @@ void Tally::note_fault(const Frame& frame, const Fault& fault) {
     early.last_index = late.last_index;
     stretches_.erase(second);
   };
-  const auto added = stretches_
-                         .emplace(frame.row, Stretch{1, fault, frame.source ? *frame.source : "",
-                                                     frame.index_in_source, frame.index_in_source})
-                         .first;
+  const auto added =
+      stretches_
+          .emplace(first_row_ + frame.row, Stretch{1, fault, frame.source ? *frame.source : "",
+                                                   frame.index_in_source, frame.index_in_source})
+          .first;
   join_next(added);
   if (added != stretches_.begin()) join_next(std::prev(added));
   if (stretches_.size() > kStretchesKept) stretches_.erase(std::prev(stretches_.end()));
 }
 
-void Tally::fill_in(JobReport& report) const {
+void Tally::fill_in(ScanReport& report) const {
   const auto count = [&](FrameStatus status) {
     return counts_.contains(status) ? counts_.at(status) : 0;
   };
-  report.integrated = count(FrameStatus::done);
+  report.done = count(FrameStatus::done);
   report.missing = count(FrameStatus::missing);
   report.damaged = count(FrameStatus::damaged);
   std::size_t unlisted = report.missing + report.damaged;

@@ -16,14 +16,16 @@ namespace ringfold {
 
 class Tally final : public Sink {
  public:
-  Tally(Sink& next, SuspectLog& suspects) : next_(next), suspects_(suspects) {}
+  /// `first_row` is where a shard's rows begin in the whole result.
+  Tally(Sink& next, SuspectLog& suspects, std::size_t first_row)
+      : next_(next), suspects_(suspects), first_row_(first_row) {}
 
   void accept(const Batch& batch, const Sums& sums) override;
 
   [[nodiscard]] std::size_t finished() const { return finished_; }
 
-  /// Once the workers have ended, sets `integrated`, `missing`, `damaged` and `faults`.
-  void fill_in(JobReport& report) const;
+  /// Once the workers have ended, sets `done`, `missing`, `damaged` and `faults`.
+  void fill_in(ScanReport& report) const;
 
  private:
   /// Consecutive rows that failed for one reason.
@@ -39,6 +41,7 @@ class Tally final : public Sink {
 
   Sink& next_;
   SuspectLog& suspects_;
+  std::size_t first_row_;
   std::atomic<std::size_t> finished_{0};
   std::mutex mutex_;
   std::map<FrameStatus, std::size_t> counts_;

@@ -7,113 +7,133 @@
 
 namespace ringfold {
 
-WorkerPool::WorkerPool(const Engine& engine, Sink& sink, const std::vector<Seat>& seats)
-    : workers_(seats.size()) {
+/// Takes a worker's sums to their batch's sink. Batches end in the order in which they began.
+class WorkerPool::Courier final : public Sink {
+ public:
+  void expect(Sink& sink) { sinks_.push_back(&sink); }
+
+  void accept(const Batch& batch, const Sums& sums) override {
+    Sink& sink = *sinks_.front();
+    sinks_.pop_front();
+    sink.accept(batch, sums);
+  }
+
+ private:
+  std::deque<Sink*> sinks_;
+};
+
+WorkerPool::WorkerPool(const std::vector<Post>& posts) : workers_(posts.size()) {
   std::unique_lock lock(mutex_);
   try {
-    for (const Seat& seat : seats)
-      threads_.emplace_back([this, &engine, &sink, seat] { work(engine, sink, seat); });
+    for (const Post& post : posts) threads_.emplace_back([this, post] { work(post); });
   } catch (const std::system_error& error) {
-    abandon();
+    closed_ = true;
     fail("cannot start {} threads: {}", workers_, error.what());
   }
-  for_owner_.wait(lock, [&] { return ready_ == workers_ || failure_; });
+  for_owner_.wait(lock, [&] { return at_rest(); });
+  ++pauses_;
 }
 
 WorkerPool::~WorkerPool() {
   const std::scoped_lock lock(mutex_);
-  abandon();
-}
-
-void WorkerPool::abandon() {
   queue_.clear();
   closed_ = true;
   for_workers_.notify_all();
 }
 
-void WorkerPool::run(const std::function<std::optional<Batch>()>& next_batch,
-                     const std::function<bool()>& keep_going) {
-  for (;;) {
-    std::optional<Batch> batch = next_batch();
-    std::unique_lock lock(mutex_);
-    if (batch) wait_until(lock, keep_going, [&] { return queue_.size() < workers_; });
-    if (batch && !closed_) {
-      queue_.push_back(std::move(*batch));
-      for_workers_.notify_one();
-      continue;
-    }
-    closed_ = true;
-    for_workers_.notify_all();
-    wait_until(lock, keep_going, [&] { return finished_ == workers_; });
-    if (failure_) std::rethrow_exception(failure_);
-    return;
-  }
+bool WorkerPool::feed(Batch batch, Sink& sink, const KeepGoing& keep_going) {
+  std::unique_lock lock(mutex_);
+  if (!wait_until(lock, keep_going, [&] { return queue_.size() < workers_; })) return false;
+  queue_.push_back({std::move(batch), &sink});
+  for_workers_.notify_one();
+  return true;
 }
 
-void WorkerPool::wait_until(std::unique_lock<std::mutex>& lock,
-                            const std::function<bool()>& keep_going,
+bool WorkerPool::drain(const KeepGoing& keep_going) {
+  std::unique_lock lock(mutex_);
+  const bool going = wait_until(lock, keep_going, [&] { return at_rest(); });
+  ++pauses_;
+  return going;
+}
+
+void WorkerPool::abandon() {
+  std::unique_lock lock(mutex_);
+  queue_.clear();
+  for_owner_.wait(lock, [&] { return at_rest(); });
+  ++pauses_;
+}
+
+StageSeconds WorkerPool::take_stage_seconds() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(stage_seconds_, {});
+}
+
+bool WorkerPool::wait_until(std::unique_lock<std::mutex>& lock, const KeepGoing& keep_going,
                             const std::function<bool()>& condition) {
   constexpr std::chrono::milliseconds kPatience{50};
+  bool going = true;
   do {
     lock.unlock();
-    const bool going = keep_going();
+    going = going && keep_going();
     lock.lock();
-    if (!going) abandon();
+    if (!going || failure_) queue_.clear();
   } while (!for_owner_.wait_for(lock, kPatience, condition));
+  if (failure_) std::rethrow_exception(failure_);
+  return going;
 }
 
-std::optional<Batch> WorkerPool::take(bool wait) {
-  std::unique_lock lock(mutex_);
-  if (wait) for_workers_.wait(lock, [&] { return !queue_.empty() || closed_; });
-  if (queue_.empty()) return std::nullopt;
-  Batch batch = std::move(queue_.front());
+WorkerPool::Order WorkerPool::pop() {
+  Order order = std::move(queue_.front());
   queue_.pop_front();
   for_owner_.notify_one();
-  return batch;
+  return order;
 }
 
-void WorkerPool::serve(Worker& worker, StageClock& clock) {
-  // The wait for the first batch is the set-up of the other workers.
-  std::optional<Batch> batch = take(true);
-  clock.skip();
-  while (batch) {
-    worker.integrate(std::move(*batch));
-    batch = take(false);
-    if (!batch) {
-      // With nothing to start, what is under way should not wait for the next frames.
-      worker.flush();
-      batch = take(true);
-    }
-    clock.charge(Stage::listing);
-  }
-}
-
-void WorkerPool::work(const Engine& engine, Sink& sink, const Seat& seat) {
-  StageClock clock;
-  // It outlives the report below, so that the job need not wait for its memory to be freed.
-  std::unique_ptr<Worker> worker;
-  std::exception_ptr failure;
-  try {
-    take_seat(seat);
-    worker = engine.make_worker({sink, clock, seat.numa_node});
-    {
-      const std::scoped_lock lock(mutex_);
-      ++ready_;
-      for_owner_.notify_one();
-    }
-    serve(*worker, clock);
-  } catch (...) {
-    failure = std::current_exception();
-  }
+std::optional<WorkerPool::Order> WorkerPool::take_queued() {
   const std::scoped_lock lock(mutex_);
-  if (failure && !failure_) {
-    failure_ = failure;
-    abandon();
-  }
+  return queue_.empty() ? std::nullopt : std::optional(pop());
+}
+
+std::optional<WorkerPool::Order> WorkerPool::rest_and_take(StageClock& clock) {
+  std::unique_lock lock(mutex_);
   for (std::size_t stage = 0; stage < stage_seconds_.size(); ++stage)
     stage_seconds_.at(stage) += clock.seconds().at(stage);
-  ++finished_;
+  clock = {};
+  const std::size_t pauses = pauses_;
+  ++resting_;
   for_owner_.notify_one();
+  for_workers_.wait(lock, [&] { return !queue_.empty() || closed_; });
+  if (closed_) return std::nullopt;
+  --resting_;
+  if (pauses != pauses_) clock.skip();
+  return pop();
+}
+
+void WorkerPool::serve(Worker& worker, Courier& courier, StageClock& clock) {
+  while (std::optional<Order> order = rest_and_take(clock)) {
+    for (; order; order = take_queued()) {
+      clock.charge(Stage::listing);
+      courier.expect(*order->sink);
+      worker.integrate(std::move(order->batch));
+    }
+    // With nothing to start, what is under way should not wait for the next frames.
+    worker.flush();
+  }
+}
+
+void WorkerPool::work(const Post& post) {
+  StageClock clock;
+  Courier courier;
+  try {
+    take_seat(post.seat);
+    serve(*post.engine->make_worker({courier, clock, post.seat.numa_node}), courier, clock);
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+    queue_.clear();
+    ++resting_;
+    for_owner_.notify_one();
+  }
 }
 
 }  // namespace ringfold

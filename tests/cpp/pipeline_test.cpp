@@ -125,9 +125,11 @@ class FailingEngine final : public Engine, public Sink {
 TEST(WorkerPool, AWorkersFailureEndsAnEndlessJob) {
   for (const int failing_batch : {0, 1, 100}) {
     FailingEngine engine(failing_batch);
-    WorkerPool pool(engine, engine, std::vector<Seat>(3));
-    EXPECT_THAT([&] { pool.run([] { return Batch{}; }, [] { return true; }); },
-                throws_error_with("broken"));
+    WorkerPool pool(std::vector<Post>(3, {&engine, {}}));
+    const auto feed_for_ever = [&] {
+      for (;;) pool.feed({}, engine, [] { return true; });
+    };
+    EXPECT_THAT(feed_for_ever, throws_error_with("broken"));
   }
 }
 

@@ -155,6 +155,15 @@ def test_a_round_trip_is_ordered_on_the_callers_stream_and_never_waits(user, cup
     assert not user.fetch(later.intensity).any()
 
 
+def test_a_result_on_the_gpu_can_be_drawn_and_labelled(user, integrator, due):
+    pytest.importorskip("matplotlib").use("agg")
+    result = user.fill_and_fold(user.send(FRAMES), user.send(FRAMES), integrator)
+    user.fetch(result.intensity)
+    assert result.to_xarray().equals(due.to_xarray())
+    drawn, due_drawn = (own.plot(frames=3).lines[0].get_ydata() for own in (result, due))
+    np.testing.assert_array_equal(drawn, due_drawn)
+
+
 def test_one_stream_goes_on_while_another_is_busy(cupy, integrator, due):
     gate, busy, free = Gate(cupy), CupyUser(), CupyUser()
     frames = free.send(FRAMES)

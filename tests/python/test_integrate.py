@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from pathlib import Path
 
 import h5py
 import harness
@@ -16,6 +17,8 @@ import pytest
 import ringfold
 from harness import DAMAGED, DONE, SHAPE, chunk_place, counts, overwrite_bytes
 from ringfold import _core, _options, _progress
+
+from experiment import assert_like_single_jobs, wait_until, write_experiment
 
 
 def integrate(job, inputs, **options):
@@ -300,4 +303,49 @@ def test_importing_needs_numpy_alone():
     code = "import sys, ringfold; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     others = {name for name in loaded if name[0] != "_"} - sys.stdlib_module_names
+    if "hdf5plugin" in others and Path(sys.base_prefix, "conda-meta").is_dir():
+        pytest.skip("hdf5plugin shares our HDF5 here, and is imported on purpose")
     assert others - {"sitecustomize", "cython_runtime"} == {"numpy", "ringfold"}
+
+
+def test_a_folder_of_scans_gives_a_summary(job):
+    raw, out = job.folder / "raw", job.folder / "processed"
+    scans = write_experiment(raw)
+    options = {"poni": job.poni, "npt": 40, "device": "cpu", "output": out}
+    with pytest.raises(ringfold.UsageError, match="integrate_scans"):
+        ringfold.integrate(raw, **options)
+    listed = ringfold.integrate_scans(raw, dry_run=True, **options)
+    assert [(scan.state, scan.frames) for scan in listed.scans[:2]] == [
+        ("waiting", 5),
+        ("waiting", 19),
+    ]
+    with pytest.raises(ringfold.Error, match="5 failed"):
+        ringfold.integrate_scans(raw, monitor="absent", **options)
+    assert not out.exists()
+
+    (raw / "broken.h5").write_text("no")
+    with pytest.warns(ringfold.DataWarning, match="broken.h5: is not an HDF5 file"):
+        summary = ringfold.integrate_scans(raw, **options)
+    assert (summary.path, summary.integrated) == (out / "master.h5", 72)
+    assert {scan.output for scan in summary.scans if scan.state == "done"} == {
+        out / name for name in scans
+    }
+    assert_like_single_jobs(job, out, scans)
+    (only,) = ringfold.integrate_scans(
+        raw / "plain.h5", **{**options, "output": job.folder / "one.h5"}
+    ).scans
+    assert (only.state, only.frames, only.output) == ("done", 19, job.folder / "one.h5")
+
+
+def test_the_rows_so_far_of_a_job_that_follows(job):
+    scan = job.stack(counts(3), chunks=(1, *SHAPE), maxshape=(None, *SHAPE))
+    command = [harness.PROGRAM, *job.arguments(scan, "--follow", "--idle-timeout", "inf")]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(job.partial.exists, process)
+            wait_until(lambda: ringfold.read_result(job.partial).frame_status.size, process)
+        finally:
+            process.terminate()
+    live = ringfold.read_result(job.partial)
+    result = integrate(job, scan, follow=True, idle_timeout=0.1)
+    np.testing.assert_array_equal(live.intensity, result.intensity, strict=True)

@@ -249,6 +249,9 @@ def test_the_detectors_mask_flat_dark_and_dummy():
     found = fold(ai, FRAME, flat=np.ones(SHAPE))
     ai.flatfield = None
     assert_like(found, ai, FRAME, "bbox")
+    found = fold(ai, FRAME, dummy=20)
+    ai.detector.dummy, ai.detector.delta_dummy = 20, None
+    assert_like(found, ai, FRAME, "bbox")
 
 
 class OwnPilatus(detectors.Pilatus100k):

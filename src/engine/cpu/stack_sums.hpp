@@ -39,7 +39,9 @@ class StackSums {
   void add(const BatchTotals& batch);
   void add(PixelType type, ByteView pixels, const InvalidPixels& invalid);
 
-  std::vector<PixelSums> take() { return std::move(sums_); }
+  std::vector<PixelSums> take() {
+    return std::exchange(sums_, std::vector<PixelSums>(sums_.size()));
+  }
 
  private:
   /// Calls `add` with the first and the end pixel of each tile in turn, and has that tile to

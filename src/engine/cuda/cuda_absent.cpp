@@ -8,6 +8,8 @@ Survey survey_devices() {
   return {{}, "this build has no CUDA support (it needs nvcc 12 or later)"};
 }
 
+void select_device(int /*device*/) { throw Error(survey_devices().obstacle); }
+
 std::unique_ptr<gpu::Backend> open_backend(int /*device*/) {
   throw Error(survey_devices().obstacle);
 }

@@ -16,7 +16,7 @@ class CudaBackend final : public gpu::Backend {
 
   void load(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts) override {
     const DeviceScope scope(device_);
-    job_ = std::make_unique<DeviceJob>(reduction, layouts);
+    job_ = std::make_unique<DeviceJob>(device_, reduction, layouts);
   }
 
   [[nodiscard]] std::size_t free_memory_bytes() const override {
@@ -29,14 +29,15 @@ class CudaBackend final : public gpu::Backend {
 
   [[nodiscard]] std::unique_ptr<gpu::Queue> make_queue(std::size_t batch_frames) const override {
     // The thread is the queue's from now on.
-    check(cudaSetDevice(device_), "select the GPU");
+    select_device(device_);
     return cuda::make_queue(*job_, batch_frames);
   }
 
-  [[nodiscard]] std::vector<PixelSums> fetch_stack_sums() const override {
-    const DeviceScope scope(device_);
-    return job_->fetch_stack_sums();
+  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {
+    return job_->stack_sums() != nullptr ? job_->stack_sums()->take() : std::vector<PixelSums>();
   }
+
+  [[nodiscard]] GpuStackSums* gpu_stack_sums() override { return job_->stack_sums(); }
 
  private:
   int device_;
@@ -62,12 +63,16 @@ Survey survey_devices() {
     cudaDeviceProp properties{};
     status = cudaGetDeviceProperties(&properties, device);
     survey.devices.push_back({properties.name, properties.totalGlobalMem,
-                              fmt::format("{}.{}", properties.major, properties.minor)});
+                              fmt::format("{}.{}", properties.major, properties.minor),
+                              fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID,
+                                          properties.pciBusID, properties.pciDeviceID)});
   }
   if (status != cudaSuccess) return {{}, explain(status)};
   if (count == 0) survey.obstacle = explain(cudaErrorNoDevice);
   return survey;
 }
+
+void select_device(int device) { check(cudaSetDevice(device), "select the GPU"); }
 
 std::unique_ptr<gpu::Backend> open_backend(int device) {
   return std::make_unique<CudaBackend>(device);

@@ -15,6 +15,8 @@ struct DeviceInfo {
   std::string name;
   std::size_t memory_bytes = 0;
   std::string compute_capability;
+  /// As in /sys/bus/pci/devices.
+  std::string pci_address;
 };
 
 struct Survey {
@@ -25,6 +27,9 @@ struct Survey {
 
 /// Never fails: a machine without a driver has no devices.
 Survey survey_devices();
+
+/// For the calling thread, from now on.
+void select_device(int device);
 
 /// Creates the device's context, which takes a good part of a second.
 std::unique_ptr<gpu::Backend> open_backend(int device);

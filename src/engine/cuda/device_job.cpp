@@ -51,7 +51,8 @@ DeviceBins DeviceJob::upload(const Pattern& pattern, const BinMajorPlan& layout)
           .shares = upload(layout.shares)};
 }
 
-DeviceJob::DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts)
+DeviceJob::DeviceJob(int device, const Reduction& reduction,
+                     const std::vector<gpu::PatternLayout>& layouts)
     : reduction_(reduction),
       scratch_floats_per_frame_(gpu::scratch_floats_per_frame(reduction, layouts)) {
   for (std::size_t i = 0; i < layouts.size(); ++i) {
@@ -60,12 +61,8 @@ DeviceJob::DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternL
         layouts[i]);
   }
   if (reduction.variance_image) variance_image_ = upload(*reduction.variance_image);
-  if (reduction.stack_stats) {
-    const std::size_t pixels = reduction.shape().pixels();
-    stack_sums_ = allocate_on_device<PixelSums>(pixels);
-    check(cudaMemsetAsync(stack_sums_.get(), 0, pixels * sizeof(PixelSums), nullptr),
-          "clear GPU memory");
-  }
+  if (reduction.stack_stats)
+    stack_sums_ = std::make_unique<DeviceStackSums>(device, narrow(reduction.shape().pixels()));
   // A copy from pageable memory can return early, and the workers' streams do not wait for it.
   check(cudaStreamSynchronize(nullptr), "send the plan");
 }
@@ -92,21 +89,7 @@ void DeviceJob::enqueue(DeviceFrames frames, const gpu::Launch& launch, float* s
         },
         patterns_[i]);
   }
-  if (!stack_sums_) return;
-  const std::scoped_lock lock(stack_mutex_);
-  check(cudaStreamWaitEvent(stream, stack_free_.get(), 0), kAction);
-  check(enqueue_stack_sums(frames, launch.sent_frames, launch.type, invalid,
-                           narrow(reduction_.shape().pixels()), stack_sums_.get(), stream),
-        kAction);
-  check(cudaEventRecord(stack_free_.get(), stream), kAction);
-}
-
-std::vector<PixelSums> DeviceJob::fetch_stack_sums() const {
-  if (!stack_sums_) return {};
-  std::vector<PixelSums> sums(reduction_.shape().pixels());
-  check(cudaMemcpy(sums.data(), stack_sums_.get(), view_bytes(sums).size(), cudaMemcpyDeviceToHost),
-        "fetch the stack's sums");
-  return sums;
+  if (stack_sums_) stack_sums_->enqueue(frames, launch, invalid, stream);
 }
 
 }  // namespace ringfold::cuda

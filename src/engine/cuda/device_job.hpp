@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
+#include <memory>
 #include <variant>
 #include <vector>
 
 #include "engine/cuda/cuda_queue.hpp"
+#include "engine/cuda/device_stack_sums.hpp"
 #include "engine/cuda/resources.hpp"
 #include "engine/gpu/backend.hpp"
 
@@ -14,8 +15,8 @@ namespace ringfold::cuda {
 
 class DeviceJob final : public BatchWork {
  public:
-  /// On the calling thread's current device. `reduction` outlives it.
-  DeviceJob(const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts);
+  /// `device` is the calling thread's current one. `reduction` outlives it.
+  DeviceJob(int device, const Reduction& reduction, const std::vector<gpu::PatternLayout>& layouts);
 
   [[nodiscard]] std::size_t frame_values() const override { return reduction_.frame_values(); }
   [[nodiscard]] std::size_t sums_per_frame() const override { return reduction_.sums_per_frame(); }
@@ -24,8 +25,8 @@ class DeviceJob final : public BatchWork {
   void enqueue(DeviceFrames frames, const gpu::Launch& launch, float* scratch, float* sums,
                cudaStream_t stream) override;
 
-  /// Once every stream is idle.
-  [[nodiscard]] std::vector<PixelSums> fetch_stack_sums() const;
+  /// Null unless the reduction asks for them.
+  [[nodiscard]] DeviceStackSums* stack_sums() { return stack_sums_.get(); }
 
  private:
   template <class T, class Allocator>
@@ -38,11 +39,7 @@ class DeviceJob final : public BatchWork {
   std::vector<std::variant<DeviceTiles, DeviceBins>> patterns_;
   std::size_t scratch_floats_per_frame_;
   const float* variance_image_ = nullptr;
-
-  /// The streams take turns at the stack's sums: each waits for the event of the one before.
-  DeviceArray<PixelSums> stack_sums_;
-  std::mutex stack_mutex_;
-  Event stack_free_ = make_event();
+  std::unique_ptr<DeviceStackSums> stack_sums_;
 };
 
 }  // namespace ringfold::cuda

@@ -120,5 +120,7 @@ cudaError_t enqueue_scaling(const DeviceSums& sums, std::uint32_t frames, std::u
 cudaError_t enqueue_stack_sums(const DeviceFrames& frames, std::uint64_t sent_frames,
                                PixelType type, const InvalidPixels& invalid, std::uint32_t pixels,
                                PixelSums* sums, cudaStream_t stream);
+cudaError_t enqueue_stack_merge(const PixelSums* more, std::uint32_t pixels, PixelSums* sums,
+                                cudaStream_t stream);
 
 }  // namespace ringfold::cuda

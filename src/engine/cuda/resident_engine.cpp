@@ -105,7 +105,7 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
         scaling_(scaling),
         flags_(allocate_on_device<gpu::FrameFlags>(kMostBatchFrames)),
         seen_flags_(allocate_pinned<gpu::FrameFlags>(kMostBatchFrames)),
-        job_(reduction_, gpu::make_pattern_layouts(reduction_, threads)) {
+        job_(device, reduction_, gpu::make_pattern_layouts(reduction_, threads)) {
     std::fill_n(seen_flags_.get(), kMostBatchFrames, gpu::FrameFlags{});
     const Stream stream = make_stream();
     check(cudaMemsetAsync(flags_.get(), 0, kFlagsBytes, stream.get()), kStart);

@@ -22,7 +22,19 @@ __global__ void __launch_bounds__(kStackThreads)
   sums[pixel] = own;
 }
 
+__global__ void __launch_bounds__(kStackThreads)
+    add_sums(const PixelSums* more, unsigned pixels, PixelSums* sums) {
+  const unsigned pixel = blockIdx.x * kStackThreads + threadIdx.x;
+  if (pixel < pixels) sums[pixel].add(more[pixel]);
+}
+
 }  // namespace
+
+cudaError_t enqueue_stack_merge(const PixelSums* more, std::uint32_t pixels, PixelSums* sums,
+                                cudaStream_t stream) {
+  return launch(add_sums, blocks_for(pixels, kStackThreads), kStackThreads, stream, more, pixels,
+                sums);
+}
 
 cudaError_t enqueue_stack_sums(const DeviceFrames& frames, std::uint64_t sent_frames,
                                PixelType type, const InvalidPixels& invalid, std::uint32_t pixels,

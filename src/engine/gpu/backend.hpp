@@ -69,8 +69,9 @@ class Backend {
   [[nodiscard]] virtual std::size_t free_memory_bytes() const = 0;
   /// Called on the thread that will use the queue.
   [[nodiscard]] virtual std::unique_ptr<Queue> make_queue(std::size_t batch_frames) const = 0;
-  /// As Engine::take_stack_sums.
-  [[nodiscard]] virtual std::vector<PixelSums> fetch_stack_sums() const = 0;
+  /// As those of Engine.
+  [[nodiscard]] virtual std::vector<PixelSums> take_stack_sums() = 0;
+  [[nodiscard]] virtual GpuStackSums* gpu_stack_sums() = 0;
 };
 
 }  // namespace ringfold::gpu

@@ -84,8 +84,10 @@ class GpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {
-    return backend_->fetch_stack_sums();
+    return backend_->take_stack_sums();
   }
+
+  [[nodiscard]] GpuStackSums* gpu_stack_sums() override { return backend_->gpu_stack_sums(); }
 
  private:
   Reduction reduction_;

@@ -88,7 +88,9 @@ class ReferenceEngine final : public Engine {
 
   [[nodiscard]] std::size_t batch_frames() const override { return 1; }
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override;
-  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return std::move(stack_sums_); }
+  [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {
+    return std::exchange(stack_sums_, std::vector<PixelSums>(stack_sums_.size()));
+  }
 
   void integrate(Batch& batch, Sink& sink) const {
     SumsBuffer sums(reduction_);

@@ -94,6 +94,12 @@ hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::s
   const std::string reason = hdf5::last_failure().reason;
   if (H5Iget_type(hdf5::try_open(file, path)) == H5I_GROUP)
     fail("{}::{}: is a group, not a dataset", file_name, path);
+  if (reason.find("bad version number") != std::string::npos) {
+    fail(
+        "{}::{}: is damaged, or in a format newer than this build's HDF5 {}.{} reads ({}); write "
+        "it with libver='v110', or build ringfold with HDF5 2",
+        file_name, path, H5_VERS_MAJOR, H5_VERS_MINOR, reason);
+  }
   explain_unreachable(file, file_name, path, reason);
 }
 

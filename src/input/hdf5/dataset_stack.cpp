@@ -27,6 +27,10 @@ class DatasetStack final : public Stack {
       if (!channel_ || channel_->axis != axis) info_.scan_shape.push_back(extent[axis]);
     }
     info_.frames = count_frames(info_.scan_shape, *name_);
+    hdf5::Extent limits(extent.size());
+    H5Sget_simple_extent_dims(hdf5::Handle(H5Dget_space(array_->dataset())), nullptr,
+                              limits.data());
+    info_.fixed_length = limits == extent;
   }
 
   [[nodiscard]] const StackInfo& info() const override { return info_; }

@@ -63,6 +63,7 @@ class DectrisSeries final : public Stack {
     number_frames(planned);
     extend_to_plan(planned);
     info_.scan_shape = {info_.frames};
+    info_.fixed_length = planned == info_.frames;
     count_frames(info_.scan_shape, info_.name);
   }
 

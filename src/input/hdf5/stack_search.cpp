@@ -53,19 +53,25 @@ struct Search {
   std::vector<Candidate> stacks;
   std::vector<Candidate> single_images;
   std::vector<std::string> dead_links;
+  /// Objects that are there, but cannot be opened.
+  std::vector<std::string> unreadable;
   std::set<std::pair<FileIdentity, std::string>> seen;
 
   void walk(hid_t group, const std::string& group_path, int depth) {
-    for (const std::string& name : hdf5::link_names(group)) {
-      if (is_calibration(name)) continue;
-      const std::string path = fmt::format("{}/{}", group_path, name);
-      const hdf5::Handle object = hdf5::try_open(group, name);
-      if (!object.valid()) {
-        if (const auto link = hdf5::external_link(group, name))
-          dead_links.push_back(path + " -> " + link->file);
-      } else if (seen.insert(identity_of(object)).second) {
-        consider(object, path, depth);
-      }
+    for (const std::string& name : hdf5::link_names(group)) follow(group, group_path, name, depth);
+  }
+
+  void follow(hid_t group, const std::string& group_path, const std::string& name, int depth) {
+    if (is_calibration(name)) return;
+    const std::string path = fmt::format("{}/{}", group_path, name);
+    const hdf5::Handle object = hdf5::try_open(group, name);
+    if (!object.valid()) {
+      if (const auto link = hdf5::external_link(group, name))
+        dead_links.push_back(path + " -> " + link->file);
+      else if (H5Oexists_by_name(group, name.c_str(), H5P_DEFAULT) > 0)
+        unreadable.push_back(path);
+    } else if (seen.insert(identity_of(object)).second) {
+      consider(object, path, depth);
     }
   }
 
@@ -91,14 +97,34 @@ std::string listing(std::vector<std::string> lines) {
 
 }  // namespace
 
-std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings) {
+std::optional<std::string> usual_stack(const Hdf5File& file) {
   const bool has_usual_dataset = H5Lexists(file.handle, kUsualDataset, H5P_DEFAULT) > 0;
   if (is_dectris_series(file.handle, kUsualGroup))
     return has_usual_dataset ? kUsualDataset : kUsualGroup;
   // Opening it will say what is wrong with the link.
   if (has_usual_dataset && !hdf5::try_open(file.handle, kUsualDataset).valid())
     return kUsualDataset;
+  return std::nullopt;
+}
 
+EntryContent search_entry(const Hdf5File& file, const std::string& entry) {
+  Search search;
+  // A link back to the root must not bring in the other entries.
+  search.seen.insert(identity_of(hdf5::try_open(file.handle, "/")));
+  search.follow(file.handle, "", entry, 0);
+  EntryContent content{{}, std::move(search.dead_links)};
+  for (const Candidate& stack : search.stacks) content.stacks.push_back(stack.path);
+  for (const Candidate& image : search.single_images) {
+    if (content.stacks.empty() && image.path == kUsualDataset) content.stacks = {image.path};
+  }
+  // Opening it as a stack will say what is wrong with it.
+  if (content.stacks.empty() && !search.unreadable.empty())
+    content.stacks = {search.unreadable.front()};
+  return content;
+}
+
+std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings) {
+  if (const auto usual = usual_stack(file)) return *usual;
   Search search;
   try {
     search.walk(file.handle, "", 0);
@@ -109,6 +135,7 @@ std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings)
       search.stacks.empty() ? search.single_images : search.stacks;
   const std::string dead_links =
       search.dead_links.empty() ? "" : "these links lead nowhere:" + listing(search.dead_links);
+  if (candidates.empty() && !search.unreadable.empty()) return search.unreadable.front();
   if (candidates.empty())
     fail("{}: holds no images{}{}", file.name, dead_links.empty() ? "" : "; ", dead_links);
   if (candidates.size() > 1) {

@@ -108,6 +108,9 @@ struct cudaDeviceProp {
   std::size_t totalGlobalMem = std::size_t{1} << 30;
   int major = 0;
   int minor = 0;
+  int pciDomainID = 0;
+  int pciBusID = 0;
+  int pciDeviceID = 0;
 };
 
 struct cudaLaunchConfig_t {

@@ -1,0 +1,41 @@
+// ringfold merge
+#include "experiment/merge.hpp"
+
+#include "base/fail.hpp"
+#include "base/interruption.hpp"
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "experiment/summary.hpp"
+#include "input/input_names.hpp"
+#include "interruption.hpp"
+#include "progress_display.hpp"
+
+namespace ringfold::app {
+
+int run(const MergeCommand& command) {
+  catch_interruptions();
+  Merge merge{{}, command.output, command.overwrite};
+  for (const InputName& name : expand_inputs(command.parts)) {
+    if (name.dataset)
+      fail<UsageError>("{}: a part is a whole file, without a ::/dataset", name.path);
+    merge.parts.push_back(name.path);
+  }
+  JobObserver observer;
+  observer.on_warning = [](const std::string& warning) {
+    print_line("ringfold: warning: " + warning);
+  };
+  try {
+    const InterruptionScope scope([] { return caught_signal() != 0; });
+    const ScanReport report = merge_parts(merge, observer);
+    if (report.done < report.frames) print_line("ringfold: " + describe_losses(report));
+    if (!command.quiet)
+      print_line(fmt::format("{} from {} in {}", count_of(report.frames, "frame"),
+                             count_of(merge.parts.size(), "part"), merge.output));
+    return report.done < report.frames ? kFramesLost : kSuccess;
+  } catch (const Interrupted&) {
+    print_line("ringfold: interrupted; the parts are as they were");
+    return kInterrupted + caught_signal();
+  }
+}
+
+}  // namespace ringfold::app

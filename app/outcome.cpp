@@ -1,0 +1,78 @@
+#include "outcome.hpp"
+
+#include <fmt/format.h>
+#include <hdf5.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <exception>
+#include <new>
+
+#include "commands.hpp"
+#include "experiment/summary.hpp"
+#include "interruption.hpp"
+
+namespace ringfold::app {
+namespace {
+
+/// More descriptors let stacks of many small files go in full batches.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+void prepare_process() {
+  // HDF5's clean-up at exit crashes on a file that a full disk kept it from closing.
+  H5dont_atexit();
+  raise_descriptor_limit();
+}
+
+int run_guarded(const std::function<int()>& work, const std::string& prefix) {
+  try {
+    return work();
+  } catch (const UsageError& error) {
+    print_line("ringfold: " + prefix + error.what() + " (see --help)");
+    return kWrongUsage;
+  } catch (const std::bad_alloc&) {
+    print_line("ringfold: " + prefix + "out of memory (fewer --threads or bins need less)");
+  } catch (const std::exception& error) {
+    print_line("ringfold: " + prefix + error.what());
+  }
+  return kFailure;
+}
+
+JobObserver observer_for(ProgressDisplay& display, const std::string& command_line, bool quiet) {
+  catch_interruptions();
+  JobObserver observer;
+  observer.command = command_line;
+  observer.should_stop = [] { return caught_signal() != 0; };
+  observer.on_warning = [&](const std::string& warning) {
+    display.clear();
+    print_line("ringfold: warning: " + warning);
+  };
+  if (!quiet) observer.on_progress = [&](const Progress& progress) { display.update(progress); };
+  return observer;
+}
+
+int print_outcome(const JobReport& report, bool dry_run, bool quiet) {
+  const std::string problems = describe_problems(report);
+  if (dry_run && !report.interrupted) fmt::print("{}\n", describe_work(report));
+  // A resume tries lost frames again, but a failed scan needs the user.
+  if (!problems.empty() && (!report.interrupted || !report.scans.empty()))
+    print_line("ringfold: " + problems);
+  if (report.interrupted) {
+    print_line("ringfold: " + describe_interruption(report));
+    // Under MPI, it may be another rank that caught the signal.
+    return kInterrupted + (caught_signal() != 0 ? caught_signal() : SIGTERM);
+  }
+  const Verdict verdict = verdict_on(report);
+  if (verdict == Verdict::failed) return kFailure;
+  if (!quiet && !dry_run) print_line(closing_line(report));
+  return verdict == Verdict::whole ? kSuccess : kFramesLost;
+}
+
+}  // namespace ringfold::app

@@ -1,0 +1,85 @@
+#include "experiment/job.hpp"
+
+#include <utility>
+
+#include "base/interruption.hpp"
+#include "base/stopwatch.hpp"
+#include "experiment/follow.hpp"
+#include "pipeline/report_file.hpp"
+
+namespace ringfold {
+namespace {
+
+JobReport list_work(const ScanList& list, const std::vector<ListedScan>& scans) {
+  JobReport report;
+  CalibrationCache calibrations;
+  for (const ListedScan& scan : scans) {
+    ScanReport& own = report.scans.emplace_back();
+    try {
+      own = OpenedTask(list.task_for(scan), calibrations).survey();
+    } catch (const Error& error) {
+      if (!list.to_folder()) throw;
+      own.state = ScanState::failed;
+      own.error = error.what();
+    }
+  }
+  list.label(scans, report);
+  return report;
+}
+
+}  // namespace
+
+JobReport conclude(const ScanList& list, TaskResults results) {
+  JobReport& report = results.report;
+  list.write_master_for(report.scans);
+  if (!list.to_folder()) {
+    if (!results.failures.empty() && results.failures.front())
+      std::rethrow_exception(results.failures.front());
+    for (const ScanReport& scan : std::exchange(report.scans, {})) {
+      if (scan.state == ScanState::failed) throw Error(scan.error);
+      report.faults = scan.faults;
+    }
+  }
+  if (const auto& path = list.settings().options.report)
+    write_text_file(*path, report_as_json(report));
+  return std::move(report);
+}
+
+JobReport run_job(ScanList& list, const JobObserver& observer) {
+  const Stopwatch watch;
+  const Settings& settings = list.settings();
+  if (settings.options.follow) return conclude(list, follow(list, observer));
+  std::optional<Crew> crew;
+  if (!settings.options.dry_run) crew.emplace(settings);
+  std::vector<ListedScan> scans;
+  try {
+    const InterruptionScope scope(observer.should_stop);
+    scans = list.look();
+  } catch (const Interrupted&) {
+    JobReport report;
+    report.output = list.main_output();
+    report.interrupted = true;
+    return report;
+  }
+  for (const std::string& warning : list.found().warnings) {
+    if (observer.on_warning) observer.on_warning(warning);
+  }
+  list.check_outputs(scans);
+  if (!crew) return list_work(list, scans);
+
+  TaskList tasks{{}, [&](std::size_t number) { return list.task_for(scans[number]); }};
+  for (const ListedScan& scan : scans) tasks.rows.push_back(scan.rows);
+  const double search_seconds = watch.seconds();
+  TaskResults results = run_tasks(*crew, tasks, observer);
+  results.report.setup_seconds += search_seconds;
+  list.label(scans, results.report);
+  return conclude(list, std::move(results));
+}
+
+JobReport integrate(const JobOptions& options, const JobObserver& observer) {
+  const Settings settings = read_settings(options);
+  ScanList list(settings);
+  return run_job(list, observer);
+}
+
+}  // namespace ringfold

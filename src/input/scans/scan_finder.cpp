@@ -1,0 +1,202 @@
+#include "input/scans/scan_finder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <tuple>
+#include <utility>
+
+#include "base/interruption.hpp"
+#include "base/text.hpp"
+
+namespace ringfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string suffix_of(const std::string& path) {
+  return to_lower(fs::path(path).extension().string());
+}
+
+bool has_image_suffix(const std::string& path) {
+  return std::ranges::count(std::array<std::string_view, 4>{".tif", ".tiff", ".edf", ".cbf"},
+                            suffix_of(path)) > 0;
+}
+
+/// Images whose paths differ only in the number before the suffix are one series.
+class SeriesList {
+ public:
+  explicit SeriesList(std::vector<FoundScan>& scans) : scans_(scans) {}
+
+  void add(const fs::path& image, const std::optional<std::string>& detector) {
+    const std::string whole_stem = image.stem();
+    std::string stem = whole_stem.substr(0, whole_stem.find_last_not_of("0123456789") + 1);
+    if (detector && image.string().find(*detector) == std::string::npos) return;
+    const auto key = std::tuple(image.parent_path(), stem, image.extension(), stem == whole_stem);
+    const auto [place, is_new] = places_.try_emplace(key, scans_.size());
+    if (is_new) {
+      if (stem != whole_stem) stem.erase(stem.find_last_not_of("_-. ") + 1);
+      scans_.push_back({image, {}, stem.empty() ? "frames" : stem, "", detector.value_or("")});
+    }
+    scans_[place->second].inputs.push_back(image);
+    ++scans_[place->second].frames;
+  }
+
+ private:
+  std::vector<FoundScan>& scans_;
+  std::map<std::tuple<fs::path, std::string, fs::path, bool>, std::size_t> places_;
+};
+
+}  // namespace
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+bool has_hdf5_suffix(const std::string& path) {
+  constexpr std::array<std::string_view, 6> kSuffixes{".h5",  ".hdf5", ".hdf",
+                                                      ".nxs", ".nx",   ".cxi"};
+  return std::ranges::count(kSuffixes, suffix_of(path)) > 0;
+}
+
+struct ScanFinder::Walk {
+  enum class Kind : std::uint8_t { hdf5, image, named, unreadable_folder };
+
+  struct Item {
+    Kind kind;
+    InputName name;
+    std::string error{};
+  };
+
+  std::set<FileIdentity> left_out;
+  std::set<FileIdentity> folders;
+  std::set<std::string> left_out_names;
+  std::vector<Item> items;
+
+  void add_root(const InputName& root) {
+    if (is_folder(root.path)) {
+      if (root.dataset)
+        fail<UsageError>("{}: is a folder, and has no {}; --detector chooses among stacks",
+                         root.path, *root.dataset);
+      add_folder(root.path);
+    } else if (!root.dataset && is_hdf5(File::open_input(root.path))) {
+      items.push_back({Kind::hdf5, root});
+    } else {
+      items.push_back(
+          {!root.dataset && has_image_suffix(root.path) ? Kind::image : Kind::named, root});
+    }
+  }
+
+  void add_folder(const std::string& folder) {
+    // Symbolic links may lead in circles.
+    if (const auto identity = identify(folder); !identity || !folders.insert(*identity).second)
+      return;
+    std::error_code failure;
+    std::map<std::string, bool, decltype(&natural_less)> children(natural_less);
+    for (fs::directory_iterator child(folder, failure);
+         !failure && child != fs::directory_iterator(); child.increment(failure)) {
+      check_interruption();
+      std::error_code ignored;
+      if (!child->path().filename().string().starts_with('.'))
+        children[child->path()] = child->is_directory(ignored);
+    }
+    if (failure)
+      items.push_back({Kind::unreadable_folder,
+                       {folder, {}},
+                       folder + ": cannot be listed: " + failure.message()});
+    for (const auto& [path, holds_more] : children) {
+      if (holds_more || left_out_names.contains(fs::path(path).filename())) {
+        if (const auto identity = identify(path); identity && left_out.contains(*identity))
+          continue;
+      }
+      if (holds_more) {
+        add_folder(path);
+      } else if (has_hdf5_suffix(path) || has_image_suffix(path)) {
+        items.push_back({has_hdf5_suffix(path) ? Kind::hdf5 : Kind::image, {path, {}}});
+      }
+    }
+  }
+};
+
+const std::string& ScanFinder::real_path(const std::string& path) {
+  const auto [known, is_new] = real_paths_.try_emplace(path);
+  std::error_code ignored;
+  if (is_new) known->second = fs::weakly_canonical(fs::absolute(path), ignored);
+  return known->second;
+}
+
+std::set<std::string> ScanFinder::examine(std::vector<std::string> files) {
+  std::set<std::string> searched;
+  for (const std::string& file : files) searched.insert(real_path(file));
+  std::ranges::stable_sort(files, {}, [](const std::string& file) {
+    return std::pair(std::ranges::count(file, '/'),
+                     !file.ends_with("master.h5") && !file.ends_with(".nxs"));
+  });
+  std::set<std::string> claimed;
+  for (const std::string& file : files) {
+    if (claimed.contains(real_path(file))) continue;
+    FileScans& own = known_.try_emplace(file, file, choice_).first->second;
+    own.look([&](const std::string& path) { return searched.contains(real_path(path)); });
+    for (const std::string& linked : own.linked_files()) {
+      if (real_path(linked) != real_path(file)) claimed.insert(real_path(linked));
+    }
+  }
+  return claimed;
+}
+
+FoundScan ScanFinder::named_scan(const InputName& name) const {
+  const std::string dataset = name.dataset.value_or("");
+  const std::size_t start = std::min(dataset.find_first_not_of('/'), dataset.size());
+  FoundScan scan{name.path,
+                 {name.dataset ? name.path + "::" + dataset : name.path},
+                 fs::path(name.path).stem(),
+                 dataset.substr(start, dataset.find('/', start) - start),
+                 detector_in(dataset)};
+  try {
+    scan.frames = open_stack(name, {choice_.channel, false})->info().frames;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): opening it as an input says more.
+  }
+  return scan;
+}
+
+FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
+  Walk walk;
+  for (const std::string& path : left_out_) {
+    if (const auto identity = identify(path)) walk.left_out.insert(*identity);
+    walk.left_out_names.insert(fs::path(path).filename());
+  }
+  for (const InputName& root : roots) walk.add_root(root);
+  std::vector<std::string> hdf5_files;
+  for (const Walk::Item& item : walk.items) {
+    if (item.kind == Walk::Kind::hdf5) hdf5_files.push_back(item.name.path);
+  }
+
+  FoundScans found;
+  found.files = examine(std::move(hdf5_files));
+  const std::set<std::string> claimed = found.files;
+  SeriesList series(found.scans);
+  std::set<std::pair<fs::path, std::optional<std::string>>> taken;
+  for (const auto& [kind, name, error] : walk.items) {
+    if (!taken.emplace(fs::absolute(name.path).lexically_normal(), name.dataset).second) continue;
+    if (kind == Walk::Kind::hdf5 && claimed.contains(real_path(name.path))) {
+      found.claimed_files.insert(name.path);
+    } else if (kind == Walk::Kind::hdf5) {
+      const FileScans& own = known_.at(name.path);
+      if (own.is_ours()) continue;
+      std::ranges::move(own.scans(), std::back_inserter(found.scans));
+      std::ranges::move(own.warnings(), std::back_inserter(found.warnings));
+    } else if (kind == Walk::Kind::image) {
+      series.add(name.path, choice_.detector);
+    } else if (kind == Walk::Kind::named) {
+      found.scans.push_back(named_scan(name));
+    } else {
+      found.scans.push_back({name.path, {name.path}, fs::path(name.path).filename()});
+      found.scans.back().error = error;
+    }
+    found.files.insert(name.path);
+  }
+  return found;
+}
+
+}  // namespace ringfold

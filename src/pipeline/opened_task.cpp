@@ -1,0 +1,78 @@
+#include "pipeline/opened_task.hpp"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "base/interruption.hpp"
+#include "output/result_layout.hpp"
+#include "pipeline/fingerprint.hpp"
+#include "pipeline/job_output.hpp"
+#include "pipeline/report_file.hpp"
+
+namespace ringfold {
+namespace {
+
+/// Saves planning, and laying out a large file, for a job whose sources are all absent.
+void check_some_frame_is_there(RowSource& source) {
+  for (std::size_t row = 0; row < source.rows(); ++row) {
+    check_interruption();
+    if (source.seems_present(row)) return;
+  }
+  const Frame first = source.row(0);
+  if (const Fault* fault = first.fault()) fail_unreadable({first.place() + ": " + fault->reason});
+}
+
+}  // namespace
+
+OpenedTask::OpenedTask(Task given, CalibrationCache& calibrations)
+    : task(std::move(given)),
+      source(task.settings, calibrations),
+      fingerprint(make_fingerprint(task.settings, source, "")) {
+  const Settings& settings = task.settings;
+  const JobOptions& options = settings.options;
+  if (!task.due_fingerprint.empty()) {
+    if (const auto changed =
+            difference(task.due_fingerprint, whole_fingerprint(fingerprint), false))
+      fail("{}: is not seen here as it was when the job began: {}", task.name, *changed);
+  }
+  if (!task.makes_folders || identify(std::filesystem::absolute(settings.output).parent_path()))
+    output.emplace(settings.output);
+  protect_inputs(settings, {settings.output}, source.findings().links);
+  if (output && !options.overwrite && !options.resume) output->check_absent();
+  if (options.report) check_report_path(*options.report, options.overwrite);
+  // Other shards may have frames, and merging needs this one's part.
+  if (!settings.shard) check_some_frame_is_there(source);
+  if (output) finished_status = finished_already(*output, options, fingerprint);
+}
+
+ScanReport OpenedTask::survey() const {
+  ScanReport report;
+  report.input = task.name;
+  report.output = task.settings.output;
+  report.frames = source.rows();
+  if (finished_status) {
+    report.state = ScanState::done_earlier;
+    count_rows(*finished_status, report);
+  } else if (output &&
+             can_resume(*output, task.settings.options, fingerprint, false, task.may_restart)) {
+    report.state = ScanState::unfinished;
+    count_rows(read_stored_status(output->partial_path()), report);
+    report.missing = report.damaged = 0;
+  }
+  return report;
+}
+
+void fail_unreadable(const std::vector<std::string>& faults) {
+  fail("no frame could be read: {}", fmt::join(faults, "\n  "));
+}
+
+void make_folders_for(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) fail("{}: cannot make its folder: {}", path, failure.message());
+}
+
+}  // namespace ringfold
