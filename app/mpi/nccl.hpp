@@ -1,0 +1,37 @@
+// NCCL, loaded when it is needed, so that neither the build nor the program depends on it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "engine/engine.hpp"
+#include "mpi/ranks.hpp"
+
+namespace ringfold::mpi {
+
+class Nccl {
+ public:
+  /// By all ranks, each with its GPU. Null on all of them, with the reason, if any cannot use it.
+  static std::unique_ptr<Nccl> connect(const Ranks& ranks, int gpu, std::string& obstacle);
+
+  Nccl();
+  Nccl(const Nccl&) = delete;
+  Nccl& operator=(const Nccl&) = delete;
+  ~Nccl();
+
+  [[nodiscard]] GpuTransfer send_to(std::size_t rank) const;
+  [[nodiscard]] GpuTransfer receive_from(std::size_t rank) const;
+
+  /// By all ranks, after their last transfer. A job that fails leaves the connection open, since
+  /// closing it would wait for the other ranks.
+  void close();
+
+ private:
+  struct Library;
+
+  std::unique_ptr<Library> library_;
+  void* communicator_ = nullptr;
+};
+
+}  // namespace ringfold::mpi
