@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanReport, input, output, state, error, fram
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobReport, scans, interrupted, integrated, device, threads,
                                    setup_seconds, seconds, stage_seconds)
 
-inline void to_json(mpi::Message& message, const Piece& piece) {
+inline void to_json(mpi::Message& message, const WorkPiece& piece) {
   message = {{"name", piece.name},
              {"inputs", piece.inputs},
              {"output", piece.output},
@@ -20,7 +20,7 @@ inline void to_json(mpi::Message& message, const Piece& piece) {
   if (piece.shard) message["shard"] = {piece.shard->index, piece.shard->count};
 }
 
-inline void from_json(const mpi::Message& message, Piece& piece) {
+inline void from_json(const mpi::Message& message, WorkPiece& piece) {
   piece = {message.at("name"),        message.at("inputs"), message.at("output"),
            message.at("fingerprint"), std::nullopt,         message.at("rows")};
   if (message.contains("shard")) piece.shard = {message["shard"][0], message["shard"][1]};

@@ -62,7 +62,7 @@ class SharedJob {
     std::vector<std::size_t> rows(ranks_.count());
     std::vector<std::size_t> sharded;
     for (std::size_t scan = 0; scan < schedule_.pieces.size(); ++scan) {
-      const std::vector<Piece>& pieces = schedule_.pieces[scan];
+      const std::vector<WorkPiece>& pieces = schedule_.pieces[scan];
       for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
         const auto rank = static_cast<std::size_t>(std::ranges::min_element(rows) - rows.begin());
         dealt[rank].emplace_back(scan, piece);
@@ -101,7 +101,7 @@ class SharedJob {
   }
 
   void run_dealt(const std::vector<std::vector<Place>>& dealt) {
-    std::vector<Piece> own;
+    std::vector<WorkPiece> own;
     for (const auto& [scan, piece] : dealt[ranks_.rank()])
       own.push_back(schedule_.pieces[scan][piece]);
     const TaskResults results = run_pieces(crew_, settings_, own, kInputPatienceSeconds, observer_,

@@ -15,7 +15,7 @@ struct Schedule {
   /// As the survey found them.
   std::vector<ScanReport> scans;
   /// For each scan.
-  std::vector<std::vector<Piece>> pieces;
+  std::vector<std::vector<WorkPiece>> pieces;
 
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Schedule, to_folder, scans, pieces)
 };

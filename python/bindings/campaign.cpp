@@ -18,7 +18,7 @@ auto in_turn(Work work) {
   return result;
 }
 
-nb::dict piece_to_dict(const Piece& piece) {
+nb::dict piece_to_dict(const WorkPiece& piece) {
   nb::dict facts;
   facts["name"] = piece.name;
   facts["inputs"] = piece.inputs;
@@ -30,11 +30,11 @@ nb::dict piece_to_dict(const Piece& piece) {
   return facts;
 }
 
-Piece piece_of(const nb::dict& facts) {
+WorkPiece piece_of(const nb::dict& facts) {
   const auto text = [&](const char* name) { return nb::cast<std::string>(facts[name]); };
-  Piece piece{text("name"),   nb::cast<std::vector<std::string>>(facts["inputs"]),
-              text("output"), text("fingerprint"),
-              std::nullopt,   nb::cast<std::size_t>(facts["rows"])};
+  WorkPiece piece{text("name"),   nb::cast<std::vector<std::string>>(facts["inputs"]),
+                  text("output"), text("fingerprint"),
+                  std::nullopt,   nb::cast<std::size_t>(facts["rows"])};
   if (!facts["shard"].is_none()) {
     const auto [index, count] = nb::cast<std::pair<std::size_t, std::size_t>>(facts["shard"]);
     piece.shard = {index, count};
@@ -56,7 +56,7 @@ class PieceRunner {
 
   nb::dict run(const std::vector<nb::dict>& given, double patience_seconds,
                const std::string& command, const nb::callable& should_stop) {
-    std::vector<Piece> pieces;
+    std::vector<WorkPiece> pieces;
     pieces.reserve(given.size());
     for (const nb::dict& piece : given) pieces.push_back(piece_of(piece));
     NativeCall call;
@@ -129,7 +129,7 @@ void bind_campaign(nb::module_& module) {
       .def("cut",
            [](Campaign& campaign, std::size_t scan, std::size_t count) {
              nb::list pieces;
-             for (const Piece& piece : in_turn([&] { return campaign.cut(scan, count); }))
+             for (const WorkPiece& piece : in_turn([&] { return campaign.cut(scan, count); }))
                pieces.append(piece_to_dict(piece));
              return pieces;
            })

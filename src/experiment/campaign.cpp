@@ -106,7 +106,7 @@ ScanReport Campaign::survey(std::size_t number, double patience_seconds) {
   }
 }
 
-std::vector<Piece> Campaign::cut(std::size_t number, std::size_t count, bool exact) {
+std::vector<WorkPiece> Campaign::cut(std::size_t number, std::size_t count, bool exact) {
   const ListedScan& scan = scans_.at(number);
   const JobOptions& options = settings_.options;
   if (!exact) count = std::clamp<std::size_t>(count, 1, scan.rows);
@@ -125,13 +125,13 @@ std::vector<Piece> Campaign::cut(std::size_t number, std::size_t count, bool exa
   }
   if (!has_parts) remove_parts(scan.output);
 
-  const Piece whole{scan.name,    scan.inputs, scan.output, fingerprints_[number],
-                    std::nullopt, scan.rows};
+  const WorkPiece whole{scan.name,    scan.inputs, scan.output, fingerprints_[number],
+                        std::nullopt, scan.rows};
   // Pieces always resume, so one that is to replace a result has to go by way of a part.
   const bool replaces =
       identify(scan.output) || (!options.resume && identify(OutputFile::names(scan.output)[1]));
   if (count == 1 && !exact && !has_parts && !replaces) return {whole};
-  std::vector<Piece> pieces(count, whole);
+  std::vector<WorkPiece> pieces(count, whole);
   for (std::size_t index = 0; index < count; ++index) {
     const Shard& shard = pieces[index].shard.emplace(index, count);
     pieces[index].rows = shard.end_row(scan.rows) - shard.first_row(scan.rows);
@@ -144,11 +144,11 @@ JobReport Campaign::conclude(JobReport report) const {
   return settings_.options.dry_run ? report : ringfold::conclude(list_, {std::move(report), {}});
 }
 
-TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<Piece>& pieces,
+TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<WorkPiece>& pieces,
                        double patience_seconds, const JobObserver& observer,
                        bool leaves_stack_sums) {
   const auto task_for = [&](std::size_t number) {
-    const Piece& piece = pieces[number];
+    const WorkPiece& piece = pieces[number];
     Task task{settings_for_scan(settings, piece.inputs,
                                 piece.shard ? part_path(piece.output, *piece.shard) : piece.output),
               piece.name};
@@ -164,7 +164,7 @@ TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<P
     return task;
   };
   TaskList tasks{{}, task_for, true, patience_seconds};
-  for (const Piece& piece : pieces) tasks.rows.push_back(piece.rows);
+  for (const WorkPiece& piece : pieces) tasks.rows.push_back(piece.rows);
   return run_tasks(crew, tasks, observer);
 }
 

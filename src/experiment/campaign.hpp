@@ -21,7 +21,7 @@ namespace ringfold {
 inline constexpr double kDefaultPatienceSeconds = 120;
 
 /// Only names and counts.
-struct Piece {
+struct WorkPiece {
   std::string name;
   /// Empty for those of the settings.
   std::vector<std::string> inputs;
@@ -47,7 +47,7 @@ class Campaign {
 
   /// For a scan that `survey` found to have work left. The parts of an earlier run decide the
   /// count, unless it must be `exact`. Throws if they are another job's and may not be replaced.
-  std::vector<Piece> cut(std::size_t number, std::size_t count, bool exact = false);
+  std::vector<WorkPiece> cut(std::size_t number, std::size_t count, bool exact = false);
 
   /// As a single process ends its job. `report` has each of `scans`.
   [[nodiscard]] JobReport conclude(JobReport report) const;
@@ -63,7 +63,7 @@ class Campaign {
 
 /// A worker's side. The crew is kept from call to call, and so is its plan.
 /// With `leaves_stack_sums`, each piece is done afresh and its sums stay with the crew.
-TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<Piece>& pieces,
+TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<WorkPiece>& pieces,
                        double patience_seconds, const JobObserver& observer,
                        bool leaves_stack_sums = false);
 

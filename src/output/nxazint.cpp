@@ -25,7 +25,7 @@ void write_axis(const Node& data, const std::string& name, const Axis& axis) {
 }
 
 void write_data(const Node& entry, const OutputDescription& output, std::size_t rows) {
-  const Grid& grid = output.grid;
+  const OutputGrid& grid = output.grid;
   std::vector<std::string> axes = axis_names(grid);
   axes.insert(axes.begin(), ".");
   const Node data = signal_group(entry, "data", axes, grid.axes.size() == 2);

@@ -12,12 +12,12 @@ void label(const Node& node, std::string_view long_name, std::string_view units)
   node.attribute("long_name", std::string(long_name)).attribute("units", std::string(units));
 }
 
-std::vector<std::string> axis_names(const Grid& grid) {
+std::vector<std::string> axis_names(const OutputGrid& grid) {
   if (grid.axes.size() == 1) return {"radial_axis"};
   return {"azimuthal_axis", "radial_axis"};
 }
 
-hdf5::Extent pattern_extent(const hdf5::Extent& before, const Grid& grid,
+hdf5::Extent pattern_extent(const hdf5::Extent& before, const OutputGrid& grid,
                             const hdf5::Extent& after) {
   hdf5::Extent extent = before;
   for (const Axis& axis : grid.axes) extent.push_back(axis.centres.size());

@@ -14,9 +14,9 @@ namespace ringfold {
 void label(const hdf5::Node& node, std::string_view long_name, std::string_view units);
 
 /// "azimuthal_axis" and "radial_axis", or the latter alone.
-std::vector<std::string> axis_names(const Grid& grid);
+std::vector<std::string> axis_names(const OutputGrid& grid);
 /// The lengths of those axes, between `before` and `after`.
-hdf5::Extent pattern_extent(const hdf5::Extent& before, const Grid& grid,
+hdf5::Extent pattern_extent(const hdf5::Extent& before, const OutputGrid& grid,
                             const hdf5::Extent& after = {});
 
 /// A group whose signal is I. An axis called "." has no values.

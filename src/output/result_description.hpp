@@ -17,7 +17,7 @@ namespace ringfold {
 using Fields = std::vector<std::pair<std::string, hdf5::Value>>;
 
 /// What a result says of a pattern's bins.
-struct Grid {
+struct OutputGrid {
   /// As those of a plan.
   std::vector<Axis> axes;
   /// For each bin, times the output's normalization.
@@ -30,7 +30,7 @@ struct Grid {
 struct OutputDescription {
   /// Empty for the one output of a job that names none.
   std::string name;
-  Grid grid;
+  OutputGrid grid;
   /// Divides every row.
   double normalization = 1;
   /// What a bin without pixels holds.

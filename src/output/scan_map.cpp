@@ -171,7 +171,7 @@ class MapWriter {
   }
 
   const OutputDescription& output_;
-  const Grid& grid_;
+  const OutputGrid& grid_;
   const Scan& scan_;
   Extent shape_;
   /// The group that holds the rows in the map's order, and their shape there.

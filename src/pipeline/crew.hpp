@@ -21,7 +21,7 @@ struct Plans {
   bool composite = false;
   /// With a pattern and a grid for each of the settings' outputs.
   Reduction reduction;
-  std::vector<Grid> grids;
+  std::vector<OutputGrid> grids;
 };
 
 /// For one thread, and for settings that differ in their inputs and their output alone.

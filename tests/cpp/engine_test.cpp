@@ -173,6 +173,20 @@ TEST_P(EngineTest, StackSumsAreExactAndLeaveOutDamagedFrames) {
   });
 }
 
+TEST_P(EngineTest, StackSumsStartAfreshOnceTheyAreTaken) {
+  Random random(5);
+  constexpr Shape kShape{20, 31};
+  TestJob job{plain_reduction(kShape, 5, Split::no), PixelType::uint32, {}};
+  job.reduction.stack_stats = true;
+  for (int i = 0; i < 3; ++i)
+    job.frames.push_back({random_pixels(random, job.type, kShape.pixels()), true});
+  const auto engine = GetParam().make(job.reduction);
+  run_job(*engine, job, 2);
+  const std::vector<PixelSums> due = engine->take_stack_sums();
+  run_job(*engine, job, 2);
+  EXPECT_TRUE(engine->take_stack_sums() == due);
+}
+
 TEST_P(EngineTest, EqualPixelsHaveNoScatterAndSurviveClipping) {
   constexpr Shape kShape{30, 41};
   Random random(3);

@@ -42,6 +42,18 @@ TEST(Topology, TheQuotaLimitsTheWorkers) {
   }
 }
 
+TEST(Placement, ReadersSitOnTheAllowedProcessorsNearTheirGpu) {
+  const TemporaryFolder sys;
+  sys.write("bus/pci/devices/0000:c1:00.0/local_cpulist", "64-66,100\n");
+  const auto near = [&](const Topology& topology, const char* address) {
+    return seat_near(topology, address, sys / "").value_or(Seat{}).cpus;
+  };
+  const Topology some = synthetic_topology(kTwoSockets, std::set{0U, 65U, 66U, 67U, 100U});
+  EXPECT_THAT(near(some, "0000:c1:00.0"), testing::ElementsAre(65, 66, 100));
+  EXPECT_THAT(near(some, "0000:01:00.0"), IsEmpty());
+  EXPECT_THAT(near(synthetic_topology(kTwoSockets, std::set{0U, 67U}), "0000:c1:00.0"), IsEmpty());
+}
+
 TEST(Topology, FollowsTheAffinityMask) {
   const unsigned cpu = detect_topology().threads.back().cpu;
   std::thread([&] {

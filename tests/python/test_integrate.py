@@ -266,6 +266,18 @@ def test_ctrl_c_stops_a_job_that_can_be_resumed(job, monkeypatch):
     np.testing.assert_array_equal(result.intensity[-20:], result.intensity[:20])
 
 
+def test_ctrl_c_at_any_moment_of_the_set_up_does_no_harm(job):
+    scan = job.stack(counts(4, (900, 900)))
+    due = integrate(job, scan).intensity
+    for delay_seconds in np.geomspace(0.02, 0.5, 6):
+        timer = threading.Timer(delay_seconds, os.kill, (os.getpid(), signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            timer.start()
+            while True:
+                integrate(job, scan, npt_azim=360, npt=2000, threads=1, quiet=True)
+    np.testing.assert_array_equal(integrate(job, scan).intensity, due)
+
+
 def test_other_threads_run_during_a_job(job):
     inputs, seen = long_input(job), []
     worker = threading.Thread(
