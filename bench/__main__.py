@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import corrections, layouts, python_package
+from bench import corrections, folders, latency, layouts, python_package
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["rates", "corrections", "layouts", "python"]
+PARTS = ["rates", "corrections", "layouts", "python", "folders", "million", "latency"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -131,6 +131,15 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                     record("One frame", python_package.single_frame(stack, cpus[:count]))
                 if has_gpu:
                     record("GPU arrays", python_package.resident_frames(stack, cpus))
+            if name == "liquid" and "folders" in arguments.parts:
+                for device in engines:
+                    record("Short files", folders.short_files(ringfold, stack, device, cpus))
+            if name == "liquid" and "million" in arguments.parts and has_gpu:
+                record("A million frames", folders.million(ringfold, stack, cpus))
+            if name == "liquid" and "latency" in arguments.parts:
+                for device in engines:
+                    record("Following", latency.following(ringfold, stack, device))
+                    record("Ctrl-C", latency.interrupting(stack, device))
             if name == "liquid" and "layouts" in arguments.parts:
                 record("Memory", *bench.memory(cpus[:2]))
                 record(

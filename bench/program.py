@@ -59,14 +59,19 @@ class Ringfold:
         result = self.results / "result.h5"
         report = stack.path.with_name("report.json")
         result.unlink(missing_ok=True)
-        command = [
-            str(self.program),
-            "integrate",
-            *[str(stack.path)] * passes,
-            "--poni",
-            str(stack.poni),
-        ]
-        command += [*stack.workload.flags(), *flags, "--device", device, "--quiet"]
-        command += ["-o", str(result), "--report", str(report)]
-        subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)
+        files = ["-o", str(result), "--report", str(report)]
+        self.run_job([stack.path] * passes, stack, device, cpus, [*flags, *files])
         return Run(json.loads(report.read_text()), result)
+
+    def run_job(
+        self,
+        inputs: Sequence[Path],
+        stack: Stack,
+        device: str,
+        cpus: Sequence[int],
+        flags: Sequence[str],
+    ) -> None:
+        """With the geometry and the workload of `stack`."""
+        command = [str(self.program), "integrate", *map(str, inputs), "--poni", str(stack.poni)]
+        command += [*stack.workload.flags(), *flags, "--device", device, "--quiet"]
+        subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)

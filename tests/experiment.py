@@ -10,7 +10,7 @@ LIMA = "/entry_0000/measurement/data"
 
 
 def write_bliss_scan(master, number, frames, detector="eiger", frames_a_file=3, lima=True):
-    """An entry whose virtual dataset lies over Lima files, with a monitor and a spectrum beside it."""
+    """An entry with a virtual dataset over Lima files, a monitor and spectra."""
     layout = h5py.VirtualLayout(frames.shape, frames.dtype)
     for index, first in enumerate(range(0, len(frames), frames_a_file)):
         name = f"scan{number:04}/{detector}_{index:04}.h5"

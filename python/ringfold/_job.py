@@ -43,9 +43,9 @@ def integrate(
 ) -> Result:
     """Folds every frame of some files, as `ringfold integrate` does.
 
-    `inputs` is a file, `file::/dataset`, a glob or a folder, or a list of them. Each of the command's options
-    is a keyword, with underscores for its hyphens. Images and `edges` may also be arrays, and
-    `poni` may be a live pyFAI integrator. Without `output`, no file is left behind.
+    `inputs` is a file, `file::/dataset`, a glob or a folder, or a list of them. Each of the
+    command's options is a keyword, with underscores for its hyphens. Images and `edges` may also be
+    arrays, and `poni` may be a live pyFAI integrator. Without `output`, no file is left behind.
 
     Missing and damaged frames give a `DataWarning`, and NaN in their rows. Ctrl-C raises
     `KeyboardInterrupt`, and `resume=True` goes on from there if there is an `output`.

@@ -9,7 +9,7 @@ from ringfold._errors import Error, warn
 
 @dataclass(frozen=True, kw_only=True)
 class ScanSummary:
-    """One scan. It is `waiting` or `unfinished` only in a dry run, and has an `error` if it failed."""
+    """It is `waiting` or `unfinished` only in a dry run, and has an `error` if it failed."""
 
     __module__ = "ringfold"
 
