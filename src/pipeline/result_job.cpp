@@ -126,8 +126,8 @@ void ResultJob::keep() {
   report_.state = ScanState::done;
 }
 
-bool ResultJob::has_ended() const {
-  return keeper_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+bool ResultJob::has_ended(std::chrono::milliseconds patience) const {
+  return keeper_.wait_for(patience) == std::future_status::ready;
 }
 
 ScanReport ResultJob::end() {

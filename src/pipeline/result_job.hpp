@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <future>
@@ -41,8 +42,8 @@ class ResultJob final : public Sink {
 
   /// Says that no more batches will arrive. One with stack statistics is not published before.
   void close(std::vector<PixelSums> stack_sums = {});
-  /// Whether `end` would return at once.
-  [[nodiscard]] bool has_ended() const;
+  /// Whether `end` would return at once, after waiting up to `patience` for that.
+  [[nodiscard]] bool has_ended(std::chrono::milliseconds patience = {}) const;
   /// Waits for the file, and throws what went wrong with it.
   ScanReport end();
 

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kMostOpenResults = 32;
 constexpr std::chrono::milliseconds kRetryInterval{250};
+constexpr std::chrono::milliseconds kLongestPublishing{500};
 
 class TaskRunner {
  public:
@@ -180,6 +181,11 @@ class TaskRunner {
       if (!job.has_ended() && (running_.size() <= most || (stopped_ && most > 0))) {
         ++running;
         continue;
+      }
+      // Nor do they if a worker has failed, which a drain would tell.
+      if (most > 0 && !job.has_ended(kLongestPublishing)) {
+        drain();
+        return;
       }
       ScanReport& report = results_.report.scans[running->number];
       if (attempt(running->number, [&] { report = job.end(); }))
