@@ -54,6 +54,7 @@ class PieceRunner {
         [&] { return std::pair(crew_.device().description(), crew_.device().warning()); });
   }
 
+  /// `should_stop` is told how many of the pieces' rows are finished.
   nb::dict run(const std::vector<nb::dict>& given, double patience_seconds,
                const std::string& command, const nb::callable& should_stop) {
     std::vector<WorkPiece> pieces;
@@ -64,12 +65,14 @@ class PieceRunner {
     JobObserver observer;
     observer.command = command;
     observer.on_warning = [&](const std::string& text) { warnings.push_back(text); };
+    std::size_t finished = 0;
+    observer.on_progress = [&](const Progress& progress) { finished = progress.finished; };
     bool stopped = false;
     observer.should_stop = [&, since_asked = Stopwatch()]() mutable {
       // It is called for every batch, and the GIL may be busy.
       constexpr double kIntervalSeconds = 0.5;
       if (since_asked.seconds() > kIntervalSeconds) {
-        call.call_back([&] { stopped = nb::cast<bool>(should_stop()); });
+        call.call_back([&] { stopped = nb::cast<bool>(should_stop(finished)); });
         since_asked.lap();
       }
       return stopped || call.should_stop();

@@ -45,7 +45,8 @@ nb::list list_options() {
   for (const Option& option : option_table()) {
     const char* kind = std::visit([]<class T>(T JobOptions::*) { return kKind<T>; }, option.member);
     rows.append(nb::make_tuple(std::string(option.name), kind, is_per_geometry(option.name),
-                               option.help, option.text_in(defaults)));
+                               option.help, option.text_in(defaults),
+                               std::string(option.value_name)));
   }
   return rows;
 }

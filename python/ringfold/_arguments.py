@@ -1,0 +1,82 @@
+"""argparse with the manners and the options of the native program."""
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ringfold import _core
+from ringfold._errors import UsageError
+
+NATIVE_OPTIONS = {row[0]: row[1:] for row in _core.list_options()}
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split()]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number") from None
+
+
+_VALUES_OF_KIND: dict[str, dict[str, Any]] = {
+    "integer": {"type": int},
+    "number": {"type": float},
+    "numbers": {"type": _numbers},
+    "text": {},
+    "texts": {"action": "append"},
+    "two integers": {"type": int, "nargs": 2},
+    "two numbers": {"type": float, "nargs": 2},
+}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        # argparse takes -1e3 and the slice -5: for options.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+    def read(self, words: Sequence[str] | None) -> argparse.Namespace:
+        """Joins an option's one or two numbers, for which argparse would take an input too."""
+        lists = {flag_of(name) for name, facts in NATIVE_OPTIONS.items() if facts[0] == "numbers"}
+        joined: list[str] = []
+        for word in sys.argv[1:] if words is None else words:
+            if (
+                len(joined) > 1
+                and joined[-2] in lists
+                and re.fullmatch(r"[-+]?\.?\d[\d.e+-]*", word)
+            ):
+                joined[-1] += f" {word}"
+            else:
+                joined.append(word)
+        return self.parse_intermixed_args(joined)
+
+
+class Once(argparse.Action):
+    """argparse would drop all but the last."""
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        if getattr(namespace, self.dest) is not None:
+            raise UsageError(f"{flag} is given twice")
+        setattr(namespace, self.dest, values)
+
+
+def add_native_option(group: Any, name: str, text: str | None = None) -> None:
+    """It is None if it is not given. `text` replaces its help."""
+    kind, per_geometry, own_text, default, value_name = NATIVE_OPTIONS[name]
+    if text is None:
+        text = (f"{own_text} (default: {default})" if default else own_text).replace("%", "%%")
+    how: dict[str, Any] = {"action": "store_true", "default": None}
+    if kind != "flag":
+        how = {"action": "append" if per_geometry else Once, **_VALUES_OF_KIND[kind]}
+        how["metavar"] = tuple(value_name.split()) if "nargs" in how else value_name
+    group.add_argument(*(["-o"] if name == "output" else []), flag_of(name), help=text, **how)
