@@ -49,6 +49,23 @@ install_build_tools() { install_packages "${build_packages[@]}"; }
 # With it, the build has ringfold-mpi.
 install_mpi() { install_packages libopenmpi-dev openmpi-bin; }
 
+# The tests start a SLURM of their own, so the packages' services must neither start nor be enabled.
+install_slurm() {
+  if in_conda_environment || ! command -v apt-get >/dev/null || command -v sbatch >/dev/null; then return; fi
+  local policy=/usr/sbin/policy-rc.d service services=(slurmctld slurmd)
+  [[ -e /usr/sbin/munged ]] || services+=(munge)
+  (
+    if [[ ! -e $policy ]]; then
+      trap 'as_root rm -f $policy' EXIT
+      printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null
+      as_root chmod +x $policy
+    fi
+    install_packages slurm-client "${services[@]}"
+  )
+  echo "Disabling their services, which the tests do not use: ${services[*]}"
+  for service in "${services[@]}"; do as_root update-rc.d "$service" disable; done
+}
+
 pip_install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 
 # The checkout as an editable package, and all that builds its module. CMake puts the module beside
@@ -61,10 +78,10 @@ install_python_package() {
   [[ -x .venv/bin/python ]] || python3 -m venv .venv
   requirements=$(.venv/bin/python -c 'import tomllib
 with open("pyproject.toml", "rb") as file: print(*tomllib.load(file)["build-system"]["requires"])')
-  echo "Installing into .venv: $requirements, and this checkout with NumPy and its plots extra"
+  echo "Installing into .venv: $requirements, and this checkout with NumPy and its extras (plots, cluster)"
   # shellcheck disable=SC2086
   pip_install $requirements
-  pip_install --no-build-isolation --editable '.[plots]' \
+  pip_install --no-build-isolation --editable '.[plots,cluster]' \
     --config-settings wheel.cmake=false --config-settings wheel.platlib=true --config-settings editable.mode=inplace
   echo "$stamp" >.venv/installed-package.txt
 }

@@ -1,10 +1,11 @@
 """Azimuthal integration of X-ray detector frames, with pyFAI's numbers.
 
 `integrate` folds files as the command line does, an `Integrator` folds arrays, `open` reads frames
-and `read_result` reads a stored result. `ringfold.compat` has pyFAI's own calls.
+and `read_result` reads a stored result. `ringfold.compat` has pyFAI's own calls, and
+`ringfold.cluster` shares a job between dask workers.
 """
 
-from ringfold import _core, compat
+from ringfold import _core, cluster, compat
 from ringfold._device_array import DeviceArray
 from ringfold._errors import DataWarning, Error, UsageError
 from ringfold._integrator import Integrator
@@ -29,6 +30,7 @@ __all__ = [
     "Stack",
     "Summary",
     "UsageError",
+    "cluster",
     "compat",
     "integrate",
     "integrate_scans",

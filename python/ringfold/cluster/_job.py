@@ -1,0 +1,94 @@
+"""A shared job from its survey to its report."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+
+from ringfold import _core
+from ringfold._errors import Error
+from ringfold.cluster._backlog import Backlog
+from ringfold.cluster._fleet import Fleet
+from ringfold.cluster._observer import Observer
+from ringfold.cluster._order import Facts, Order
+from ringfold.cluster._totals import Totals
+
+WORKER_TIMEOUT_SECONDS = 600.0
+_NOTICE_SECONDS = 5.0
+# The workers of a client that was killed take a moment to notice, and hold their locks until then.
+_LOCK_SECONDS = 30.0
+_LOCKED = "another job is writing it"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Facts
+    interruption: KeyboardInterrupt | None = None
+
+
+class SharedJob:
+    def __init__(self, order: Order, observer: Observer) -> None:
+        """Refuses what a single process would refuse."""
+        self._order = order
+        self._observer = observer
+        self._totals = Totals()
+        self._campaign = _core.Campaign(order.request())
+        self.facts = self._campaign.describe()
+        for warning in self.facts["warnings"]:
+            observer.warn(warning)
+
+    def run(
+        self, open_fleet: Callable[[], AbstractContextManager[Fleet]], worker_timeout_seconds: float
+    ) -> Outcome:
+        """The fleet is opened only if there is work for it."""
+        backlog = Backlog(self._campaign, self._survey())
+        if self.facts["dry_run"] or backlog.is_empty:
+            return Outcome(self._conclude(backlog))
+
+        from ringfold.cluster._dispatch import Dispatch, StrandedError
+
+        parts = self._order, self.facts, backlog, self._totals, self._observer
+        with open_fleet() as fleet, closing(Dispatch(fleet, *parts)) as dispatch:
+            try:
+                dispatch.run(worker_timeout_seconds)
+            except KeyboardInterrupt as interruption:
+                dispatch.stop()
+                backlog.interrupt()
+                return Outcome(self._conclude(backlog, interrupted=True), interruption)
+            except StrandedError as error:
+                backlog.give_up(f"left for --resume, because {error}")
+                if not self.facts["to_folder"] or self._conclude(backlog)["failed"]:
+                    raise Error(str(error)) from None
+            # The pieces of a scan that has failed may still be running.
+            dispatch.stop()
+            return Outcome(self._conclude(backlog))
+
+    def _conclude(self, backlog: Backlog, interrupted: bool = False) -> Facts:
+        report = {**self._totals.report(), "scans": backlog.scans, "interrupted": interrupted}
+        return self._campaign.conclude(report)
+
+    def _survey(self) -> list[Facts]:
+        patience_seconds = 0 if self.facts["dry_run"] else self._order.file_timeout_seconds
+        deadline = time.monotonic() + min(patience_seconds, _LOCK_SECONDS)
+        text = f"opening the scans, and waiting up to {patience_seconds:g} s for late files"
+        notice = threading.Timer(_NOTICE_SECONDS, self._observer.notify, [text])
+        if patience_seconds:
+            notice.start()
+        try:
+            numbers = range(self.facts["scans"])
+            return [self._survey_scan(number, patience_seconds, deadline) for number in numbers]
+        finally:
+            notice.cancel()
+
+    def _survey_scan(self, number: int, patience_seconds: float, lock_deadline: float) -> Facts:
+        while time.monotonic() < lock_deadline:
+            try:
+                scan = self._campaign.survey(number, patience_seconds)
+                if not scan["error"].endswith(_LOCKED):
+                    return scan
+            except Error as error:
+                if not str(error).endswith(_LOCKED):
+                    raise
+            time.sleep(0.25)
+        return self._campaign.survey(number, patience_seconds)

@@ -1,0 +1,50 @@
+"""How the work, the cores and the GPUs are divided."""
+
+from dataclasses import replace
+
+import pytest
+from ringfold.cluster._member import Member
+from ringfold.cluster._share import Share, Site, share_of
+from ringfold.cluster._sizes import count_pieces, task_rows
+
+NODE = Site("node", "", 1, "", frozenset(range(16)), threads=16, gpus=2, visible_gpus=None)
+
+
+def shares(sites, device="auto", threads=None):
+    members = [Member(str(number), "") for number in range(len(sites))]
+    for member, site in zip(members, sites, strict=True):
+        member.settle(site, members)
+    job = {"device": device, "threads": threads}
+    return [share_of(job, member.site, *member.ranks_among(members)) for member in members]
+
+
+def test_workers_on_one_host_divide_it():
+    assert shares([NODE] * 3, "cuda") == [
+        Share(6, "cuda:0"),
+        Share(5, "cuda:1"),
+        Share(5, "cuda:0"),
+    ]
+    assert shares([NODE] * 2) == [Share(8, "cuda:0", True), Share(8, "cuda:1", True)]
+    assert shares([NODE] * 2, "cuda:3,2,1", 4) == [Share(4, "cuda:3,1"), Share(4, "cuda:2")]
+
+
+@pytest.mark.parametrize(
+    "other", [replace(NODE, host="other"), replace(NODE, cpus=frozenset({20}), visible_gpus="2,3")]
+)
+def test_a_worker_fills_what_it_has_to_itself(other):
+    assert shares([NODE, other]) == [Share(16, "auto")] * 2
+
+
+def test_only_the_scans_that_would_make_a_tail_are_cut():
+    rows, scans = 25_000, 200
+    cuts = [count_pieces(rows, left * rows, scans * rows, 64, False) for left in (200, 100, 1)]
+    assert cuts == [1, 3, 3]
+    assert count_pieces(10**6, 10**6, 10**6, 4, False) == 32
+    assert count_pieces(10**6, 10**6, 10**6, 4, True) == 4
+    assert count_pieces(1500, 1500, 1500, 4, True) == 1
+    assert count_pieces(10**6, 10**6, 10**6, 1, False) == 1
+
+
+def test_tasks_are_long_at_first_and_even_at_the_end():
+    rows = [task_rows(left, 4, 14_000) for left in (10**7, 700_000, 70_000, 4000)]
+    assert rows == [420_000, 100_000, 14_000, 1000]
