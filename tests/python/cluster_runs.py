@@ -69,12 +69,12 @@ def has_ended(process):
 
 
 class LongJob:
-    """One scan of 400 slow frames."""
+    """One scan of slow frames."""
 
-    def __init__(self, job):
+    def __init__(self, job, frames=400):
         self.job = job
         scan = write_stack(job.folder / "scan.h5", counts(20, (300, 300)))
-        self.inputs = [scan] * 20
+        self.inputs = [scan] * (frames // 20)
         self.output = job.folder / "shared.h5"
         self.flags = [*self.inputs, "--percentile", 50, "--threads", 1]
         self.arguments = [*self.flags, "-o", self.output]

@@ -62,7 +62,8 @@ def test_a_folder_under_awkward_names(job, slurm):
 
 
 def test_jobs_cancelled_while_queued_and_while_running_are_replaced(job, slurm):
-    long = LongJob(job)
+    # It must outlast scancel's way through two daemons.
+    long = LongJob(job, frames=1200)
     arguments = [*long.arguments, *SLURM, "--workers", 1, "--directive=--hold"]
     with started(job, *arguments, **slurm.variables) as process:
 
