@@ -29,6 +29,14 @@ void transpose_rows(WordVector (&rows)[8]) {
   }
 }
 
+/// Writes the bytes of both in turns, to two vectors.
+[[gnu::always_inline]] inline void zip(ByteVector even, ByteVector odd, ByteVector* out) {
+  out[0] =
+      __builtin_shufflevector(even, odd, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  out[1] = __builtin_shufflevector(even, odd, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30,
+                                   15, 31);
+}
+
 /// Writes byte 0 of each of `Count` vectors, which lie `Stride` apart, then byte 1, and so on.
 template <std::size_t Count, std::size_t Stride>
 [[gnu::always_inline]] inline void interleave(const ByteVector* in, ByteVector* out) {
@@ -40,13 +48,47 @@ template <std::size_t Count, std::size_t Stride>
     interleave<Count / 2, 2 * Stride>(in, even);
     interleave<Count / 2, 2 * Stride>(in + Stride, odd);
 #pragma GCC unroll 32
-    for (std::size_t i = 0; i < Count / 2; ++i) {
-      out[2 * i] = __builtin_shufflevector(even[i], odd[i], 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5,
-                                           21, 6, 22, 7, 23);
-      out[2 * i + 1] = __builtin_shufflevector(even[i], odd[i], 8, 24, 9, 25, 10, 26, 11, 27, 12,
-                                               28, 13, 29, 14, 30, 15, 31);
+    for (std::size_t i = 0; i < Count / 2; ++i) zip(even[i], odd[i], out + 2 * i);
+  }
+}
+
+/// Undoes `interleave`. Zipping the two halves rotates the bits of each byte's index by one, and
+/// four rotations bring the number of its group from the top of the index to the bottom.
+template <std::size_t Count>
+[[gnu::always_inline]] inline void deinterleave(ByteVector (&bytes)[Count]) {
+  const auto zip_halves = [](const ByteVector* in, ByteVector* out) {
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Count / 2; ++i) zip(in[i], in[Count / 2 + i], out + 2 * i);
+  };
+  ByteVector other[Count];
+  for (int twice = 0; twice < 2; ++twice) {
+    zip_halves(bytes, other);
+    zip_halves(other, bytes);
+  }
+}
+
+/// Does as many columns as fill whole vectors, and returns that count.
+template <std::size_t ElementBytes>
+std::size_t shuffle_vectors(const std::uint8_t* elements, std::size_t plane_bytes,
+                            std::uint8_t* planes) {
+  std::size_t column = 0;
+  for (; column + kVectorBytes <= plane_bytes; column += kVectorBytes) {
+    ByteVector bytes[8 * ElementBytes];
+    std::memcpy(bytes, elements + 8 * column * ElementBytes, sizeof bytes);
+    deinterleave(bytes);
+    for (std::size_t byte = 0; byte < ElementBytes; ++byte) {
+      WordVector rows[8];
+      WordVector any{};
+      for (std::size_t i = 0; i < 8; ++i) {
+        std::memcpy(&rows[i], &bytes[i * ElementBytes + byte], kVectorBytes);
+        any |= rows[i];
+      }
+      if ((any[0] | any[1]) != 0) transpose_rows(rows);
+      for (std::size_t bit = 0; bit < 8; ++bit)
+        std::memcpy(planes + (8 * byte + bit) * plane_bytes + column, &rows[bit], kVectorBytes);
     }
   }
+  return column;
 }
 
 /// Does as many columns as fill whole vectors, and returns that count.
@@ -78,8 +120,13 @@ std::size_t unshuffle_vectors(const std::uint8_t* planes, std::size_t plane_byte
 
 void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes) {
   const std::size_t plane_bytes = elements.size() / element_bytes / 8;
+  std::size_t done = 0;
+  if (element_bytes == 1) done = shuffle_vectors<1>(elements.data(), plane_bytes, planes.data());
+  if (element_bytes == 2) done = shuffle_vectors<2>(elements.data(), plane_bytes, planes.data());
+  if (element_bytes == 4) done = shuffle_vectors<4>(elements.data(), plane_bytes, planes.data());
+  if (element_bytes == 8) done = shuffle_vectors<8>(elements.data(), plane_bytes, planes.data());
   for (std::size_t byte = 0; byte < element_bytes; ++byte) {
-    for (std::size_t column = 0; column < plane_bytes; ++column) {
+    for (std::size_t column = done; column < plane_bytes; ++column) {
       std::uint64_t rows = 0;
       for (std::size_t i = 0; i < 8; ++i) {
         rows |= std::uint64_t{elements[(8 * column + i) * element_bytes + byte]} << (8 * i);

@@ -119,7 +119,9 @@ Bytes encode_bitshuffle_lz4(ByteView elements, std::size_t element_bytes,
   const BlockLayout layout =
       make_block_layout(element_bytes, elements.size() / element_bytes, block_elements);
   const std::size_t block_bytes = layout.block_elements * element_bytes;
-  Bytes chunk(kChunkHeaderBytes);
+  // Its size is not known yet, and growing a fresh one for each frame costs copies and page faults.
+  thread_local Bytes chunk;
+  chunk.resize(kChunkHeaderBytes);
   store_big_endian<std::uint64_t>(elements.size(), chunk.data());
   store_big_endian(static_cast<std::uint32_t>(block_bytes), chunk.data() + 8);
 
@@ -138,7 +140,9 @@ Bytes encode_bitshuffle_lz4(ByteView elements, std::size_t element_bytes,
   }
   const ByteView leftover = elements.last(layout.leftover_bytes());
   chunk.insert(chunk.end(), leftover.begin(), leftover.end());
-  return chunk;
+  Bytes exact(chunk.size());
+  std::ranges::copy(chunk, exact.begin());
+  return exact;
 }
 
 }  // namespace ringfold

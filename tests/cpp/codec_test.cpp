@@ -73,7 +73,8 @@ TEST(WideLz4, AcceptsADamagedBlockOnlyAsLiblz4ReadsIt) {
 }
 
 TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
-  constexpr std::size_t kElements = 72;
+  // Two whole vectors of each plane, and a rest.
+  constexpr std::size_t kElements = 328;
   Random random(0);
   for (const std::size_t element_bytes : {1U, 2U, 3U, 4U, 8U, 10U}) {
     Bytes elements(kElements * element_bytes);
