@@ -34,10 +34,10 @@ std::string format_rate(double frames_per_second) {
                                   : fmt::format("{:.3g}", frames_per_second);
 }
 
-std::string describe_losses(const ScanReport& scan) {
-  std::string text = fmt::format(
-      "{} of {} could not be read ({} missing, {} damaged); their rows hold NaN",
-      scan.missing + scan.damaged, count_of(scan.frames, "frame"), scan.missing, scan.damaged);
+std::string describe_losses(const ScanReport& scan, std::string_view in_their_place) {
+  std::string text = fmt::format("{} of {} could not be read ({} missing, {} damaged); {}",
+                                 scan.missing + scan.damaged, count_of(scan.frames, "frame"),
+                                 scan.missing, scan.damaged, in_their_place);
   for (const std::string& fault : scan.faults) text += "\n  " + fault;
   return text;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "ringfold/integrate.hpp"
 
@@ -12,7 +13,8 @@ namespace ringfold {
 std::string format_rate(double frames_per_second);
 
 /// How many frames were lost, and then the faults, a line each.
-std::string describe_losses(const ScanReport& scan);
+std::string describe_losses(const ScanReport& scan,
+                            std::string_view in_their_place = "their rows hold NaN");
 
 /// The lost frames and the failed scans, without a last newline. Empty if there are none.
 std::string describe_problems(const JobReport& report);

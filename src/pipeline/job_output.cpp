@@ -9,12 +9,12 @@
 
 namespace ringfold {
 
-void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
-                    const Links& links) {
+void protect_files(const Links& read, const std::vector<std::string>& outputs,
+                   const std::optional<std::string>& report) {
   std::vector<std::string> written;
   for (const std::string& output : outputs)
     std::ranges::copy(OutputFile::names(output), std::back_inserter(written));
-  if (const auto& report = settings.options.report) {
+  if (report) {
     const auto normal = [](const std::string& path) {
       return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
     };
@@ -30,12 +30,17 @@ void protect_inputs(const Settings& settings, const std::vector<std::string>& ou
   }
   if (existing.empty()) return;
 
-  const auto protect = [&](const std::string& path) {
-    const auto identity = identify(path);
+  for (const auto& file : read.files) {
+    const auto identity = identify(file.first);
     if (identity && existing.contains(*identity))
       fail("{}: is an input of this job, and cannot be its output", existing.at(*identity));
-  };
-  for (const auto& file : links.files) protect(file.first);
+  }
+}
+
+void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
+                    const Links& links) {
+  Links read = links;
+  const auto protect = [&](const std::string& path) { read.add(path, false); };
   for (const ModuleSettings& module : settings.modules) {
     protect(module.files.poni.value_or(""));
     std::ranges::for_each(module.poni.linked_files, protect);
@@ -43,6 +48,7 @@ void protect_inputs(const Settings& settings, const std::vector<std::string>& ou
   for (const OutputSettings& output : settings.outputs) protect(output.options.edges.value_or(""));
   protect(settings.options.config.value_or(""));
   protect(settings.options.job.value_or(""));
+  protect_files(read, outputs, settings.options.report);
 }
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,

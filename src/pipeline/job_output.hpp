@@ -12,6 +12,10 @@
 namespace ringfold {
 
 /// Refuses a job that would write to one of the files that it reads, under whatever name.
+void protect_files(const Links& read, const std::vector<std::string>& outputs,
+                   const std::optional<std::string>& report);
+
+/// The same, for `links` and the files that the settings name.
 void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
                     const Links& links);
 
