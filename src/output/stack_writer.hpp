@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/pixel_type.hpp"
@@ -11,15 +13,35 @@
 
 namespace ringfold {
 
+/// The bytes of a pixel that was not measured: NaN, or the integer that is farthest from zero.
+Bytes unmeasured_pixel(PixelType type);
+
+/// A frame that is never written has no chunk, and reads as unmeasured pixels.
 class StackWriter {
  public:
-  StackWriter(const std::string& path, std::size_t frames, Shape shape, PixelType type);
+  using Record = std::vector<std::pair<const char*, hdf5::Value>>;
+
+  /// Frames run over the axes of `scan_shape`, the last one fastest.
+  StackWriter(const std::string& path, std::vector<std::size_t> scan_shape, Shape shape,
+              PixelType type);
 
   void write_chunk(std::size_t frame, ByteView chunk);
   void copy_chunk(std::size_t from_frame, std::size_t to_frame);
+
+  /// Non-zero excludes a pixel.
+  void write_pixel_mask(ByteView mask);
+  /// A FrameStatus for each frame.
+  void write_frame_status(ByteView status);
+  /// As an NXprocess group of the entry.
+  void write_process(const char* name, const Record& record);
+
   void close();
 
  private:
+  [[nodiscard]] std::vector<hsize_t> origin_of(std::size_t frame) const;
+
+  std::vector<std::size_t> scan_shape_;
+  Shape shape_;
   hdf5::Node file_;
   hdf5::Handle dataset_;
   Bytes copied_;

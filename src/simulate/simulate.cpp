@@ -106,7 +106,7 @@ SimulatedFiles simulate(const Simulation& simulation) {
       fail("{}: exists already; --overwrite replaces it", path);
   }
   output.create_partial(simulation.overwrite, [&](const std::string& path) {
-    StackWriter writer(path, simulation.frames, shape, workload.type);
+    StackWriter writer(path, {simulation.frames}, shape, workload.type);
     write_frames(writer, simulation.frames,
                  std::min({simulation.frames, source.distinct_frames,
                            simulation.distinct_frames.value_or(simulation.frames)}),

@@ -20,7 +20,7 @@ constexpr std::size_t kBins = 5;
 class JobTest : public testing::Test {
  protected:
   JobTest() {
-    StackWriter writer(folder_ / "scan.h5", kFrames, kShape, PixelType::uint16);
+    StackWriter writer(folder_ / "scan.h5", {kFrames}, kShape, PixelType::uint16);
     for (std::uint16_t i = 0; i < kFrames; ++i) {
       writer.write_chunk(i, encode_bitshuffle_lz4(view_bytes(std::vector(kShape.pixels(), i)), 2));
     }
