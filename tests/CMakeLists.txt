@@ -7,14 +7,14 @@ add_library(ringfold_engine_tests OBJECT
 target_link_libraries(ringfold_engine_tests PUBLIC ringfold_engine GTest::gmock PkgConfig::lz4)
 
 add_executable(ringfold_tests
-  cpp/codec_test.cpp cpp/engines_on_this_machine.cpp cpp/geometry_test.cpp cpp/machine_test.cpp
-  cpp/pipeline_test.cpp cpp/pixel_rule_test.cpp cpp/plan_test.cpp)
+  cpp/codec_test.cpp cpp/cuda_encoder_test.cpp cpp/engines_on_this_machine.cpp cpp/geometry_test.cpp
+  cpp/machine_test.cpp cpp/pipeline_test.cpp cpp/pixel_rule_test.cpp cpp/plan_test.cpp)
 target_link_libraries(ringfold_tests PRIVATE ringfold_engine_tests ringfold_experiment GTest::gtest_main)
 
 # The CUDA sources, compiled as C++ against an emulator, so that they are tested, sanitized and
 # linted where there is no GPU.
 add_executable(ringfold_emulated_cuda_tests
-  cpp/cuda_emulator/emulator.cpp cpp/engines_emulated.cpp ${RINGFOLD_CUDA_SOURCES})
+  cpp/cuda_emulator/emulator.cpp cpp/cuda_encoder_test.cpp cpp/engines_emulated.cpp ${RINGFOLD_CUDA_SOURCES})
 set_source_files_properties(${RINGFOLD_CUDA_SOURCES} PROPERTIES
   LANGUAGE CXX COMPILE_OPTIONS "-xc++;-Wno-unknown-pragmas;-fno-strict-aliasing")
 target_include_directories(ringfold_emulated_cuda_tests BEFORE PRIVATE cpp/cuda_emulator)

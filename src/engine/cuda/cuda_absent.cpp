@@ -1,5 +1,6 @@
 // Takes the place of the CUDA backend in a build without nvcc.
 #include "engine/cuda/cuda_backend.hpp"
+#include "engine/cuda/cuda_encoder.hpp"
 #include "ringfold/error.hpp"
 
 namespace ringfold::cuda {
@@ -15,6 +16,10 @@ std::unique_ptr<gpu::Backend> open_backend(int /*device*/) {
 }
 
 gpu::ArrayDevice& array_device(int /*device*/) { throw Error(survey_devices().obstacle); }
+
+std::unique_ptr<ChunkEncoder> make_encoder(int /*device*/, const EncoderLayout& /*layout*/) {
+  throw Error(survey_devices().obstacle);
+}
 
 int device_holding(const void* /*memory*/) { throw Error(survey_devices().obstacle); }
 

@@ -47,6 +47,8 @@ void run_grid(dim3 grid, unsigned threads, const std::function<void()>& kernel);
 void barrier(unsigned width);
 /// Offers `bits` to the warp, and returns what the thread `partner` of the block offered.
 std::uint64_t exchange(std::uint64_t bits, unsigned partner);
+/// A bit for each thread of the warp, set if it voted yes.
+unsigned ballot(bool vote);
 
 }  // namespace cuda_emulator
 
@@ -61,6 +63,14 @@ T __shfl_xor_sync(unsigned /*mask*/, T value, int lanes) {
   std::memcpy(&value, &bits, sizeof value);
   return value;
 }
+
+inline unsigned __shfl_sync(unsigned /*mask*/, unsigned value, int lane) {
+  const unsigned partner = threadIdx.x / 32 * 32 + static_cast<unsigned>(lane) % 32;
+  return static_cast<unsigned>(cuda_emulator::exchange(value, partner));
+}
+
+inline unsigned __ballot_sync(unsigned /*mask*/, bool vote) { return cuda_emulator::ballot(vote); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
 template <class T>
 T __ldg(const T* place) {

@@ -109,6 +109,16 @@ std::uint64_t exchange(std::uint64_t bits, unsigned partner) {
   return block().fibers[partner].offered.at(turn);
 }
 
+unsigned ballot(bool vote) {
+  const unsigned turn = block().fibers[threadIdx.x].shuffles % 2;
+  exchange(vote ? 1 : 0, threadIdx.x);
+  const Fiber* warp = &block().fibers[threadIdx.x - threadIdx.x % 32];
+  unsigned votes = 0;
+  for (unsigned lane = 0; lane < 32; ++lane)
+    votes |= static_cast<unsigned>(warp[lane].offered.at(turn)) << lane;
+  return votes;
+}
+
 }  // namespace cuda_emulator
 
 const char* cudaGetErrorString(cudaError_t /*status*/) { return "an emulated error"; }
