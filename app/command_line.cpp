@@ -44,6 +44,28 @@ CLI::App* add_export(CLI::App& app, ExportCommand& command) {
   return parser;
 }
 
+CLI::App* add_compress(CLI::App& app, CompressCommand& command) {
+  CLI::App* parser = app.add_subcommand("compress", "Repack frames as bitshuffle-LZ4 HDF5");
+  CompressOptions& options = command.options;
+  parser->add_option("INPUT", options.inputs, "file, file::/dataset, a glob or a folder")
+      ->type_name("")
+      ->required();
+  add_value<std::string>(*parser, "--output", "FILE", options.output, "The HDF5 file to write")
+      ->required();
+  add_value<std::string>(*parser, "--frames", "START:STOP:STEP", options.frames,
+                         "Select frames, as a Python slice does");
+  add_value<std::size_t>(*parser, "--channel", "K", options.channel,
+                         "The threshold channel, from 0");
+  add_value<std::string>(*parser, "--device", "D", options.device,
+                         "auto, cpu, cuda or cuda:NUMBER (default: auto)");
+  add_value<int>(*parser, "--threads", "N", options.threads, "Worker threads (default: all)");
+  add_value<std::string>(*parser, "--report", "FILE", options.report,
+                         "Write counts, sizes, the rate and stage times as JSON");
+  parser->add_flag("--overwrite", options.overwrite, "Replace an existing output");
+  parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
+  return parser;
+}
+
 CLI::App* add_inspect(CLI::App& app, InspectCommand& command) {
   CLI::App* parser = app.add_subcommand("inspect", "Describe an input, and how it will be read");
   parser->add_option("INPUT", command.input, "file, file::/dataset or a glob")
@@ -89,6 +111,7 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   IntegrateCommand integrate;
   GeometryFiles geometry_files;
   ExportCommand export_command;
+  CompressCommand compress_command;
   InspectCommand inspect;
   DevicesCommand devices;
   Simulation simulation;
@@ -98,6 +121,7 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   add_job_options(*integrate_parser, integrate, geometry_files);
   const CLI::App* merge_parser = add_merge(app, merge);
   const CLI::App* export_parser = add_export(app, export_command);
+  const CLI::App* compress_parser = add_compress(app, compress_command);
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
@@ -114,10 +138,13 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   }
   if (merge_parser->parsed()) return run(merge);
   if (export_parser->parsed()) return run(export_command);
+  if (compress_parser->parsed())
+    return run(compress_command, "ringfold " + shell_command(arguments));
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);
-  throw UsageError("a command is required: integrate, merge, export, inspect, devices or simulate");
+  throw UsageError(
+      "a command is required: integrate, merge, export, compress, inspect, devices or simulate");
 }
 
 }  // namespace ringfold::app

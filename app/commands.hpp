@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compress/compress.hpp"
 #include "export/export.hpp"
 #include "ringfold/options.hpp"
 #include "simulate/simulate.hpp"
@@ -36,6 +37,11 @@ struct ExportCommand {
   bool quiet = false;
 };
 
+struct CompressCommand {
+  CompressOptions options;
+  bool quiet = false;
+};
+
 struct InspectCommand {
   std::string input;
   std::optional<std::size_t> channel;
@@ -48,6 +54,7 @@ struct DevicesCommand {
 
 // Each returns the exit code. `command_line` is recorded in the result.
 int run(const IntegrateCommand& command, const std::string& command_line);
+int run(const CompressCommand& command, const std::string& command_line);
 int run(const MergeCommand& command);
 int run(const ExportCommand& command);
 int run(const InspectCommand& command);

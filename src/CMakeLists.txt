@@ -47,5 +47,6 @@ ringfold_layer(pipeline
 ringfold_layer(export USES ringfold_pipeline)
 ringfold_layer(arrays USES ringfold_pipeline)
 ringfold_layer(experiment USES ringfold_pipeline)
+ringfold_layer(compress USES ringfold_pipeline PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(ringfold::ringfold ALIAS ringfold_experiment)

@@ -1,0 +1,59 @@
+#include "compress/encoder_choice.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "compress/tuning.hpp"
+#include "engine/cuda/cuda_backend.hpp"
+#include "engine/cuda/cuda_encoder.hpp"
+
+namespace ringfold {
+
+DeviceRequest parse_encoder_request(const std::string& device) {
+  constexpr std::string_view kNumbered = "cuda:";
+  const bool numbered = device.starts_with(kNumbered) &&
+                        parse_number<int>(device.substr(kNumbered.size())).value_or(-1) >= 0;
+  if (!numbered && device != "auto" && device != "cpu" && device != "cuda") {
+    fail<UsageError>("--device '{}' cannot compress; choose from auto, cpu, cuda, cuda:NUMBER",
+                     device);
+  }
+  return parse_device_request(device, "auto");
+}
+
+bool gpu_encodes_faster(std::size_t pixel_bytes, std::size_t workers) {
+  return workers <= compress_tuning::kMostWorkersHelpedByGpu &&
+         pixel_bytes / workers >= compress_tuning::kLeastGpuBytesPerWorker;
+}
+
+Encoders open_encoders(const DeviceRequest& request, const EncoderLayout& layout,
+                       std::size_t frames, std::size_t workers) {
+  const auto make_all = [&](std::string device, const auto& make) {
+    Encoders encoders{std::vector<std::unique_ptr<ChunkEncoder>>(workers), std::move(device)};
+    std::ranges::generate(encoders.each, make);
+    return encoders;
+  };
+  const bool named = request.kind == DeviceRequest::Kind::cuda;
+  const bool chosen = request.kind == DeviceRequest::Kind::automatic &&
+                      gpu_encodes_faster(frames * layout.frame_bytes(), workers) &&
+                      !cuda::survey_devices().devices.empty();
+  std::optional<std::string> warning;
+  if (named || chosen) {
+    const int number = request.cuda_devices.front();
+    const std::string gpu = describe_gpu(number);
+    try {
+      // That shows whether this build has kernels for it.
+      cuda::open_backend(number);
+      return make_all(gpu, [&] { return cuda::make_encoder(number, layout); });
+    } catch (const Error& error) {
+      if (named) fail("{} cannot be used: {}", gpu, error.what());
+      warning = fmt::format("{} cannot be used, so the CPU is: {}", gpu, error.what());
+    }
+  }
+  Encoders encoders = make_all("cpu", [&] { return make_cpu_encoder(layout); });
+  encoders.warning = std::move(warning);
+  return encoders;
+}
+
+}  // namespace ringfold
