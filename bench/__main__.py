@@ -10,13 +10,22 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import corrections, folders, latency, layouts, python_package
+from bench import compression, corrections, folders, latency, layouts, python_package
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["rates", "corrections", "layouts", "python", "folders", "million", "latency"]
+PARTS = [
+    "rates",
+    "corrections",
+    "layouts",
+    "python",
+    "folders",
+    "million",
+    "latency",
+    "compression",
+]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -120,6 +129,14 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                     record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
                 if name == "cake":
                     record("Plain write", bench.plain_write())
+            if name == workload.stack and "compression" in arguments.parts:
+                cpu_sets = [cpus[:count] for count in core_counts]
+                record(
+                    "Compression",
+                    *compression.compare_encoders(
+                        ringfold, stack, engines, cpu_sets, arguments.repeats
+                    ),
+                )
             if name == "powder" and "corrections" in arguments.parts:
                 for device in engines:
                     used = cpus if device == "cuda" else cpus[:1]
