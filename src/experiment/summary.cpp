@@ -111,7 +111,7 @@ std::string closing_line(const JobReport& report) {
     scans = " of " + count_of(count_scans(report, ScanState::done), "scan");
     if (earlier > 0) scans += fmt::format(" ({} done earlier)", earlier);
   }
-  const std::string frames = count_of(report.integrated, "frame") + scans;
+  std::string frames = count_of(report.integrated, "frame") + scans;
   if (report.limit.empty()) return frames;
   return fmt::format(
       "{} in {:.2f} s after {:.2f} s of set-up: {} frames/s on {} with {}, limited by {}", frames,
