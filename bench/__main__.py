@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import compression, corrections, folders, latency, layouts, python_package
+from bench import cluster, compression, corrections, folders, latency, layouts, python_package
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
@@ -23,6 +23,7 @@ PARTS = [
     "python",
     "folders",
     "million",
+    "cluster",
     "latency",
     "compression",
 ]
@@ -151,6 +152,13 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
             if name == "liquid" and "folders" in arguments.parts:
                 for device in engines:
                     record("Short files", folders.short_files(ringfold, stack, device, cpus))
+            if name == "liquid" and "cluster" in arguments.parts:
+                for device in engines:
+                    workers = [1] if device == "cuda" else sorted({1, min(len(cpus), 4)})
+                    rows = cluster.against_one_process(
+                        ringfold, stack, device, cpus, workers, arguments.repeats
+                    )
+                    record("dask", *rows)
             if name == "liquid" and "million" in arguments.parts and has_gpu:
                 record("A million frames", folders.million(ringfold, stack, cpus))
             if name == "liquid" and "latency" in arguments.parts:

@@ -25,7 +25,7 @@ def test_wrong_paths(job, stack):
         job.folder / "absent.h5": "absent.h5: cannot open: No such file",
         job.folder / "notes.h5": "notes.h5: is not an HDF5",
         job.folder / "pipe": "pipe: is not a regular file",
-        job.folder: "is a folder",
+        job.folder: "notes.h5: is not an HDF5",
         job.folder / "x*.h5": "x*.h5: no file matches",
         f"{stack}::/entry/other/data": "scan.h5: has no /entry/other",
         f"{stack}::/entry": "scan.h5::/entry: is a group",
@@ -38,7 +38,7 @@ def test_wrong_paths(job, stack):
     assert "absent.poni: cannot open" in job.refusal(stack, "--poni", job.folder / "absent.poni")
     assert "scan.h5: is binary data, not a PONI file" in job.refusal(stack, "--poni", stack)
     assert "no/out.h5: cannot write in" in job.refusal(stack, "-o", job.folder / "no/out.h5")
-    assert "is a folder" in job.refusal(stack, "-o", job.folder)
+    assert "is an input of this job" in job.refusal(stack, "-o", job.folder)
     assert "no/r.json: cannot write" in job.refusal(stack, "--report", job.folder / "no/r.json")
 
 
