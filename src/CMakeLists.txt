@@ -14,7 +14,7 @@ ringfold_layer(base USES fmt::fmt Threads::Threads)
 target_include_directories(ringfold_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
 
-ringfold_layer(machine USES ringfold_base PRIVATE PkgConfig::hwloc)
+ringfold_layer(machine USES ringfold_base PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
 ringfold_layer(codec USES ringfold_base PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate)
 ringfold_layer(hdf5 USES ringfold_codec HDF5::HDF5)
 ringfold_layer(geometry USES ringfold_base PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
