@@ -81,7 +81,7 @@ class Program {
   }
 
   int conclude() {
-    const JobReport report = campaign_->conclude(outcome_.report);
+    const JobReport report = campaign_->conclude(outcome_.report, outcome_.energy);
     if (!outcome_.route.empty() && !command_.quiet)
       app::print_line("The stack's sums were reduced by " + outcome_.route);
     return app::print_outcome(report, campaign_->list().settings().options.dry_run, command_.quiet);

@@ -10,6 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanReport, input, output, state, error, fram
                                    damaged, faults)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobReport, scans, interrupted, integrated, device, threads,
                                    setup_seconds, seconds, stage_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnergyReading, of_gpu, counter, seconds, joules, note)
 
 inline void to_json(mpi::Message& message, const WorkPiece& piece) {
   message = {{"name", piece.name},

@@ -29,6 +29,7 @@ class SharedJob {
         observer_(observer),
         crew_(settings) {
     outcome_.report.scans = schedule.scans;
+    if (settings.options.report) crew_.watch_energy();
     // Before any work: a rank without its device ends the job at once.
     crew_.warn(observer, crew_.device().warning());
   }
@@ -41,6 +42,7 @@ class SharedJob {
     }
     JobReport& report = outcome_.report;
     report.seconds = watch_.seconds() - report.setup_seconds;
+    gather_energy();
     std::vector<std::string> devices;
     for (const auto& [device, ranks] : devices_)
       devices.push_back(fmt::format("{} x {}", ranks.size(), device));
@@ -132,6 +134,16 @@ class SharedJob {
     report.setup_seconds = std::max(report.setup_seconds, own.setup_seconds);
     for (const auto& [stage, seconds] : own.stage_seconds) report.stage_seconds[stage] += seconds;
     if (own.threads > 0 && devices_[own.device].insert(rank).second) report.threads += own.threads;
+  }
+
+  /// Ranks on one host read the same counters, which the host's name tells from the others'.
+  void gather_energy() {
+    std::vector<EnergyReading> own = crew_.end_energy();
+    for (EnergyReading& reading : own) reading.counter += " on " + ranks_.host();
+    for (const Message& readings : ranks_.exchange(own)) {
+      for (const Message& reading : readings)
+        outcome_.energy.push_back(reading.get<EnergyReading>());
+    }
   }
 
   ScanReport merge(std::size_t scan, std::span<const PixelSums> sums) {

@@ -27,6 +27,8 @@ struct SharedOutcome {
   JobReport report;
   /// How the stack's sums were reduced, if there are any.
   std::string route;
+  /// From every rank.
+  std::vector<EnergyReading> energy;
 };
 
 /// By all ranks. Throws on a rank that fails, and the caller must then end the others. If the

@@ -139,9 +139,11 @@ std::vector<WorkPiece> Campaign::cut(std::size_t number, std::size_t count, bool
   return pieces;
 }
 
-JobReport Campaign::conclude(JobReport report) const {
+JobReport Campaign::conclude(JobReport report, std::vector<EnergyReading> energy) const {
   list_.label(scans_, report);
-  return settings_.options.dry_run ? report : ringfold::conclude(list_, {std::move(report), {}});
+  return settings_.options.dry_run
+             ? report
+             : ringfold::conclude(list_, {std::move(report), {}, std::move(energy)});
 }
 
 TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<WorkPiece>& pieces,

@@ -50,7 +50,7 @@ class Campaign {
   std::vector<WorkPiece> cut(std::size_t number, std::size_t count, bool exact = false);
 
   /// As a single process ends its job. `report` has each of `scans`.
-  [[nodiscard]] JobReport conclude(JobReport report) const;
+  [[nodiscard]] JobReport conclude(JobReport report, std::vector<EnergyReading> energy = {}) const;
 
  private:
   Settings settings_;

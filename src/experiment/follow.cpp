@@ -63,10 +63,14 @@ class Follower {
         crew_(list.settings()) {}
 
   TaskResults run() {
-    if (options_.report) check_report_path(*options_.report, options_.overwrite);
+    if (options_.report) {
+      check_report_path(*options_.report, options_.overwrite);
+      crew_.watch_energy();
+    }
     crew_.warn(observer_, crew_.device().warning());
     if (!list_.to_folder() && !options_.overwrite && !options_.resume)
       OutputFile(list_.main_output()).check_absent();
+    crew_.begin_energy();
     for (bool idle = false; !idle && keep_going(); std::this_thread::sleep_for(kPollInterval)) {
       // Decided before the round, so that the last round sees all that came within the time.
       idle = quiet_.seconds() > idle_seconds_;
@@ -270,6 +274,7 @@ class Follower {
     }
     list_.label(scans, report);
     crew_.fill_in(report);
+    results.energy = crew_.end_energy();
     for (const auto& [stage, seconds] : stage_seconds_) report.stage_seconds[stage] += seconds;
     if (!report.stage_seconds.empty())
       report.limit = std::ranges::max_element(report.stage_seconds, {}, [](const auto& stage) {

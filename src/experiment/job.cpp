@@ -41,7 +41,7 @@ JobReport conclude(const ScanList& list, TaskResults results) {
     }
   }
   if (const auto& path = list.settings().options.report)
-    write_text_file(*path, report_as_json(report));
+    write_text_file(*path, report_as_json(report, results.energy));
   return std::move(report);
 }
 
@@ -51,6 +51,7 @@ JobReport run_job(ScanList& list, const JobObserver& observer) {
   if (settings.options.follow) return conclude(list, follow(list, observer));
   std::optional<Crew> crew;
   if (!settings.options.dry_run) crew.emplace(settings);
+  if (crew && settings.options.report) crew->watch_energy();
   std::vector<ListedScan> scans;
   try {
     const InterruptionScope scope(observer.should_stop);
@@ -71,6 +72,7 @@ JobReport run_job(ScanList& list, const JobObserver& observer) {
   for (const ListedScan& scan : scans) tasks.rows.push_back(scan.rows);
   const double search_seconds = watch.seconds();
   TaskResults results = run_tasks(*crew, tasks, observer);
+  results.energy = crew->end_energy();
   results.report.setup_seconds += search_seconds;
   list.label(scans, results.report);
   return conclude(list, std::move(results));

@@ -64,6 +64,19 @@ std::size_t Crew::batch_frames() const {
   return frames;
 }
 
+void Crew::watch_energy(const EnergySources& sources) {
+  // After the GPU has opened, so that NVML does not compete with that for the driver.
+  meter_.emplace([device = device_] { return device.get().pci_addresses(); }, sources);
+}
+
+void Crew::begin_energy() {
+  if (meter_) meter_->begin();
+}
+
+std::vector<EnergyReading> Crew::end_energy() {
+  return meter_ ? meter_->end() : std::vector<EnergyReading>();
+}
+
 std::vector<PixelSums> Crew::take_stack_sums() {
   std::vector<PixelSums> sums;
   for (const auto& engine : engines_) {

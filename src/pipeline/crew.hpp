@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "machine/energy_meter.hpp"
 #include "pipeline/device.hpp"
 #include "pipeline/row_source.hpp"
 #include "pipeline/worker_pool.hpp"
@@ -32,6 +33,8 @@ class Crew {
 
   /// Throws if it cannot be used.
   [[nodiscard]] const Device& device() const { return device_.get(); }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] std::size_t threads() const { return threads_; }
   [[nodiscard]] CalibrationCache& calibrations() { return calibrations_; }
 
   [[nodiscard]] bool has_plans_for(const RowSource& source) const;
@@ -45,6 +48,12 @@ class Crew {
   [[nodiscard]] std::size_t batch_frames() const;
   /// That of the present plans.
   [[nodiscard]] Shape frame_shape() const { return plans_ ? plans_->reduction.shape() : Shape{}; }
+
+  /// Opens the energy counters on another thread. Without this, the next two do nothing.
+  void watch_energy(const EnergySources& sources = {});
+  /// Only the first call counts.
+  void begin_energy();
+  [[nodiscard]] std::vector<EnergyReading> end_energy();
 
   // After a drain:
 
@@ -63,6 +72,7 @@ class Crew {
   Topology topology_;
   std::size_t threads_;
   std::shared_future<Device> device_;
+  std::optional<EnergyMeter> meter_;
   CalibrationCache calibrations_;
   std::optional<Plans> plans_;
   std::vector<std::unique_ptr<Engine>> engines_;

@@ -73,12 +73,19 @@ void Device::open_gpus(const DeviceRequest& request) {
   flags_ = "--device cuda";
 }
 
+std::vector<std::unique_ptr<gpu::Backend>> Device::open_backends() const {
+  std::vector<std::unique_ptr<gpu::Backend>> backends;
+  backends.reserve(gpus_.size());
+  for (const int number : gpus_) backends.push_back(cuda::open_backend(number));
+  return backends;
+}
+
 std::vector<std::unique_ptr<Engine>> Device::make_engines(const Reduction& reduction,
                                                           std::size_t threads) const {
   std::vector<std::unique_ptr<Engine>> engines;
   if (gpus_.empty()) engines.push_back(make_cpu_engine(reduction, *kernels_, threads));
-  for (const int number : gpus_)
-    engines.push_back(make_gpu_engine(reduction, cuda::open_backend(number), threads));
+  for (auto& backend : open_backends())
+    engines.push_back(make_gpu_engine(reduction, std::move(backend), threads));
   return engines;
 }
 

@@ -10,6 +10,7 @@
 
 #include "engine/cpu/kernels.hpp"
 #include "engine/engine.hpp"
+#include "engine/gpu/backend.hpp"
 #include "pipeline/worker_pool.hpp"
 
 namespace ringfold {
@@ -42,6 +43,12 @@ class Device {
 
   /// Empty for the CPU.
   [[nodiscard]] const std::vector<int>& gpus() const { return gpus_; }
+
+  /// One for each GPU, and empty where it is not known.
+  [[nodiscard]] const std::vector<std::string>& pci_addresses() const { return pci_addresses_; }
+
+  /// One for each GPU, with nothing loaded.
+  [[nodiscard]] std::vector<std::unique_ptr<gpu::Backend>> open_backends() const;
 
   /// One for the CPU, or one for each GPU.
   [[nodiscard]] std::vector<std::unique_ptr<Engine>> make_engines(const Reduction& reduction,

@@ -10,12 +10,11 @@
 #include "base/fail.hpp"
 #include "base/file.hpp"
 #include "base/limits.hpp"
+#include "pipeline/energy_json.hpp"
 #include "ringfold/version.hpp"
 
 namespace ringfold {
 namespace {
-
-constexpr const char* kFormatKey = "ringfold_report";
 
 /// getrusage would also count what the parent process held when it forked this one.
 std::size_t peak_memory_bytes() {
@@ -29,7 +28,7 @@ std::size_t peak_memory_bytes() {
 
 }  // namespace
 
-void check_report_path(const std::string& path, bool overwrite) {
+void check_report_path(const std::string& path, bool overwrite, std::string_view key) {
   const bool exists = identify(path).has_value();
   const std::string writable =
       exists ? path : std::filesystem::absolute(path).parent_path().string();
@@ -38,7 +37,7 @@ void check_report_path(const std::string& path, bool overwrite) {
   const std::uint64_t size = File::open_input(path).size_bytes();
   if (overwrite || size == 0) return;
   if (size > limits::kTextFileBytes ||
-      read_text_file(path, "a report").find(kFormatKey) == std::string::npos) {
+      read_text_file(path, "a report").find(key) == std::string::npos) {
     fail("{}: exists already and is not a report; --overwrite replaces it", path);
   }
 }
@@ -47,9 +46,12 @@ std::string_view name_of(ScanState state) {
   return kScanStateNames.at(static_cast<std::size_t>(state));
 }
 
-std::string report_as_json(const JobReport& report) {
+std::string report_as_json(const JobReport& report, std::span<const EnergyReading> energy) {
+  const auto energy_of = [&](bool gpus) {
+    return energy_as_json(add_up_energy(energy, gpus, report.integrated, report.seconds));
+  };
   nlohmann::ordered_json json{
-      {kFormatKey, 1},
+      {kReportKey, 1},
       {"version", version()},
       {"frames", report.frames},
       {"done", report.done},
@@ -66,6 +68,7 @@ std::string report_as_json(const JobReport& report) {
       {"stage_seconds", report.stage_seconds},
       {"limit", report.limit},
       {"peak_memory_bytes", peak_memory_bytes()},
+      {"energy", {{"cpu", energy_of(false)}, {"gpu", energy_of(true)}}},
   };
   for (const ScanReport& scan : report.scans) {
     json["scans"].push_back({{"input", scan.input},

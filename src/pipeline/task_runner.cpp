@@ -151,6 +151,7 @@ class TaskRunner {
     }
     total_rows_ += source.rows();
     if (!std::exchange(begun_, true)) results_.report.setup_seconds = watch_.lap();
+    crew_.begin_energy();
     feed(job, pool, comes_last);
     if (takes_sums || job.has_failed()) {
       pool.drain([&] { return keep_going(); });

@@ -32,6 +32,8 @@ struct TaskResults {
   JobReport report;
   /// Null for a task that did not fail.
   std::vector<std::exception_ptr> failures;
+  /// For the report file. It is for the crew's owner to fill in.
+  std::vector<EnergyReading> energy{};
 };
 
 /// One task's failure does not stop the others. That of the device or of the observer is thrown.

@@ -1,5 +1,6 @@
 """ringfold-mpi under Open MPI, on this machine's loopback interface."""
 
+import json
 import os
 import shutil
 import signal
@@ -147,3 +148,11 @@ def test_a_job_whose_rank_was_killed_resumes_to_the_same_bits(job, stop):
     mpirun(job, *flags, "-o", output, "--resume", ranks=2)
     job.run(*flags)
     assert_same_result(output, job.output)
+
+
+def test_the_report_has_the_ranks_energy_or_says_why_not(job):
+    path = job.folder / "report.json"
+    mpirun(job, job.stack(counts(6)), "--report", path, ranks=2)
+    energy = json.loads(path.read_text())["energy"]
+    assert energy["gpu"] is None
+    assert energy["cpu"]["joules"] or energy["cpu"]["note"].startswith("not measured: ")
