@@ -4,9 +4,10 @@ target_include_directories(ringfold_app PUBLIC .)
 target_link_libraries(ringfold_app PUBLIC ringfold_experiment CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(ringfold
-  command_line.cpp companions.cpp compress.cpp devices.cpp export.cpp inspect.cpp integrate.cpp main.cpp
-  merge.cpp print_facts.cpp simulate.cpp)
-target_link_libraries(ringfold PRIVATE ringfold_app ringfold_compress ringfold_export ringfold_simulate)
+  bench.cpp command_line.cpp companions.cpp compress.cpp devices.cpp export.cpp inspect.cpp integrate.cpp
+  main.cpp merge.cpp print_facts.cpp simulate.cpp)
+target_link_libraries(ringfold PRIVATE
+  ringfold_app ringfold_compress ringfold_export ringfold_profile ringfold_simulate)
 install(TARGETS ringfold)
 
 if(RINGFOLD_MPI)

@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include "base/choice.hpp"
+#include "bench.hpp"
 #include "commands.hpp"
 #include "companions.hpp"
 #include "export/text_formats.hpp"
@@ -116,6 +117,7 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   DevicesCommand devices;
   Simulation simulation;
   MergeCommand merge;
+  BenchCommand bench;
   CLI::App* integrate_parser =
       app.add_subcommand("integrate", "Fold each frame into a curve or a cake");
   add_job_options(*integrate_parser, integrate, geometry_files);
@@ -125,6 +127,7 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   const CLI::App* inspect_parser = add_inspect(app, inspect);
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
+  const CLI::App* bench_parser = add_bench(app, bench);
   app.footer(describe_companions());
   if (!arguments.empty() && !arguments.front().starts_with('-')) {
     const auto is_named = [&](const CLI::App* own) { return own->get_name() == arguments.front(); };
@@ -143,8 +146,10 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);
+  if (bench_parser->parsed()) return run(bench);
   throw UsageError(
-      "a command is required: integrate, merge, export, compress, inspect, devices or simulate");
+      "a command is required: integrate, merge, export, compress, inspect, devices, simulate or "
+      "bench");
 }
 
 }  // namespace ringfold::app

@@ -48,5 +48,6 @@ ringfold_layer(export USES ringfold_pipeline)
 ringfold_layer(arrays USES ringfold_pipeline)
 ringfold_layer(experiment USES ringfold_pipeline)
 ringfold_layer(compress USES ringfold_pipeline PRIVATE nlohmann_json::nlohmann_json)
+ringfold_layer(profile USES ringfold_experiment ringfold_simulate PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(ringfold::ringfold ALIAS ringfold_experiment)

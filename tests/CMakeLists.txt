@@ -20,5 +20,16 @@ set_source_files_properties(${RINGFOLD_CUDA_SOURCES} PROPERTIES
 target_include_directories(ringfold_emulated_cuda_tests BEFORE PRIVATE cpp/cuda_emulator)
 target_link_libraries(ringfold_emulated_cuda_tests PRIVATE ringfold_engine_tests GTest::gtest_main)
 
+# The profiler and the energy counters, with a library that stands in for NVIDIA's.
+add_library(ringfold_fake_nvml MODULE cpp/fake_nvml.cpp)
+target_sources(ringfold_tests PRIVATE cpp/energy_test.cpp cpp/profile_test.cpp)
+target_sources(ringfold_emulated_cuda_tests PRIVATE cpp/emulated_profile_test.cpp)
+set_source_files_properties(cpp/energy_test.cpp cpp/emulated_profile_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS RINGFOLD_FAKE_NVML="$<TARGET_FILE:ringfold_fake_nvml>")
+foreach(program ringfold_tests ringfold_emulated_cuda_tests)
+  target_link_libraries(${program} PRIVATE ringfold_profile)
+  add_dependencies(${program} ringfold_fake_nvml)
+endforeach()
+
 gtest_discover_tests(ringfold_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 gtest_discover_tests(ringfold_emulated_cuda_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/choice.hpp"
+#include "base/interruption.hpp"
 #include "base/limits.hpp"
 #include "base/parallel.hpp"
 #include "codec/bitshuffle.hpp"
@@ -67,8 +68,10 @@ void write_frames(StackWriter& writer, std::size_t frames, std::size_t distinct,
                  [&](std::size_t i) { chunks[i] = source.make_chunk(first + i); });
     for (std::size_t i = 0; i < count; ++i) writer.write_chunk(first + i, chunks[i]);
   }
-  for (std::size_t frame = distinct; frame < frames; ++frame)
+  for (std::size_t frame = distinct; frame < frames; ++frame) {
+    check_interruption();
     writer.copy_chunk(frame - distinct, frame);
+  }
 }
 
 void check_request(const Simulation& simulation, const Workload& workload) {

@@ -9,6 +9,7 @@
 #include "base/arithmetic.hpp"
 #include "base/limits.hpp"
 #include "hdf5/read_only_driver.hpp"
+#include "input/hdf5/location_log.hpp"
 #include "input/hdf5/storage_format.hpp"
 
 namespace ringfold {
@@ -128,6 +129,7 @@ class ChunkedArray final : public StoredArray {
         make_chunk(address->offset, address->size_bytes, chunk_elements_ * element_bytes());
     chunk->skipped_filters = plain_edges_ && crosses_edge(origin) ? ~0U : address->skipped_filters;
     chunk->shared = shared;
+    LocationLog::note(chunk->stored, dataset(), origin);
     if (shared) slab_chunks_[origin] = chunk;
     return chunk;
   }
@@ -221,6 +223,7 @@ class ContiguousArray final : public StoredArray {
          region.corner.column,
          shape.columns,
          {request.target, region.shape}});
+    LocationLog::note(pieces.back().chunk->stored);
   }
 
   bool fully_written() override { return written_; }
