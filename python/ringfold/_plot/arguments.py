@@ -42,7 +42,7 @@ def _make_parser() -> Parser:
         prog="ringfold plot",
         usage="%(prog)s [OPTIONS] RESULT -o FILE\n"
         "       %(prog)s --check [OPTIONS] INPUT... --poni FILE -o FILE",
-        description="Draw a result, or check a geometry against a frame",
+        description="Draw a result or a profile, or check a geometry against a frame",
     )
     add = parser.add_argument
     add("inputs", nargs="*", help=argparse.SUPPRESS)

@@ -5,13 +5,15 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from ringfold._errors import Error
-from ringfold._plot.arguments import CHECK_OPTIONS, read_arguments
+from ringfold._errors import Error, UsageError
+from ringfold._plot.arguments import CHECK_OPTIONS, RESULT_OPTIONS, read_arguments
 from ringfold._plot.check import check_pictures
 from ringfold._plot.extra import require
 from ringfold._plot.picture_file import PictureFile
 from ringfold._plot.pictures import Curves, Image
+from ringfold._plot.profile import is_json, read_profile
 from ringfold._plot.views import picture_of
 from ringfold._program import run_program
 from ringfold._result_file import read_result
@@ -44,6 +46,19 @@ def _render(pictures: Sequence[Curves | Image], log: bool, file_format: str) -> 
     figure = Figure(FIGURE_INCHES if len(pictures) == 1 else _CHECK_INCHES, layout="constrained")
     for number, picture in enumerate(pictures, 1):
         draw(picture, figure.add_subplot(1, len(pictures), number), log)
+    return _file_content(figure, file_format)
+
+
+def _render_profile(given: argparse.Namespace, file_format: str) -> bytes:
+    from ringfold._plot.profile_drawing import profile_figure
+
+    for name in (*RESULT_OPTIONS, "frames"):
+        if getattr(given, name) is not None:
+            raise UsageError(f"--{name} is for a result, but {given.inputs[0]} is JSON")
+    return _file_content(profile_figure(read_profile(given.inputs[0])), file_format)
+
+
+def _file_content(figure: Any, file_format: str) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=file_format, dpi=_DOTS_PER_INCH)
     return content.getvalue()
@@ -59,6 +74,8 @@ def _run(given: argparse.Namespace) -> int:
         values = {name: getattr(given, name) for name in (*CHECK_OPTIONS, "frames")}
         keywords = {name: value for name, value in values.items() if value is not None}
         content = _render(check_pictures(given.inputs, keywords), True, output.format)
+    elif is_json(given.inputs[0]):
+        content = _render_profile(given, output.format)
     else:
         content = _render([_result_picture(given)], bool(given.log), output.format)
     output.write(content)
