@@ -10,7 +10,16 @@ from pathlib import Path
 
 import pyFAI
 
-from bench import cluster, compression, corrections, folders, latency, layouts, python_package
+from bench import (
+    cluster,
+    compression,
+    corrections,
+    energy,
+    folders,
+    latency,
+    layouts,
+    python_package,
+)
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
 from bench.workloads import WORKLOADS
@@ -26,6 +35,7 @@ PARTS = [
     "cluster",
     "latency",
     "compression",
+    "energy",
 ]
 
 
@@ -165,6 +175,9 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 for device in engines:
                     record("Following", latency.following(ringfold, stack, device))
                     record("Ctrl-C", latency.interrupting(stack, device))
+            if name == "liquid" and "energy" in arguments.parts and has_gpu:
+                rivals = arguments.pyfai_gpu
+                record("Energy", *energy.on_gpu(ringfold, stack, engines[1:], cpus, rivals))
             if name == "liquid" and "layouts" in arguments.parts:
                 record("Memory", *bench.memory(cpus[:2]))
                 record(

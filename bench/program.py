@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ class Stack:
 class Run:
     report: dict[str, Any]
     result: Path
+    # Of the timed part, by time.monotonic.
+    end: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,9 @@ class Ringfold:
         result.unlink(missing_ok=True)
         files = ["-o", str(result), "--report", str(report)]
         self.run_job([stack.path] * passes, stack, device, cpus, [*flags, *files])
-        return Run(json.loads(report.read_text()), result)
+        # The report is written as soon as the timed part ends, and long before the process does.
+        end = time.monotonic() - (time.time() - report.stat().st_mtime)
+        return Run(json.loads(report.read_text()), result, end)
 
     def run_job(
         self,

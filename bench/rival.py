@@ -30,6 +30,8 @@ class RivalRun:
     setup_seconds: float
     radial: NDArray[np.float64]
     curves: dict[int, Curve]
+    # The timed part's start and end, by time.monotonic.
+    span: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -148,10 +150,11 @@ def run_pyfai(stack: Stack, cpus: Sequence[int], frames: Sequence[int], on_gpu: 
             for i, cpu in enumerate(cpus)
         ]
         shares = [job.result() for job in jobs]
-    seconds = max(share.end for share in shares) - min(share.start for share in shares)
+    start, end = min(share.start for share in shares), max(share.end for share in shares)
     return RivalRun(
-        len(frames) / seconds,
+        len(frames) / (end - start),
         max(share.setup_seconds for share in shares),
         shares[0].radial,
         {index: curve for share in shares for index, curve in share.curves.items()},
+        (start, end),
     )
