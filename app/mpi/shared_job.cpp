@@ -44,6 +44,7 @@ class SharedJob {
     report.seconds = watch_.seconds() - report.setup_seconds;
     gather_energy();
     std::vector<std::string> devices;
+    devices.reserve(devices_.size());
     for (const auto& [device, ranks] : devices_)
       devices.push_back(fmt::format("{} x {}", ranks.size(), device));
     report.device = fmt::format("{}", fmt::join(devices, ", "));
@@ -89,6 +90,7 @@ class SharedJob {
          ++scan) {
       if (schedule_.pieces[scan].empty()) continue;
       std::vector<std::vector<Place>> dealt;
+      dealt.reserve(ranks_.count());
       for (std::size_t rank = 0; rank < ranks_.count(); ++rank) dealt.push_back({{scan, rank}});
       run_dealt(dealt);
       ScanReport& report = outcome_.report.scans[scan];
