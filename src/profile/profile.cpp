@@ -33,7 +33,7 @@ constexpr double kStageWeight = 1;
 constexpr double kIdleWeight = 2;
 constexpr double kScalingWeight = 6;
 constexpr double kWholeWeight = 6;
-constexpr double kStorageJobWeight = 3;
+constexpr double kPassesWeight = 5;
 
 constexpr double kLongestSeconds = 86'400;
 /// A minute's simulated stack takes 1.1 GB, several times most processors' caches.
@@ -108,7 +108,7 @@ class Profiler {
     double weight = kSampleWeight + kFillingWeight + kStageWeight +
                     kWayWeight * static_cast<double>(2 * ways_.size() - 1);
     for (const Device& device : devices) {
-      weight += kIdleWeight + kScalingWeight + kWholeWeight + kStorageJobWeight +
+      weight += kIdleWeight + kScalingWeight + kWholeWeight + kPassesWeight +
                 kStageWeight * (is_gpu(device) ? 3 : 1);
     }
     return weight;
@@ -152,6 +152,7 @@ class Profiler {
     auto engines = device.make_engines(reduction, crew_.threads());
     const std::vector<Post> posts = device.post_workers(engines, crew_.topology(), crew_.threads());
     const std::size_t batch_frames = batch_frames_of(posts);
+    fills_batches_ &= sample_.rows.size() >= batch_frames;
     const std::vector<EnergyReading> idle = watch_idle(device);
     std::vector<std::size_t> counts = thread_counts(posts.size());
     counts.pop_back();
@@ -170,7 +171,7 @@ class Profiler {
     std::optional<Trial> trial(std::in_place, source_, sample_, result, posts);
     measure_whole(device, *trial, posts.size(), idle, own);
     if (own.whole().frames == 0) fail_unreadable({result.first_fault()});
-    own.from_storage = measure_from_storage(*trial, own.name);
+    measure_single_passes(*trial, own);
 
     // Their memory on the GPU is needed.
     trial.reset();
@@ -233,15 +234,18 @@ class Profiler {
     }
   }
 
-  Rate measure_from_storage(Trial& trial, const std::string& device_name) {
+  void measure_single_passes(Trial& trial, DeviceProfile& own) {
     if (!reaches_storage()) {
-      budget_.take(kStorageJobWeight, 0);
-      return profile_.ways.front().stored;
+      budget_.take(kPassesWeight, 0);
+      own.from_cache = own.from_storage = profile_.ways.front().stored;
+      return;
     }
+    const double seconds =
+        seconds_for(kPassesWeight, fmt::format("one pass on {}, cached and uncached", own.name)) /
+        2;
+    own.from_cache = trial.run(Passes::one, seconds).rate;
     evict(sample_);
-    const double seconds = seconds_for(
-        kStorageJobWeight, fmt::format("the whole job on {} from storage", device_name));
-    return if_from_storage(trial.run(Passes::one, seconds).rate);
+    own.from_storage = if_from_storage(trial.run(Passes::one, seconds).rate);
   }
 
   void measure_gpu(const Device& device, const Reduction& reduction, std::size_t batch_frames,
@@ -294,6 +298,8 @@ class Profiler {
                                   count_of(sample_.lost_rows, "frame")));
     }
     if (!fault.empty()) notes.push_back("damaged frames took time, but are not counted: " + fault);
+    if (!fills_batches_)
+      notes.emplace_back("so few frames do not fill a batch, which slows the job");
     if (sample_.stored_bytes() < kSmallSampleBytes) {
       notes.push_back(
           fmt::format("the {:.3g} MB that were measured on may fit the processor's cache, which "
@@ -314,6 +320,7 @@ class Profiler {
   /// For each of the profile's.
   std::vector<Way> ways_;
   Rate listing_;
+  bool fills_batches_ = true;
   Profile profile_;
 };
 

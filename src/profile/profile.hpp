@@ -58,6 +58,8 @@ struct DeviceProfile {
   std::vector<Rate> scaling;
   /// In that last run, the stage in which the workers spent most time.
   Stage limit = Stage::reading;
+  /// One pass over the sample each. A short one is slower than the whole, whatever the storage.
+  Rate from_cache;
   Rate from_storage;
   std::optional<ProfiledEnergy> cpu_energy;
   std::optional<ProfiledEnergy> gpu_energy;

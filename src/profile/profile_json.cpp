@@ -40,7 +40,8 @@ Json json_of(const DeviceProfile& device) {
           {"stages", stages},
           {"whole", json_of(device.whole())},
           {"limit", name_of(device.limit)},
-          {"uncached", json_of(device.from_storage)},
+          {"one_pass",
+           {{"cached", json_of(device.from_cache)}, {"uncached", json_of(device.from_storage)}}},
           {"scaling", scaling},
           {"energy", {{"cpu", json_of(device.cpu_energy)}, {"gpu", json_of(device.gpu_energy)}}}};
 }

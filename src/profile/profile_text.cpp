@@ -86,7 +86,8 @@ void add_device(const Profile& profile, const DeviceProfile& device, Page& page)
     page.row(first > 0 ? fmt::format("speed-up {:.2f}", rate.frames_per_second() / first) : "",
              rate);
   }
-  page.row("uncached", device.from_storage);
+  if (device.from_cache.measured()) page.row("one pass, cached", device.from_cache);
+  page.row("one pass, uncached", device.from_storage);
   page.line("\nEnergy of the whole job, cached, with {}",
             count_of(device.whole().threads, "thread"));
   add_energy("GPU", device.gpu_energy, page);

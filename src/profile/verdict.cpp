@@ -83,7 +83,8 @@ std::string storage_remedy(const Profile& profile, const DeviceProfile& device) 
 
 std::string verdict(const Profile& profile) {
   const DeviceProfile& device = profile.devices.front();
-  if (clearly_above(device.whole(), device.from_storage)) {
+  if (clearly_above(device.from_cache, device.from_storage) &&
+      clearly_above(device.whole(), device.from_storage)) {
     return fmt::format(
         "On {}, reading from storage limits the job to {} frames/s, against {} from the page "
         "cache, where the limit is {}; {} would lift it.",

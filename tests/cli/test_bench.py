@@ -153,7 +153,7 @@ def test_a_ram_disk_is_not_taken_for_storage(job, bench):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         np.save(Path(folder, "scan.npy"), counts(4, (256, 256)))
         profile = bench(Path(folder, "scan.npy"))
-    uncached = [profile["devices"][0]["uncached"], *(way["uncached"] for way in profile["reading"])]
+    uncached = [own["uncached"] for own in (profile["devices"][0]["one_pass"], *profile["reading"])]
     assert {rate["frames_per_second"] for rate in uncached} == {None}
 
 

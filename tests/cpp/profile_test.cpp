@@ -112,6 +112,7 @@ TEST(Verdict, GoesByTheOtherMeasurements) {
 
 TEST(Verdict, BlamesStorageOnlyIfItIsClearlySlower) {
   Profile made = limited_by(Stage::decoding);
+  made.devices[0].from_cache = rate_of(1000);
   made.devices[0].from_storage = rate_of(900);
   EXPECT_THAT(verdict(made), HasSubstr("decoding limits"));
   made.devices[0].from_storage = made.ways[0].stored = rate_of(300);
@@ -119,6 +120,9 @@ TEST(Verdict, BlamesStorageOnlyIfItIsClearlySlower) {
                                             HasSubstr("faster storage")));
   made.ways[0].stored = rate_of(700);
   EXPECT_THAT(verdict(made), HasSubstr("gave 700, so more --threads"));
+  // The pass is slow because it is short.
+  made.devices[0].from_cache = rate_of(320);
+  EXPECT_THAT(verdict(made), HasSubstr("decoding limits"));
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ def _number(value: Any, scale: float = 1) -> float | None:
 
 
 def _stage_bars(device: dict[str, Any]) -> list[Bar]:
-    rates = {**device["stages"], "whole job": device["whole"], "uncached job": device["uncached"]}
+    uncached = device["one_pass"]["uncached"]
+    rates = {**device["stages"], "whole job": device["whole"], "uncached job": uncached}
     name = str(device["device"])
     return [
         Bar(stage, name, _number(rate["frames_per_second"]), stage == device["limit"])
