@@ -71,7 +71,7 @@ std::string limit_of(JobReport job) {
 }
 
 std::string as_json(const CompressReport& report) {
-  auto json = nlohmann::ordered_json::parse(report_as_json(report.job));
+  auto json = nlohmann::ordered_json::parse(report_as_json(report.job, {}));
   json.erase("integrated");
   json["pixel_bytes"] = report.pixel_bytes;
   json["file_bytes"] = report.file_bytes;

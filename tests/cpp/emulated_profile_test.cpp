@@ -11,7 +11,7 @@ namespace {
 JobOptions write_job(const TemporaryFolder& folder) {
   constexpr Shape kShape{16, 24};
   constexpr std::uint16_t kFrames = 3;
-  StackWriter writer(folder / "scan.h5", kFrames, kShape, PixelType::uint16);
+  StackWriter writer(folder / "scan.h5", {kFrames}, kShape, PixelType::uint16);
   for (std::uint16_t i = 0; i < kFrames; ++i)
     writer.write_chunk(i, encode_bitshuffle_lz4(view_bytes(std::vector(kShape.pixels(), i)), 2));
   writer.close();
