@@ -20,9 +20,9 @@ inline constexpr std::size_t kStoringStepBytes = std::size_t{32} << 20;
 
 // `auto` takes a GPU if both of these hold. `./run bench --parts compression` measures them.
 
-/// More workers than this keep the one thread that writes busy without a GPU.
-inline constexpr std::size_t kMostWorkersHelpedByGpu = 8;
+/// About this many keep the one thread that writes busy without a GPU.
+inline constexpr std::size_t kMostWorkersHelpedByGpu = 16;
 /// With fewer pixels for each worker, opening the GPU takes longer than it saves.
-inline constexpr std::size_t kLeastGpuBytesPerWorker = std::size_t{2} << 30;
+inline constexpr std::size_t kLeastGpuBytesPerWorker = std::size_t{512} << 20;
 
 }  // namespace ringfold::compress_tuning
