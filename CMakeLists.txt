@@ -24,6 +24,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/OpenClKernels.cmake)
 include(cmake/CompilerOptions.cmake)
 
 add_subdirectory(src)

@@ -23,12 +23,16 @@ dependencies:
   - libtiff >=4.5
   - lz4-c
   - nlohmann_json
+  - opencl-headers
   - openssl >=3
   - tomlplusplus >=3.3
   - zstd
   # hwloc's pkg-config file asks for these.
   - libxml2-devel
   - zlib
+  # The tests run the OpenCL engine on the CPU.
+  - ocl-icd
+  - pocl-cpu
   - clang-format 22.*
   - clang-tools 22.*
   - python >=3.11,<3.14

@@ -30,6 +30,8 @@ ringfold_find(libcli11-dev CLI11 2.1)
 ringfold_find(libtiff-dev TIFF 4.5)
 # For the MD5 sums in CBF files.
 ringfold_find(libssl-dev OpenSSL 3 COMPONENTS Crypto)
+find_path(OPENCL_HEADERS CL/cl.h)
+ringfold_note_absence(OPENCL_HEADERS "OpenCL's headers" opencl-c-headers)
 
 # Debian 12 ships these without CMake packages.
 ringfold_find(pkg-config PkgConfig 0.29)

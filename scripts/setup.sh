@@ -5,7 +5,7 @@ build_packages=(
   g++ ccache cmake ninja-build pkg-config
   libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev
   libhwy-dev liblz4-dev libssl-dev libtiff-dev libtomlplusplus-dev libzstd-dev
-  nlohmann-json3-dev
+  nlohmann-json3-dev opencl-c-headers
 )
 
 # An environment made from environment.yml has everything, and needs no root.
@@ -65,6 +65,9 @@ install_slurm() {
   echo "Disabling their services, which the tests do not use: ${services[*]}"
   for service in "${services[@]}"; do as_root update-rc.d "$service" disable; done
 }
+
+# An OpenCL driver for the CPU, on which the tests run the OpenCL engine.
+install_pocl() { install_packages ocl-icd-libopencl1 pocl-opencl-icd; }
 
 pip_install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 

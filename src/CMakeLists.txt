@@ -4,7 +4,7 @@ function(ringfold_layer name)
   cmake_parse_arguments(LAYER "" "" "SOURCES;USES;PRIVATE" ${ARGN})
   if(NOT LAYER_SOURCES)
     file(GLOB_RECURSE LAYER_SOURCES CONFIGURE_DEPENDS ${name}/*.cpp)
-    list(FILTER LAYER_SOURCES EXCLUDE REGEX "/src/engine/cuda/")
+    list(FILTER LAYER_SOURCES EXCLUDE REGEX "/src/engine/(cuda|opencl)/")
   endif()
   add_library(ringfold_${name} STATIC ${LAYER_SOURCES})
   target_link_libraries(ringfold_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_PRIVATE})
@@ -38,11 +38,19 @@ else()
 endif()
 set(RINGFOLD_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)
 
+# Only OpenCL's headers are needed here. Its library is looked for when it is first used.
+file(GLOB opencl_sources CONFIGURE_DEPENDS engine/opencl/*.cpp)
+set(opencl_kernels ${CMAKE_CURRENT_BINARY_DIR}/opencl_kernel_sources.cpp)
+ringfold_embed_kernels(${CMAKE_CURRENT_SOURCE_DIR}/engine/opencl/kernels ${opencl_kernels})
+ringfold_layer(opencl SOURCES ${opencl_sources} ${opencl_kernels}
+  USES ringfold_engine PRIVATE PkgConfig::deflate ${CMAKE_DL_LIBS})
+target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
+
 ringfold_layer(output USES ringfold_engine ringfold_hdf5)
 ringfold_layer(simulate USES ringfold_output ringfold_machine)
 ringfold_layer(options USES ringfold_plan ringfold_input PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml)
 ringfold_layer(pipeline
-  USES ringfold_options ringfold_output ringfold_machine ringfold_cuda
+  USES ringfold_options ringfold_output ringfold_machine ringfold_cuda ringfold_opencl
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
 ringfold_layer(export USES ringfold_pipeline)
 ringfold_layer(arrays USES ringfold_pipeline)

@@ -10,7 +10,7 @@ from scripts.bundle.commands import output_of
 from scripts.bundle.unused_libraries import FAILURES
 
 # Compiled into ringfold's own files, where auditwheel cannot see them.
-HEADER_ONLY_PACKAGES = ["libcli11-dev", "nlohmann-json3-dev"]
+HEADER_ONLY_PACKAGES = ["libcli11-dev", "nlohmann-json3-dev", "opencl-c-headers"]
 
 CUDA_NOTICE = """\
 This software contains the NVIDIA CUDA runtime (libcudart_static.a), which is copyright NVIDIA

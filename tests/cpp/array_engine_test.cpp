@@ -133,7 +133,13 @@ TEST_P(ArrayEngineTest, ReadsTransposedUnalignedAndBigEndianFrames) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Engines, ArrayEngineTest, testing::ValuesIn(engines_under_test()),
+std::vector<EngineUnderTest> engines_for_arrays() {
+  std::vector<EngineUnderTest> engines = engines_under_test();
+  std::erase_if(engines, [](const EngineUnderTest& engine) { return !engine.make_for_arrays; });
+  return engines;
+}
+
+INSTANTIATE_TEST_SUITE_P(Engines, ArrayEngineTest, testing::ValuesIn(engines_for_arrays()),
                          [](const auto& engine) { return engine.param.name; });
 
 }  // namespace

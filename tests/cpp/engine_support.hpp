@@ -18,6 +18,7 @@ struct EngineUnderTest {
   /// Why it cannot run on this machine, if it cannot.
   std::function<std::optional<std::string>()> obstacle;
   std::function<std::unique_ptr<Engine>(const Reduction&)> make;
+  /// Null if it takes no arrays.
   std::function<std::unique_ptr<ArrayEngine>(const Reduction&, Scaling)> make_for_arrays;
   /// How much a test may ask of it.
   std::size_t cases;

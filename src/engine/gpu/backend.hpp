@@ -10,6 +10,7 @@
 #include "engine/engine.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "engine/gpu/pattern_layout.hpp"
+#include "engine/gpu/tuning.hpp"
 
 namespace ringfold::gpu {
 
@@ -54,6 +55,8 @@ class Queue {
   virtual ByteSpan next_piece() = 0;
   /// Appends the start of that piece to the batch's upload.
   virtual void send_piece(std::size_t count) = 0;
+  /// Shows a frame that the host has decoded, before it is sent.
+  virtual void note_plain_frame(PixelType /*type*/, ByteView /*pixels*/) {}
   virtual void launch(const Launch& launch) = 0;
   /// The oldest batch's output, which lasts until the next `begin`.
   virtual BatchOutput collect() = 0;
@@ -67,6 +70,8 @@ class Backend {
   /// Called once, before any queue is made. `reduction` outlives the backend.
   virtual void load(const Reduction& reduction, const std::vector<PatternLayout>& layouts) = 0;
   [[nodiscard]] virtual std::size_t free_memory_bytes() const = 0;
+  /// For an interface that limits the size of one buffer.
+  [[nodiscard]] virtual std::size_t most_batch_frames() const { return kMostBatchFrames; }
   /// Called on the thread that will use the queue.
   [[nodiscard]] virtual std::unique_ptr<Queue> make_queue(std::size_t batch_frames) const = 0;
   /// As those of Engine.

@@ -69,7 +69,7 @@ class GpuEngine final : public Engine {
                                         gpu::kBatchSums / reduction_.sums_per_frame()) /
                                gpu::kGroupFrames;
     batch_frames_ = std::min({std::max<std::size_t>(groups, 1) * gpu::kGroupFrames,
-                              gpu::kMostBatchFrames, frames_that_fit});
+                              backend_->most_batch_frames(), frames_that_fit});
     most_workers_ = std::min(frames_that_fit / batch_frames_, gpu::kMostWorkers);
   }
 

@@ -32,6 +32,7 @@ Launch Uploader::upload(Batch& batch) {
     } else if (frame.fault() == nullptr) {
       pixels_.resize(frame_pixels_ * pixel_bytes(batch.type));
       if (load_pixels(frame, pixels_)) {
+        queue_.note_plain_frame(batch.type, pixels_);
         clock_.charge(Stage::decoding);
         launch.plain_frames.push_back({i, append_bytes(pixels_)});
       }
