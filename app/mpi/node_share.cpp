@@ -21,8 +21,12 @@ void take_share_of_node(const Ranks& ranks, Settings& settings) {
     const auto sharers = static_cast<std::size_t>(std::ranges::count(all, own));
     settings.options.threads = std::max<std::size_t>(topology.default_workers() / sharers, 1);
   }
-  if (settings.device.kind == DeviceRequest::Kind::cpu || std::ranges::count_if(all, is_here) == 1)
+  using enum DeviceRequest::Kind;
+  settings.device.opencl_turn = place;
+  if (settings.device.kind == cpu || settings.device.kind == opencl ||
+      std::ranges::count_if(all, is_here) == 1) {
     return;
+  }
   std::vector<int>& gpus = settings.device.cuda_devices;
   if (!settings.options.device.value_or("").starts_with("cuda:")) {
     gpus.resize(std::max<std::size_t>(cuda::survey_devices().devices.size(), 1));

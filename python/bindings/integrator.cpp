@@ -107,6 +107,11 @@ void bind_integrator(nb::module_& module) {
     const DeviceRequest request = parse_device_request(device, simd);
     if (request.cuda_devices.size() > 1)
       fail<UsageError>("the device is {}, but arrays go to one GPU", device);
+    if (request.kind == DeviceRequest::Kind::opencl) {
+      fail<UsageError>(
+          "the device is {}, but arrays go to cpu or cuda; OpenCL serves ringfold.integrate",
+          device);
+    }
     constexpr std::array kNames{"auto", "cpu", "cuda"};
     return nb::make_tuple(kNames.at(static_cast<std::size_t>(request.kind)),
                           request.cuda_devices.front());

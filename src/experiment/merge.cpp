@@ -177,8 +177,7 @@ class Merger {
 ScanReport merge_parts(const Merge& merge, const JobObserver& observer) {
   Merger merger(merge);
   std::set<std::string> kinds;
-  for (const std::string& device : merger.devices())
-    kinds.insert(device.starts_with("cuda") ? "cuda" : device);
+  for (const std::string& device : merger.devices()) kinds.insert(kind_of_device(device));
   if (kinds.size() > 1 && observer.on_warning) {
     observer.on_warning(
         fmt::format("{}: its parts come from devices that round differently, by up to 2e-6: {}",

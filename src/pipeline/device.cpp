@@ -8,31 +8,46 @@
 #include "engine/cpu/cpu_engine.hpp"
 #include "engine/cuda/cuda_backend.hpp"
 #include "engine/gpu/gpu_engine.hpp"
+#include "engine/opencl/choice.hpp"
+#include "engine/opencl/opencl_backend.hpp"
 
 namespace ringfold {
+namespace {
+
+std::optional<DeviceRequest> parse_gpu_request(std::string_view device) {
+  using enum DeviceRequest::Kind;
+  if (device == "cuda") return DeviceRequest{cuda, {0}, "auto"};
+  if (device == "opencl") return DeviceRequest{opencl, {0}, "auto"};
+  const std::vector<std::string_view> parts = split(device, ':');
+  if (parts.size() != 2) return std::nullopt;
+  std::vector<int> numbers;
+  for (const std::string_view word : split(parts[1], parts[0] == "cuda" ? ',' : '.'))
+    numbers.push_back(parse_number<int>(word).value_or(-1));
+  if (numbers.empty() || std::ranges::min(numbers) < 0) return std::nullopt;
+  if (parts[0] == "cuda") return DeviceRequest{cuda, numbers, "auto"};
+  if (parts[0] != "opencl" || numbers.size() != 2) return std::nullopt;
+  const opencl::DeviceNumber number{static_cast<std::size_t>(numbers[0]),
+                                    static_cast<std::size_t>(numbers[1])};
+  return DeviceRequest{opencl, {0}, "auto", number};
+}
+
+}  // namespace
 
 DeviceRequest parse_device_request(const std::string& device, const std::string& simd) {
   using enum DeviceRequest::Kind;
   // Naming an instruction set is asking for the CPU.
   if (device == "auto") return {simd == "auto" ? automatic : cpu, {0}, simd};
   if (device == "cpu") return {cpu, {0}, simd};
-
-  constexpr std::string_view kNumbered = "cuda:";
-  std::vector<int> numbers;
-  if (device == "cuda") numbers = {0};
-  if (device.starts_with(kNumbered)) {
-    for (const std::string_view word :
-         split(std::string_view(device).substr(kNumbered.size()), ','))
-      numbers.push_back(parse_number<int>(word).value_or(-1));
-  }
-  if (numbers.empty() || std::ranges::min(numbers) < 0) {
+  const std::optional<DeviceRequest> request = parse_gpu_request(device);
+  if (!request) {
     fail<UsageError>(
-        "--device '{}' is not supported; choose from auto, cpu, cuda, cuda:NUMBER[,NUMBER...]",
+        "--device '{}' is not supported; choose from auto, cpu, cuda, cuda:NUMBER[,NUMBER...], "
+        "opencl, opencl:PLATFORM.DEVICE",
         device);
   }
   if (simd != "auto")
     fail<UsageError>("--simd is for the CPU, and does not go with --device {}", device);
-  return {cuda, numbers, simd};
+  return *request;
 }
 
 std::string describe_gpu(int number) {
@@ -45,45 +60,78 @@ std::string describe_gpu(int number) {
   return fmt::format("cuda:{} ({})", number, survey.devices[static_cast<std::size_t>(number)].name);
 }
 
+std::string kind_of_device(const std::string& description) {
+  if (description.starts_with("cuda")) return "cuda";
+  const std::size_t model = description.find(' ');
+  if (description.starts_with("opencl") && model != std::string::npos)
+    return "opencl" + description.substr(model);
+  return description;
+}
+
 Device::Device(const DeviceRequest& request) : kernels_(&cpu::choose_kernels(request.simd)) {
   description_ = fmt::format("cpu ({})", kernels_->name());
   flags_ = fmt::format("--device cpu --simd {}", kernels_->name());
-  if (request.kind != DeviceRequest::Kind::cpu) open_gpus(request);
+  if (request.kind == DeviceRequest::Kind::cuda) open_cuda(request);
+  if (request.kind == DeviceRequest::Kind::opencl) open_opencl(request);
+  if (request.kind == DeviceRequest::Kind::automatic) open_any_gpu(request);
 }
 
-void Device::open_gpus(const DeviceRequest& request) {
-  const bool named = request.kind == DeviceRequest::Kind::cuda;
+void Device::open_cuda(const DeviceRequest& request) {
   const cuda::Survey survey = cuda::survey_devices();
-  if (!named && survey.devices.empty()) return;
   std::string descriptions;
+  std::vector<std::string> addresses;
   for (const int number : request.cuda_devices) {
     const std::string description = describe_gpu(number);
     try {
       cuda::open_backend(number);
     } catch (const Error& error) {
-      if (named) fail("{} cannot be used: {}", description, error.what());
-      warning_ = fmt::format("{} cannot be used, so the CPU is: {}", description, error.what());
-      return;
+      fail("{} cannot be used: {}", description, error.what());
     }
     descriptions += (descriptions.empty() ? "" : ", ") + description;
-    pci_addresses_.push_back(survey.devices.at(static_cast<std::size_t>(number)).pci_address);
+    addresses.push_back(survey.devices.at(static_cast<std::size_t>(number)).pci_address);
   }
   gpus_ = request.cuda_devices;
+  pci_addresses_ = addresses;
   description_ = descriptions;
   flags_ = "--device cuda";
+}
+
+void Device::open_opencl(const DeviceRequest& request) {
+  opencl_ = request.kind == DeviceRequest::Kind::opencl
+                ? opencl::open_named_device(request.opencl_device, request.opencl_turn)
+                : opencl::open_any_gpu(request.opencl_turn);
+  if (!opencl_) return;
+  pci_addresses_ = {opencl_->pci_address};
+  description_ = opencl::describe(*opencl_);
+  flags_ = "--device " + kind_of_device(description_);
+}
+
+void Device::open_any_gpu(const DeviceRequest& request) {
+  std::string obstacles;
+  const auto attempt = [&](void (Device::*open)(const DeviceRequest&)) {
+    try {
+      (this->*open)(request);
+    } catch (const Error& error) {
+      obstacles += fmt::format("{}; ", error.what());
+    }
+  };
+  if (!cuda::survey_devices().devices.empty()) attempt(&Device::open_cuda);
+  if (gpus_.empty()) attempt(&Device::open_opencl);
+  if (!obstacles.empty()) warning_ = fmt::format("{}the job runs on {}", obstacles, description_);
 }
 
 std::vector<std::unique_ptr<gpu::Backend>> Device::open_backends() const {
   std::vector<std::unique_ptr<gpu::Backend>> backends;
   backends.reserve(gpus_.size());
   for (const int number : gpus_) backends.push_back(cuda::open_backend(number));
+  if (opencl_) backends.push_back(opencl::open_backend(*opencl_));
   return backends;
 }
 
 std::vector<std::unique_ptr<Engine>> Device::make_engines(const Reduction& reduction,
                                                           std::size_t threads) const {
   std::vector<std::unique_ptr<Engine>> engines;
-  if (gpus_.empty()) engines.push_back(make_cpu_engine(reduction, *kernels_, threads));
+  if (gpus_.empty() && !opencl_) engines.push_back(make_cpu_engine(reduction, *kernels_, threads));
   for (auto& backend : open_backends())
     engines.push_back(make_gpu_engine(reduction, std::move(backend), threads));
   return engines;

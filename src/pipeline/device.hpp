@@ -11,17 +11,22 @@
 #include "engine/cpu/kernels.hpp"
 #include "engine/engine.hpp"
 #include "engine/gpu/backend.hpp"
+#include "engine/opencl/survey.hpp"
 #include "pipeline/worker_pool.hpp"
 
 namespace ringfold {
 
 struct DeviceRequest {
-  enum class Kind : std::uint8_t { automatic, cpu, cuda };
+  enum class Kind : std::uint8_t { automatic, cpu, cuda, opencl };
 
   Kind kind = Kind::automatic;
   /// One may be named twice.
   std::vector<int> cuda_devices{0};
   std::string simd;
+  /// Empty for the best that there is.
+  std::optional<opencl::DeviceNumber> opencl_device = std::nullopt;
+  /// Processes that share a machine take equally good OpenCL devices in turn.
+  std::size_t opencl_turn = 0;
 };
 
 DeviceRequest parse_device_request(const std::string& device, const std::string& simd);
@@ -29,19 +34,22 @@ DeviceRequest parse_device_request(const std::string& device, const std::string&
 /// The GPU's name, as in "cuda:0 (NVIDIA H200)". Refuses one that this machine lacks.
 std::string describe_gpu(int number);
 
+/// What is left of a Device's description without all that does not change the bits.
+std::string kind_of_device(const std::string& description);
+
 class Device {
  public:
   /// A GPU takes a while to open, so this suits another thread.
   explicit Device(const DeviceRequest& request);
 
-  /// "cpu (AVX2)" or "cuda:0 (NVIDIA H200)".
+  /// "cpu (AVX2)", "cuda:0 (NVIDIA H200)" or "opencl:0.0 (NVIDIA H200)".
   [[nodiscard]] const std::string& description() const { return description_; }
   /// The flags that give the same bits again.
   [[nodiscard]] const std::string& flags() const { return flags_; }
   /// Why `auto` passed over a GPU that is there.
   [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
-  /// Empty for the CPU.
+  /// CUDA's. Empty for the CPU and for OpenCL.
   [[nodiscard]] const std::vector<int>& gpus() const { return gpus_; }
 
   /// One for each GPU, and empty where it is not known.
@@ -59,7 +67,9 @@ class Device {
                                                const Topology& topology, std::size_t threads) const;
 
  private:
-  void open_gpus(const DeviceRequest& request);
+  void open_cuda(const DeviceRequest& request);
+  void open_opencl(const DeviceRequest& request);
+  void open_any_gpu(const DeviceRequest& request);
 
   std::string description_;
   std::string flags_;
@@ -67,6 +77,7 @@ class Device {
   const cpu::Kernels* kernels_;
   std::vector<int> gpus_;
   std::vector<std::string> pci_addresses_;
+  std::optional<opencl::DeviceInfo> opencl_;
 };
 
 }  // namespace ringfold

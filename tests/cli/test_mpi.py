@@ -156,3 +156,14 @@ def test_the_report_has_the_ranks_energy_or_says_why_not(job):
     energy = json.loads(path.read_text())["energy"]
     assert energy["gpu"] is None
     assert energy["cpu"]["joules"] or energy["cpu"]["note"].startswith("not measured: ")
+
+
+def test_ranks_on_opencl_reduce_the_stack_by_mpi(job, devices):
+    if not devices["opencl"]["devices"]:
+        pytest.skip(devices["opencl"]["unavailable"])
+    flags = [job.stack(counts(40)), "--device", "opencl", "--stack-stats"]
+    job.run(*flags)
+    message = mpirun(job, *flags, "-o", job.folder / "mpi.h5", ranks=2).stderr
+    assert " x opencl:" in message
+    assert "reduced by MPI" in message
+    assert_same_result(job.folder / "mpi.h5", job.output)

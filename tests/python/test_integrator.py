@@ -176,6 +176,7 @@ def test_warns_of_values_that_may_be_markers(job, device):
         ({"monitor": "i0"}, None, TypeError, "is for ringfold.integrate"),
         ({"split": "half"}, None, ValueError, "half"),
         ({"mask": [np.zeros(SHAPE)] * 2}, None, ValueError, "takes one mask"),
+        ({"device": "opencl"}, None, ringfold.UsageError, "arrays go to cpu or cuda"),
         ({"device": "cuda:99"}, None, ringfold.Error, "cannot be used"),
         ({"mask": np.zeros((3, 3))}, counts(1), ringfold.Error, "<mask array>"),
         ({}, np.ones(9), ValueError, "two axes"),

@@ -1,6 +1,7 @@
 #include "engine/opencl/survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <iomanip>
@@ -31,6 +32,16 @@ std::string obstacle_of(cl_device_id device) {
   return {};
 }
 
+std::string pci_address_of(cl_device_id device) {
+  if (device_text(device, CL_DEVICE_EXTENSIONS).find("cl_khr_pci_bus_info") == std::string::npos)
+    return {};
+  // That extension's query, which older headers lack.
+  constexpr cl_device_info kPciBusInfo = 0x410F;
+  const auto [domain, bus, slot, function] =
+      device_property<std::array<cl_uint, 4>>(device, kPciBusInfo);
+  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
+}
+
 DeviceInfo describe(DeviceNumber number, cl_platform_id platform, cl_device_id device) {
   const auto type = device_property<cl_device_type>(device, CL_DEVICE_TYPE);
   const char* type_name = (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
@@ -38,6 +49,7 @@ DeviceInfo describe(DeviceNumber number, cl_platform_id platform, cl_device_id d
           std::string(trim(device_text(device, CL_DEVICE_NAME))),
           query_text(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
           (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : type_name,
+          pci_address_of(device),
           device_property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
           device_property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
           device_property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
@@ -50,8 +62,9 @@ std::string to_text(const Survey& survey) {
   text << std::quoted(survey.obstacle);
   for (const DeviceInfo& info : survey.devices) {
     text << info.number.platform << ' ' << info.number.device << std::quoted(info.name)
-         << std::quoted(info.platform) << std::quoted(info.type) << info.memory_bytes << ' '
-         << info.shares_host_memory << ' ' << info.has_float64 << std::quoted(info.obstacle);
+         << std::quoted(info.platform) << std::quoted(info.type) << std::quoted(info.pci_address)
+         << info.memory_bytes << ' ' << info.shares_host_memory << ' ' << info.has_float64
+         << std::quoted(info.obstacle);
   }
   return text.str();
 }
@@ -63,8 +76,9 @@ Survey from_text(const std::string& content) {
   text >> std::quoted(survey.obstacle);
   for (DeviceInfo info; text >> info.number.platform >> info.number.device >>
                         std::quoted(info.name) >> std::quoted(info.platform) >>
-                        std::quoted(info.type) >> info.memory_bytes >> info.shares_host_memory >>
-                        info.has_float64 >> std::quoted(info.obstacle);) {
+                        std::quoted(info.type) >> std::quoted(info.pci_address) >>
+                        info.memory_bytes >> info.shares_host_memory >> info.has_float64 >>
+                        std::quoted(info.obstacle);) {
     survey.devices.push_back(info);
   }
   return survey;

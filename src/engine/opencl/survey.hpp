@@ -24,6 +24,8 @@ struct DeviceInfo {
   std::string platform;
   /// "gpu", "cpu" or "accelerator".
   std::string type;
+  /// As in /sys/bus/pci/devices. Empty if the driver does not say.
+  std::string pci_address;
   std::size_t memory_bytes = 0;
   bool shares_host_memory = false;
   bool has_float64 = false;

@@ -1,0 +1,212 @@
+"""Choosing an OpenCL device, drivers that are absent or broken, and the cache of kernels."""
+
+import ctypes
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from harness import DAMAGED, DONE, Result, chunk_place, counts, overwrite_bytes, ringfold
+
+POISSON = ["--error-model", "poisson"]
+NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def environment(**variables):
+    return {**os.environ, **NO_CUDA, **{name: str(value) for name, value in variables.items()}}
+
+
+def listed(env=None):
+    return json.loads(ringfold("devices", "--json", env=env).stdout)["opencl"]
+
+
+def compile_library(path, *arguments, source=None):
+    text = ["-x", "c", "-"] if source is not None else []
+    command = ["cc", "-shared", "-fPIC", "-o", path, *text, *arguments]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def pocl():
+    """The variables that leave PoCL as the only driver, with its own cache where it usually is."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    for prefix in (os.environ.get("CONDA_PREFIX", ""), ""):
+        if (registration := Path(prefix + "/etc/OpenCL/vendors/pocl.icd")).exists():
+            return {"OCL_ICD_VENDORS": registration, "POCL_CACHE_DIR": cache / "pocl/kcache"}
+    pytest.skip("PoCL is not installed")
+
+
+@pytest.fixture(scope="session")
+def small_gpu(pocl, tmp_path_factory):
+    """The variables that disguise PoCL as a GPU with 32 KiB of local memory and small groups."""
+    folder = tmp_path_factory.mktemp("disguise")
+    ctypes.CDLL("libOpenCL.so.1")
+    loaded = Path("/proc/self/maps").read_text().split()
+    # The disguise takes the real library's name, and so links to it under another.
+    alias = compile_library(folder / "libreal.so", source="")
+    prefix = os.environ.get("CONDA_PREFIX", "/usr")
+    source = Path(__file__).with_name("opencl_disguise.c")
+    links = ["-Wl,--no-as-needed", alias, "-ldl"]
+    disguise = compile_library(folder / "disguise.so", source, f"-I{prefix}/include", *links)
+    alias.unlink()
+    alias.symlink_to(next(word for word in loaded if "/libOpenCL.so" in word))
+    disguise.rename(folder / "libOpenCL.so.1")
+    return {
+        **pocl,
+        "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}",
+        "LOCAL_BYTES": 32 << 10,
+        "BUFFER_BYTES": 8 << 20,
+        "POCL_MAX_WORK_GROUP_SIZE": 16,
+    }
+
+
+def test_a_cpu_device_is_listed_and_used_only_when_named(job, pocl):
+    env = environment(**pocl)
+    (device,) = listed(env)["devices"]
+    assert (device["device"], device["type"], device["float64"]) == ("opencl:0.0", "cpu", True)
+    stack = job.stack(frames := counts(20))
+    message = job.integrate(stack, "--device", "auto", env=env).stderr
+    assert " on cpu (" in message
+    assert "warning" not in message
+    for name in ("opencl", "opencl:0.0"):
+        result = job.integrate(stack, "--device", name, *POISSON, env=env)
+        assert f" on opencl:0.0 ({device['name']})" in result.stderr
+        result.assert_like_pyfai(job.poni, frames)
+    refusal = job.refusal(stack, "--device", "opencl:0.1", env=env)
+    assert "opencl:0.1 cannot be used: this machine has opencl:0.0" in refusal
+
+
+@pytest.mark.parametrize(
+    "name", ["opencl:", "opencl:0", "opencl:0,0", "opencl:0.-1", "opencl:0.0.0"]
+)
+def test_a_malformed_number_is_refused(job, name):
+    assert "opencl:PLATFORM.DEVICE" in job.refusal(job.stack(counts(1)), "--device", name, code=2)
+
+
+def test_a_damaged_chunk_costs_its_own_frame(job, pocl):
+    stack = job.stack(frames := counts(3))
+    overwrite_bytes(stack, chunk_place(stack, 1)[0] + 16, b"\xff" * 40)
+    result = job.assert_reads(
+        stack, frames, "--device", "opencl", status=[DONE, DAMAGED, DONE], env=environment(**pocl)
+    )
+    assert "block 0 cannot be decompressed" in result.stderr
+
+
+def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
+    # Only a few of these frames fit into the largest buffer.
+    stack = job.stack(counts(21, (300, 400), "u4"))
+    for flags in (POISSON, [*POISSON, "--percentile", 20, 80]):
+        found = job.integrate(stack, "--device", "auto", *flags, env=environment(**small_gpu))
+        assert " on opencl:0.0 (" in found.stderr
+        assert ", without float64)" in found.stderr
+        due = job.integrate(stack, *flags)
+        np.testing.assert_allclose(found.intensity, due.intensity, rtol=4e-6)
+        np.testing.assert_allclose(found.errors, due.errors, rtol=4e-6)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"LOCAL_BYTES": 8 << 10}, "it has 8 KiB of local memory"),
+        ({"COMPILER_CRASHES": 1}, "its driver crashed"),
+    ],
+)
+def test_auto_passes_over_a_gpu_that_cannot_be_used(job, small_gpu, fault, reason):
+    env = environment(**small_gpu | fault)
+    message = job.integrate(job.stack(counts(2)), "--device", "auto", env=env).stderr
+    assert f"cannot be used: {reason}" in message
+    assert "the job runs on cpu (" in message
+
+
+@pytest.mark.parametrize("absent", ["library", "driver", "driver's file"])
+def test_without_opencl_only_a_job_that_names_it_fails(job, absent):
+    (folder := job.folder / "opencl").mkdir()
+    env = environment(OCL_ICD_VENDORS=folder)
+    if absent == "library":
+        (folder / "libOpenCL.so.1").write_text("no library")
+        env["LD_LIBRARY_PATH"] = f"{folder}:{env.get('LD_LIBRARY_PATH', folder)}"
+    if absent == "driver's file":
+        (folder / "gone.icd").write_text(f"{folder}/libgone.so\n")
+    survey = listed(env)
+    assert survey["devices"] == []
+    stack = job.stack(counts(2))
+    refusal = job.refusal(stack, "--device", "opencl", env=env)
+    assert f"--device opencl cannot be used: {survey['unavailable']}" in refusal
+    message = job.integrate(stack, "--device", "auto", env=env).stderr
+    assert " on cpu (" in message
+    assert "warning" not in message
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [("abort();", "crashed"), ("exit(0);", "crashed"), ("for (;;) pause();", "did not answer")],
+)
+def test_a_driver_that_crashes_or_hangs_is_survived(job, pocl, statement, reason):
+    source = f"""#include <stdlib.h>
+        #include <unistd.h>
+        __attribute__((constructor)) static void start(void) {{ {statement} }}"""
+    (job.folder / "bad.icd").write_text(
+        f"{compile_library(job.folder / 'bad.so', source=source)}\n"
+    )
+    env = environment(OCL_ICD_VENDORS=job.folder)
+    stack = job.stack(frames := counts(2))
+    assert "OpenCL" not in job.integrate(stack, "--device", "cpu", env=env).stderr
+    result = job.integrate(stack, "--device", "auto", env=env)
+    assert f"an OpenCL driver {reason}" in result.stderr
+    result.assert_like_pyfai(job.poni, frames)
+    if reason == "crashed":
+        assert reason in listed(env)["unavailable"]
+        assert reason in job.refusal(stack, "--device", "opencl", env=env)
+
+
+def test_kernels_are_cached_and_a_bad_cache_does_no_harm(job, pocl):
+    stack = job.stack(counts(2))
+    cache = job.folder / "cache"
+
+    def integrate(name="out.h5", home=cache):
+        env = environment(**pocl, XDG_CACHE_HOME=home)
+        job.run(stack, "--device", "opencl", "-o", job.folder / name, "--overwrite", env=env)
+        return Result.read(job.folder / name).intensity.tobytes()
+
+    def entries():
+        return {path: path.stat().st_ino for path in sorted(cache.glob("ringfold/opencl/*"))}
+
+    with ThreadPoolExecutor() as pool:
+        (due,) = set(pool.map(integrate, ["first.h5", "second.h5"]))
+    built = entries()
+    first, second = built
+    assert integrate() == due
+    assert entries() == built
+
+    # One holds another program, and the other is damaged.
+    first.write_bytes(second.read_bytes())
+    overwrite_bytes(second, second.stat().st_size - 1000, b"\x55" * 100)
+    assert integrate() == due
+    assert entries().keys() == built.keys()
+    assert all(inode != built[path] for path, inode in entries().items())
+    assert integrate(home=stack) == due
+
+
+def test_it_is_another_kind_of_device_for_resuming_and_merging(job, pocl):
+    stack = job.stack(counts(4))
+    env, pairs = environment(**pocl), environment(**pocl, RINGFOLD_OPENCL_FLOAT64=0)
+    job.run(stack, "--device", "opencl", env=env)
+    job.output.rename(job.partial)
+    with h5py.File(job.partial, "a") as file:
+        file["/entry/data/frame_status"][2:] = 0
+    for device, other in (("cpu", env), ("opencl", pairs)):
+        refusal = job.harmless_refusal(stack, "--device", device, "--resume", env=other)
+        assert "it was begun with --device opencl (" in refusal
+    job.run(stack, "--device", "opencl:0.0", "--resume", env=env)
+
+    parts = [job.folder / "part0.h5", job.folder / "part1.h5"]
+    job.run(stack, "--device", "opencl", "--shard", "0/2", "-o", parts[0], env=env)
+    for device in ("opencl", "cpu"):
+        job.run(stack, "--device", device, "--shard", "1/2", "-o", parts[1], "--overwrite", env=env)
+        message = ringfold("merge", *parts, "-o", job.folder / f"{device}.h5").stderr
+        assert ("round differently" in message) == (device == "cpu")
