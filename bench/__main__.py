@@ -36,6 +36,7 @@ PARTS = [
     "latency",
     "compression",
     "energy",
+    "opencl",
 ]
 
 
@@ -101,6 +102,7 @@ def main() -> None:
 def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
     devices = ringfold.devices()
     has_gpu = bool(devices["cuda"]["devices"])
+    has_opencl_gpu = any(device["type"] == "gpu" for device in devices["opencl"]["devices"])
     cpus = sorted(os.sched_getaffinity(0))[: devices["cpu"]["default_threads"]]
     core_counts = sorted({1, len(cpus)}) if arguments.cores is None else arguments.cores
     if not all(1 <= count <= len(cpus) for count in core_counts):
@@ -148,6 +150,8 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                         ringfold, stack, engines, cpu_sets, arguments.repeats
                     ),
                 )
+            if name == "liquid" and "opencl" in arguments.parts and has_opencl_gpu:
+                record("OpenCL", bench.on_gpu(cpus, arguments.pyfai_gpu, "opencl"))
             if name == "powder" and "corrections" in arguments.parts:
                 for device in engines:
                     used = cpus if device == "cuda" else cpus[:1]

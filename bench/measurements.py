@@ -67,14 +67,16 @@ class StackBench:
         self.judge = run_pyfai(self.stack, cpus, frames, on_gpu=False)
         return self._compare("cpu", cpus, FRAMES_A_CORE * len(cpus), self.judge)
 
-    def on_gpu(self, cpus: Sequence[int], rival_processes: Sequence[int]) -> Row:
+    def on_gpu(
+        self, cpus: Sequence[int], rival_processes: Sequence[int], device: str = "cuda"
+    ) -> Row:
         rivals = {}
         each = int(RIVAL_GPU_FRAMES_A_PROCESS * min(2 * self.stack.workload.job_factor, 1))
         for count in sorted({min(count, len(cpus)) for count in rival_processes if count > 0}):
             frames = [i % self.stack.frames for i in range(each * count)]
             rivals[count] = run_pyfai(self.stack, cpus[:count], frames, on_gpu=True)
         best = max(rivals, key=lambda count: rivals[count].frames_per_second, default=0)
-        row = self._compare("cuda", cpus, GPU_FRAMES, rivals.get(best))
+        row = self._compare(device, cpus, GPU_FRAMES, rivals.get(best))
         if rivals and self.judge is not None:
             row["pyFAI processes"] = best
             row["pyFAI difference"] = rival_difference(self.stack, rivals[best], self.judge)
