@@ -26,6 +26,7 @@ def test_workers_on_one_host_divide_it():
     ]
     assert shares([NODE] * 2) == [Share(8, "cuda:0", True), Share(8, "cuda:1", True)]
     assert shares([NODE] * 2, "cuda:3,2,1", 4) == [Share(4, "cuda:3,1"), Share(4, "cuda:2")]
+    assert shares([NODE] * 2, "opencl") == [Share(8, "opencl")] * 2
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from ringfold.cluster._fleet import Fleet
 from ringfold.cluster._job import Outcome, SharedJob
 from ringfold.cluster._observer import Observer
 from ringfold.cluster._order import Facts, make_order
-from ringfold.cluster._share import may_use_gpus
+from ringfold.cluster._share import may_use_cuda
 
 if TYPE_CHECKING:
     from ringfold.cluster._job_script import BatchOptions
@@ -40,7 +40,11 @@ def _use_allocation(job: Facts, batch: "BatchOptions") -> None:
     job["threads"] = job["threads"] or batch.cores
     if not batch.gpus:
         return
-    if not may_use_gpus(job):
+    if job["device"].startswith("opencl"):
+        if batch.gpus > 1:
+            raise UsageError("--device opencl uses one GPU a worker, so --gpus must be 1")
+        return
+    if not may_use_cuda(job):
         raise UsageError("--gpus does not go with --device cpu or --simd")
     if not job["device"].startswith("cuda:"):
         job["device"] = "cuda:" + ",".join(map(str, range(batch.gpus)))
@@ -49,7 +53,7 @@ def _use_allocation(job: Facts, batch: "BatchOptions") -> None:
 def _count_local_workers(job: Facts) -> int:
     if job["device"].startswith("cuda:"):
         return len(job["device"].split(","))
-    return max(_core.count_gpus(), 1) if may_use_gpus(job) else 1
+    return max(_core.count_gpus(), 1) if may_use_cuda(job) else 1
 
 
 def _open_fleet(

@@ -12,7 +12,7 @@ from ringfold.cluster._fleet import Fleet
 from ringfold.cluster._member import Member
 from ringfold.cluster._observer import Observer
 from ringfold.cluster._order import Facts, Order
-from ringfold.cluster._share import Site, look_around, may_use_gpus, share_of
+from ringfold.cluster._share import Site, look_around, may_use_cuda, share_of
 from ringfold.cluster._station import Station, open_station, stop_stations
 from ringfold.cluster._totals import Totals
 
@@ -198,7 +198,7 @@ class Dispatch:
 
     def _employ(self, member: Member) -> None:
         if member.site is None:
-            member.submit(self._client, "look", look_around, may_use_gpus(self._job))
+            member.submit(self._client, "look", look_around, may_use_cuda(self._job))
         elif member.station is None and self._is_settling():
             return
         else:

@@ -48,8 +48,8 @@ class Share:
     may_use_cpu: bool = False
 
 
-def may_use_gpus(job: Facts) -> bool:
-    return bool(job["device"] != "cpu" and job["simd"] == "auto")
+def may_use_cuda(job: Facts) -> bool:
+    return bool(job["device"].startswith(("auto", "cuda")) and job["simd"] == "auto")
 
 
 def look_around(count_gpus: bool) -> Site:
@@ -73,6 +73,6 @@ def share_of(job: Facts, site: Site, for_cpus: Rank, for_gpus: Rank) -> Share:
         named = device.removeprefix("cuda:").split(",")
         dealt = named[for_gpus.index :: for_gpus.count] or [named[for_gpus.index % len(named)]]
         return Share(threads, f"cuda:{','.join(dealt)}")
-    if site.gpus < 2 or for_gpus.count == 1:
+    if device.startswith("opencl") or site.gpus < 2 or for_gpus.count == 1:
         return Share(threads, device)
     return Share(threads, f"cuda:{for_gpus.index % site.gpus}", may_use_cpu=device == "auto")
