@@ -16,8 +16,10 @@ namespace ringfold::opencl {
 /// Loads the library if need be. Throws if it is absent or lacks the function.
 void* find_function(const char* name);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a member.
 #define RINGFOLD_OPENCL_FUNCTION(function) \
   decltype(&::function) function = reinterpret_cast<decltype(&::function)>(find_function(#function))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Api {
   RINGFOLD_OPENCL_FUNCTION(clBuildProgram);

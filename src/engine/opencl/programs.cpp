@@ -30,21 +30,22 @@ constexpr std::size_t tile_bytes(std::size_t frames) {
 
 static_assert(kBlockBufferBytes <= tile_bytes(1));
 
+std::size_t frames_that_fit(std::size_t local_bytes) {
+  for (std::size_t frames = gpu::kGroupFrames; frames > 0; frames /= 2) {
+    if (tile_bytes(frames) <= local_bytes) return frames;
+  }
+  fail("it has {} KiB of local memory, and {} are needed",
+       (local_bytes + kReservedLocalBytes) >> 10,
+       divide_up(tile_bytes(1) + kReservedLocalBytes, 1 << 10));
+}
+
 }  // namespace
 
 Programs::Programs(Context& context, bool float64)
     : context_(context),
       float64_(float64),
       lanes_(std::bit_floor(std::clamp<std::size_t>(context.limits().group_items, 1, kLanes))),
-      group_frames_(gpu::kGroupFrames) {
-  const std::size_t local_bytes = context.limits().local_bytes;
-  while (group_frames_ > 0 && tile_bytes(group_frames_) > local_bytes) group_frames_ /= 2;
-  if (group_frames_ == 0) {
-    fail("it has {} KiB of local memory, and {} are needed",
-         (local_bytes + kReservedLocalBytes) >> 10,
-         divide_up(tile_bytes(1) + kReservedLocalBytes, 1 << 10));
-  }
-}
+      group_frames_(frames_that_fit(context.limits().local_bytes)) {}
 
 cl_program Programs::decoding(bool on_chip) const {
   return build(define("ON_CHIP", on_chip ? 1 : 0) + define("LANES", lanes_) +
