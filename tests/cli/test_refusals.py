@@ -165,7 +165,7 @@ def test_a_named_device_is_never_swapped(job, stack, monkeypatch):
     assert "'SSE9' is not available" in job.refusal(stack, "--simd", "SSE9")
     assert "cuda" in job.refusal(stack, "--device", "cuda:99")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    obstacle = ringfold("devices").stdout.split("unavailable: ")[1]
+    obstacle = ringfold("devices").stdout.split("unavailable: ")[1].splitlines(keepends=True)[0]
     assert (
         job.refusal(stack, "--device", "cuda")
         == f"ringfold: --device cuda cannot be used: {obstacle}"
