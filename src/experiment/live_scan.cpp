@@ -116,7 +116,8 @@ void LiveScan::make_room(RowSource& source, std::size_t valid_rows) {
       fixed && source.rows() > 0
           ? source.rows()
           : std::max(2 * source.rows(),
-                     std::clamp<std::size_t>(kFirstRoomBytes / row_bytes, 1, kMostFirstRows));
+                     std::clamp<std::size_t>(kFirstRoomBytes / std::max(row_bytes, sizeof(float)),
+                                             1, kMostFirstRows));
   description.following = true;
   description.stack_shape.reset();
   if (auto& monitor = description.scan.monitor)

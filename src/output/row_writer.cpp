@@ -104,7 +104,7 @@ void RowWriter::copy_rows(const StoredRows& from, std::span<const FrameStatus> s
         file_.write(target_offset + place * row_bytes, bytes);
       };
       copy(source.intensity, target.intensity);
-      if (target.errors) copy(source.errors.value_or(0), *target.errors);
+      if (target.errors) copy(source.errors.value_or(0), target.errors.value_or(0));
     }
   }
   const std::scoped_lock lock(mutex_);

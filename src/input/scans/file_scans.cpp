@@ -43,7 +43,7 @@ void FileScans::look(const IsSearched& is_searched) {
     return !entry.links.missing.empty() || !entry.dead_links.empty();
   };
   if (watch_ && !watch_->may_have_changed() && std::ranges::none_of(entries_, lacks_files)) return;
-  watch_.emplace();
+  FileWatch watch;
   error_.clear();
   try {
     read_entries(is_searched);
@@ -51,12 +51,13 @@ void FileScans::look(const IsSearched& is_searched) {
     // A file that is being written can be unreadable for a moment, and its links still hold.
     error_ = error.what();
   }
-  watch_->add(path_);
+  watch.add(path_);
   // A virtual dataset without a fixed end grows with its sources.
   for (const Entry& entry : entries_) {
     if (entry.settled) continue;
-    for (const auto& file : entry.links.files) watch_->add(file.first);
+    for (const auto& file : entry.links.files) watch.add(file.first);
   }
+  watch_ = std::move(watch);
 }
 
 void FileScans::read_entries(const IsSearched& is_searched) {
