@@ -24,15 +24,16 @@ class DataWarning(UserWarning):
     __module__ = "ringfold"
 
 
-class AbsentFileError(Error, FileNotFoundError):
+# OSError comes first, so that its __new__ is the one that dask's way of pickling finds.
+class AbsentFileError(FileNotFoundError, Error):
     pass
 
 
-class ExistingFileError(Error, FileExistsError):
+class ExistingFileError(FileExistsError, Error):
     pass
 
 
-class ForbiddenFileError(Error, PermissionError):
+class ForbiddenFileError(PermissionError, Error):
     pass
 
 

@@ -36,12 +36,15 @@ def _as_a_program() -> Iterator[None]:
         raise _Terminated
 
     previous = signal.signal(signal.SIGTERM, terminate)
+    # As the native program does, also where the shell has it ignored.
+    previous_ctrl_c = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with warnings.catch_warnings(action="always", category=DataWarning):
             warnings.showwarning = show
             yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+        signal.signal(signal.SIGINT, previous_ctrl_c)
 
 
 def run_program(work: Callable[[], int], *, failure: str, interruption: str) -> int:

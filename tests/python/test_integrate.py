@@ -243,6 +243,15 @@ def long_input(job):
     return [job.stack(counts(20, (300, 300)))] * 8
 
 
+@pytest.fixture
+def usual_ctrl_c():
+    """Importing dask-jobqueue replaces the handler, and a shell's background job has none."""
+    other = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, other)
+
+
+@pytest.mark.usefixtures("usual_ctrl_c")
 def test_ctrl_c_stops_a_job_that_can_be_resumed(job, monkeypatch):
     inputs = long_input(job)
 
@@ -266,6 +275,7 @@ def test_ctrl_c_stops_a_job_that_can_be_resumed(job, monkeypatch):
     np.testing.assert_array_equal(result.intensity[-20:], result.intensity[:20])
 
 
+@pytest.mark.usefixtures("usual_ctrl_c")
 def test_ctrl_c_at_any_moment_of_the_set_up_does_no_harm(job):
     scan = job.stack(counts(4, (900, 900)))
     due = integrate(job, scan).intensity

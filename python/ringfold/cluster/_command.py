@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -27,7 +28,10 @@ if TYPE_CHECKING:
 
 
 def _batch_options(given: argparse.Namespace) -> "BatchOptions":
+    # Importing it makes Ctrl-C exit with 0, which would pass for a finished job.
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     require("dask_jobqueue")
+    signal.signal(signal.SIGINT, on_ctrl_c)
     from ringfold.cluster._job_script import BatchOptions
 
     values = {name: getattr(given, name) for name in BATCH_OPTIONS}
