@@ -8,6 +8,7 @@ import numpy as np
 import pyFAI
 import pytest
 import scipy.interpolate
+import splines
 from harness import SHAPE, counts, poni_text
 from pyFAI.detectors import Detector, detector_factory
 from pyFAI.detectors.sensors import ALL_MATERIALS, SensorConfig
@@ -129,24 +130,8 @@ SPLINE_SHAPE = (72, 96)
 
 
 def write_spline(path, seed=0):
-    """Uneven knots, and shifts of about a pixel that move some pixels out of the valid region."""
-    rng = np.random.default_rng(seed)
-    rows, columns = SPLINE_SHAPE
-
-    def block(numbers):
-        words = [f"{number:14.7E}" for number in numbers]
-        return ["".join(words[start : start + 5]) for start in range(0, len(words), 5)]
-
-    lines = ["SPATIAL DISTORTION SPLINE INTERPOLATION COEFFICIENTS", ""]
-    lines += ["  VALID REGION", *block([0, 0, columns, rows]), ""]
-    lines += ["  GRID SPACING, X-PIXEL SIZE, Y-PIXEL SIZE", *block([500, 75, 86]), ""]
-    for heading, inner_x, inner_y in [("X", [30, 55.5], [41]), ("Y", [], [20, 33, 50])]:
-        x, y = [0] * 4 + inner_x + [columns] * 4, [0] * 4 + inner_y + [rows] * 4
-        lines += [f"  {heading}-DISTORTION", f"{len(x):6}{len(y):6}", *block(x), *block(y)]
-        lines += [*block(rng.normal(0, 1.5, (len(x) - 4) * (len(y) - 4))), ""]
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("\n".join(lines))
-    return str(path)
+    uneven_knots = [([30, 55.5], [41]), ([], [20, 33, 50])]
+    return splines.write_spline(path, SPLINE_SHAPE, seed, uneven_knots)
 
 
 def version_1_poni(detector=None, **lines):

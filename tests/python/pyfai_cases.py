@@ -86,23 +86,3 @@ def assert_alike(found, due, split, names=("intensity",), bins=None):
 def assert_same(found, due):
     for ours, theirs in zip(found, due, strict=True):
         np.testing.assert_array_equal(ours, theirs)
-
-
-def write_spline(path, shape, seed=0):
-    """Shifts of about a pixel, which move some pixels out of the valid region."""
-    random = np.random.default_rng(seed)
-    rows, columns = shape
-
-    def block(numbers):
-        words = [f"{number:14.7E}" for number in numbers]
-        return ["".join(words[start : start + 5]) for start in range(0, len(words), 5)]
-
-    lines = ["SPATIAL DISTORTION SPLINE INTERPOLATION COEFFICIENTS", ""]
-    lines += ["  VALID REGION", *block([0, 0, columns, rows]), ""]
-    lines += ["  GRID SPACING, X-PIXEL SIZE, Y-PIXEL SIZE", *block([500, 75, 86]), ""]
-    x, y = ([0] * 4 + [length / 2] + [length] * 4 for length in (columns, rows))
-    for axis in "XY":
-        lines += [f"  {axis}-DISTORTION", f"{len(x):6}{len(y):6}", *block(x), *block(y)]
-        lines += [*block(random.normal(0, 1.5, 25)), ""]
-    path.write_text("\n".join(lines))
-    return str(path)

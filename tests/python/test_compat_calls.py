@@ -27,9 +27,9 @@ from pyfai_cases import (
     pyfai_integrator,
     pyfai_load,
     quick,
-    write_spline,
 )
 from ringfold import Error, UsageError, compat
+from splines import write_spline
 
 FRAME = counts(1)[0]
 CALLS = ["integrate1d", "integrate2d", "integrate_radial", "sigma_clip", "medfilt1d_ng"]

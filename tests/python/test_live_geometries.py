@@ -16,9 +16,9 @@ from pyfai_cases import (
     csr,
     our_integrator,
     pyfai_integrator,
-    write_spline,
 )
 from ringfold import Error, compat
+from splines import write_spline
 
 FRAME = counts(1)[0]
 FLIPPED_AXES = {1: (0, 1), 2: (0,), 3: (), 4: (1,)}
