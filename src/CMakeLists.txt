@@ -52,7 +52,7 @@ ringfold_layer(options USES ringfold_plan ringfold_input PRIVATE nlohmann_json::
 ringfold_layer(pipeline
   USES ringfold_options ringfold_output ringfold_machine ringfold_cuda ringfold_opencl
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
-ringfold_layer(export USES ringfold_pipeline)
+ringfold_layer(export USES ringfold_output)
 ringfold_layer(arrays USES ringfold_pipeline)
 ringfold_layer(experiment USES ringfold_pipeline)
 ringfold_layer(compress USES ringfold_pipeline PRIVATE nlohmann_json::nlohmann_json)

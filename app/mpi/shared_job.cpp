@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "mpi/stack_reduction.hpp"
+#include "pipeline/job_report.hpp"
 
 namespace ringfold::mpi {
 namespace {
@@ -48,10 +49,6 @@ class SharedJob {
     for (const auto& [device, ranks] : devices_)
       devices.push_back(fmt::format("{} x {}", ranks.size(), device));
     report.device = fmt::format("{}", fmt::join(devices, ", "));
-    if (!report.stage_seconds.empty())
-      report.limit = std::ranges::max_element(report.stage_seconds, {}, [](const auto& stage) {
-                       return stage.second;
-                     })->first;
     return std::move(outcome_);
   }
 
@@ -134,7 +131,7 @@ class SharedJob {
     report.interrupted |= own.interrupted;
     report.integrated += own.integrated;
     report.setup_seconds = std::max(report.setup_seconds, own.setup_seconds);
-    for (const auto& [stage, seconds] : own.stage_seconds) report.stage_seconds[stage] += seconds;
+    add_stage_seconds(report, own.stage_seconds);
     if (own.threads > 0 && devices_[own.device].insert(rank).second) report.threads += own.threads;
   }
 
@@ -159,8 +156,7 @@ class SharedJob {
       remove_parts(report.output);
     } catch (const Error& error) {
       if (!schedule_.to_folder) throw;
-      report.state = ScanState::failed;
-      report.error = error.what();
+      mark_failed(report, error);
     }
     return report;
   }
@@ -199,8 +195,7 @@ Schedule make_schedule(Campaign& campaign, std::size_t ranks) {
           campaign.cut(scan, is_small && !options.stack_stats ? 1 : ranks, options.stack_stats);
     } catch (const Error& error) {
       if (!schedule.to_folder) throw;
-      report.state = ScanState::failed;
-      report.error = error.what();
+      mark_failed(report, error);
     }
   }
   return schedule;

@@ -12,6 +12,7 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "base/stopwatch.hpp"
@@ -73,6 +74,21 @@ inline void without_gil(const std::function<void()>& work) { NativeCall().run(wo
 
 /// Keeps other threads out of an HDF5 library that was not built for them. Take it without the GIL.
 std::unique_lock<std::recursive_mutex> take_hdf5_turn();
+
+/// Runs work that uses HDF5, without the GIL, and returns what it does.
+template <class Work>
+auto in_hdf5_turn(Work work) {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    without_gil([&] {
+      const auto turn = take_hdf5_turn();
+      work();
+    });
+  } else {
+    decltype(work()) result{};
+    in_hdf5_turn([&] { result = work(); });
+    return result;
+  }
+}
 
 template <class T>
 T* pointer_at(std::uintptr_t address) {

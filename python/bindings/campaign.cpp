@@ -8,16 +8,6 @@
 namespace ringfold::python {
 namespace {
 
-template <class Work>
-auto in_turn(Work work) {
-  decltype(work()) result;
-  without_gil([&] {
-    const auto turn = take_hdf5_turn();
-    result = work();
-  });
-  return result;
-}
-
 nb::dict piece_to_dict(const WorkPiece& piece) {
   nb::dict facts;
   facts["name"] = piece.name;
@@ -46,11 +36,11 @@ WorkPiece piece_of(const nb::dict& facts) {
 class PieceRunner {
  public:
   explicit PieceRunner(const Request& request)
-      : settings_(in_turn([&] { return read_settings(request.options); })), crew_(settings_) {}
+      : settings_(in_hdf5_turn([&] { return read_settings(request.options); })), crew_(settings_) {}
 
   /// Throws if it cannot be used. The warning says why `auto` passed over a GPU.
   std::pair<std::string, std::optional<std::string>> device() {
-    return in_turn(
+    return in_hdf5_turn(
         [&] { return std::pair(crew_.device().description(), crew_.device().warning()); });
   }
 
@@ -110,7 +100,7 @@ nb::dict merge(const std::string& output, std::size_t count, double patience_sec
   std::vector<std::string> warnings;
   JobObserver observer;
   observer.on_warning = [&](const std::string& text) { warnings.push_back(text); };
-  nb::dict facts = to_dict(in_turn(
+  nb::dict facts = to_dict(in_hdf5_turn(
       [&] { return merge_patiently(merge_of(output, count), patience_seconds, observer); }));
   facts["warnings"] = warnings;
   return facts;
@@ -122,23 +112,23 @@ void bind_campaign(nb::module_& module) {
   nb::class_<Campaign>(module, "Campaign")
       .def("__init__",
            [](Campaign* self, const Request& request) {
-             in_turn([&] { return new (self) Campaign(read_settings(request.options)); });
+             in_hdf5_turn([&] { return new (self) Campaign(read_settings(request.options)); });
            })
       .def("describe", describe)
       .def("survey",
            [](Campaign& campaign, std::size_t scan, double patience_seconds) {
-             return to_dict(in_turn([&] { return campaign.survey(scan, patience_seconds); }));
+             return to_dict(in_hdf5_turn([&] { return campaign.survey(scan, patience_seconds); }));
            })
       .def("cut",
            [](Campaign& campaign, std::size_t scan, std::size_t count) {
              nb::list pieces;
-             for (const WorkPiece& piece : in_turn([&] { return campaign.cut(scan, count); }))
+             for (const WorkPiece& piece : in_hdf5_turn([&] { return campaign.cut(scan, count); }))
                pieces.append(piece_to_dict(piece));
              return pieces;
            })
       .def("conclude", [](const Campaign& campaign, const nb::dict& facts) {
         const JobReport report = job_report_of(facts);
-        return to_dict(in_turn([&] { return campaign.conclude(report); }));
+        return to_dict(in_hdf5_turn([&] { return campaign.conclude(report); }));
       });
   nb::class_<PieceRunner>(module, "PieceRunner")
       .def(nb::init<const Request&>())

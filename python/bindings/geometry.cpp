@@ -116,16 +116,6 @@ std::pair<double, double> centre_span(const PoniFile& poni, Pair lengths, const 
   return {span.low * unit.scale, span.high * unit.scale};
 }
 
-template <class Read>
-PoniFile read_geometry(Read read) {
-  PoniFile poni;
-  without_gil([&] {
-    const auto turn = take_hdf5_turn();
-    poni = read();
-  });
-  return poni;
-}
-
 nb::dict describe_units() {
   nb::dict units;
   for (const Unit& unit : kUnits) {
@@ -141,10 +131,10 @@ void bind_geometry(nb::module_& module) {
   nb::class_<PoniFile>(module, "Geometry")
       .def_static(
           "read",
-          [](const std::string& path) { return read_geometry([&] { return read_poni(path); }); })
+          [](const std::string& path) { return in_hdf5_turn([&] { return read_poni(path); }); })
       .def_static("parse",
                   [](const std::string& text, const std::string& path) {
-                    return read_geometry([&] { return parse_poni(text, path); });
+                    return in_hdf5_turn([&] { return parse_poni(text, path); });
                   })
       .def_ro("text", &PoniFile::text)
       .def_prop_ro("linked_content",

@@ -84,7 +84,6 @@ void bind_integrator(nb::module_& module) {
         return warning_of(make_without_gil([&] { return engine.enqueue(given, stream); }), given);
       });
   nb::class_<ArrayPlan>(module, "Plan")
-      .def_prop_ro("bins", [](const ArrayPlan& plan) { return plan.pattern().plan->bins; })
       .def_prop_ro("has_errors",
                    [](const ArrayPlan& plan) { return plan.pattern().statistic.has_errors(); })
       .def_prop_ro("warnings", &ArrayPlan::warnings)

@@ -106,12 +106,7 @@ nb::dict run(const Request& request, bool for_result, const nb::callable& on_pro
 
 template <class Read>
 nb::object read_pixels(Read read) {
-  Image image{};
-  without_gil([&] {
-    const auto turn = take_hdf5_turn();
-    image = read();
-  });
-  return numpy_array(std::move(image));
+  return numpy_array(in_hdf5_turn(read));
 }
 
 }  // namespace

@@ -4,19 +4,24 @@
 
 #include "base/file_error.hpp"
 #include "base/interruption.hpp"
+#include "base/no_pixels.hpp"
 #include "binding.hpp"
 #include "ringfold/version.hpp"
 
 namespace ringfold::python {
 namespace {
 
+const char* class_name_of(const Error& error) {
+  if (dynamic_cast<const UsageError*>(&error) != nullptr) return "UsageError";
+  return dynamic_cast<const NoPixels*>(&error) != nullptr ? "NoPixelsError" : "Error";
+}
+
 /// The package makes the exception, so that its classes are plain Python.
 void raise(const Error& error) {
   const auto* file_error = dynamic_cast<const FileError*>(&error);
   const nb::object exception =
       nb::module_::import_("ringfold._errors")
-          .attr("from_native")(std::string(error.what()),
-                               dynamic_cast<const UsageError*>(&error) != nullptr,
+          .attr("from_native")(std::string(error.what()), class_name_of(error),
                                file_error != nullptr ? file_error->code() : 0);
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }

@@ -43,11 +43,11 @@ bool map_array(hid_t dataset, PixelType type, std::size_t bytes, StoredArray& ar
 class ResultFile {
  public:
   explicit ResultFile(std::string path) : path_(std::move(path)) {
-    in_turn([&] { result_ = std::make_unique<StoredResult>(open_result(path_, true)); });
+    in_hdf5_turn([&] { result_ = std::make_unique<StoredResult>(open_result(path_, true)); });
   }
 
   void close() {
-    in_turn([&] { result_.reset(); });
+    in_hdf5_turn([&] { result_.reset(); });
   }
 
   [[nodiscard]] std::vector<std::string> output_names() const {
@@ -59,7 +59,7 @@ class ResultFile {
   /// Empty if there is no such group.
   [[nodiscard]] std::vector<std::string> members(const std::string& group) const {
     std::vector<std::string> names;
-    in_turn([&] {
+    in_hdf5_turn([&] {
       if (const auto opened = hdf5::try_open(result_->file, group); opened.valid())
         names = hdf5::link_names(opened);
     });
@@ -69,7 +69,7 @@ class ResultFile {
   [[nodiscard]] std::vector<std::string> attribute(const std::string& object,
                                                    const std::string& name) const {
     std::vector<std::string> texts;
-    in_turn([&] {
+    in_hdf5_turn([&] {
       texts = hdf5::read_text_attribute(hdf5::try_open(result_->file, object), name.c_str());
     });
     return texts;
@@ -78,7 +78,7 @@ class ResultFile {
   [[nodiscard]] std::optional<double> number_attribute(const std::string& object,
                                                        const std::string& name) const {
     std::optional<double> number;
-    in_turn([&] {
+    in_hdf5_turn([&] {
       number = hdf5::read_number_attribute(hdf5::try_open(result_->file, object), name.c_str());
     });
     return number;
@@ -86,14 +86,14 @@ class ResultFile {
 
   [[nodiscard]] std::vector<std::size_t> shape(const std::string& name) const {
     std::vector<std::size_t> lengths;
-    in_turn([&] { lengths = lengths_of(open(name)); });
+    in_hdf5_turn([&] { lengths = lengths_of(open(name)); });
     return lengths;
   }
 
   [[nodiscard]] nb::object array(const std::string& name, const std::string& type_name) const {
     const PixelType type = pixel_type_named(type_name);
     StoredArray array;
-    in_turn([&] {
+    in_hdf5_turn([&] {
       const hdf5::Handle dataset = open(name);
       array.lengths = lengths_of(dataset);
       std::size_t bytes = pixel_bytes(type);
@@ -113,13 +113,6 @@ class ResultFile {
   }
 
  private:
-  static void in_turn(const std::function<void()>& work) {
-    without_gil([&] {
-      const auto turn = take_hdf5_turn();
-      work();
-    });
-  }
-
   static std::vector<std::size_t> lengths_of(hid_t dataset) {
     const hdf5::Extent extent = hdf5::extent_of(dataset);
     return {extent.begin(), extent.end()};

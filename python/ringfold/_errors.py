@@ -18,6 +18,10 @@ class UsageError(Error, ValueError):
     __module__ = "ringfold"
 
 
+class NoPixelsError(Error):
+    """No fault in one geometry of several, as long as another has pixels."""
+
+
 class DataWarning(UserWarning):
     """There is a result, but something about it needs a look: lost frames, say."""
 
@@ -37,6 +41,7 @@ class ForbiddenFileError(PermissionError, Error):
     pass
 
 
+_BY_NAME = {kind.__name__: kind for kind in (Error, UsageError, NoPixelsError)}
 _BY_ERRNO: dict[int, type[Error]] = {
     errno.ENOENT: AbsentFileError,
     errno.EEXIST: ExistingFileError,
@@ -44,9 +49,9 @@ _BY_ERRNO: dict[int, type[Error]] = {
 }
 
 
-def from_native(message: str, is_usage: bool, code: int) -> Error:
+def from_native(message: str, class_name: str, code: int) -> Error:
     """The native module calls this to make its exceptions."""
-    error = UsageError(message) if is_usage else _BY_ERRNO.get(code, Error)(message)
+    error = _BY_ERRNO.get(code, _BY_NAME[class_name])(message)
     if isinstance(error, OSError):
         error.errno = code
     return error

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -148,6 +149,21 @@ void write_text_file(const std::string& path, std::string_view text) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor < 0) fail("{}: cannot create: {}", path, errno_text(errno));
   File(path, descriptor).write(0, view_bytes(text));
+}
+
+int move_file(const std::string& from, const std::string& to, bool replace) {
+  if (!replace) {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
+    if (errno != EINVAL && errno != ENOSYS) return errno;
+    // Network file systems lack the flag. Linking also fails on a name that is taken.
+    if (::link(from.c_str(), to.c_str()) == 0) {
+      ::unlink(from.c_str());
+      return 0;
+    }
+    // Some have no hard links either.
+    if (struct stat status{}; ::lstat(to.c_str(), &status) == 0) return EEXIST;
+  }
+  return std::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
 }
 
 std::size_t descriptor_limit() {

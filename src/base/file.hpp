@@ -74,4 +74,7 @@ void write_text_file(const std::string& path, std::string_view text);
 /// How many files this process may have open at once.
 std::size_t descriptor_limit();
 
+/// Returns 0 or a value of errno: EEXIST if `to` exists and may not be replaced.
+int move_file(const std::string& from, const std::string& to, bool replace);
+
 }  // namespace ringfold

@@ -8,8 +8,8 @@
 
 #include "compress/compress.hpp"
 #include "compress/gaps.hpp"
+#include "input/frame_selection.hpp"
 #include "input/frame_set.hpp"
-#include "pipeline/frame_selection.hpp"
 
 namespace ringfold {
 

@@ -15,11 +15,20 @@
 #include "input/input_names.hpp"
 #include "output/result_layout.hpp"
 #include "pipeline/fingerprint.hpp"
+#include "pipeline/job_report.hpp"
 
 namespace ringfold {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The workers of a job that was killed take a moment to notice, and hold their locks until then.
+constexpr double kLockPatienceSeconds = 30;
+
+bool is_locked(const Error& error) {
+  const auto* file_error = dynamic_cast<const FileError*>(&error);
+  return file_error != nullptr && file_error->code() == EBUSY;
+}
 
 void pause_briefly() {
   check_interruption();
@@ -95,12 +104,15 @@ ScanReport Campaign::survey(std::size_t number, double patience_seconds) {
       if (opened.finished_status && !settings_.options.dry_run) remove_parts(scan.output);
       return opened.survey();
     } catch (const Error& error) {
+      if (is_locked(error)) {
+        if (!since_locked_) since_locked_.emplace();
+        if (since_locked_->seconds() < std::min(patience_seconds, kLockPatienceSeconds)) continue;
+      }
       if (!list_.to_folder()) throw;
       ScanReport report;
       report.input = scan.name;
       report.output = scan.output;
-      report.state = ScanState::failed;
-      report.error = error.what();
+      mark_failed(report, error);
       return report;
     }
   }

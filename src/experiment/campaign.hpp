@@ -42,7 +42,8 @@ class Campaign {
   [[nodiscard]] const std::vector<ListedScan>& scans() const { return scans_; }
 
   /// Opens a scan. It has work left unless its state is `done_earlier` or `failed`. While a young
-  /// scan lacks source files, this waits for them, until `patience_seconds` after the start.
+  /// scan lacks source files, this waits for them, until `patience_seconds` after the start. It
+  /// also waits a while for another job to let go of the output.
   ScanReport survey(std::size_t number, double patience_seconds);
 
   /// For a scan that `survey` found to have work left. The parts of an earlier run decide the
@@ -59,6 +60,8 @@ class Campaign {
   std::vector<std::string> fingerprints_;
   CalibrationCache calibrations_;
   Stopwatch age_;
+  /// From when an output was first found locked.
+  std::optional<Stopwatch> since_locked_;
 };
 
 /// A worker's side. The crew is kept from call to call, and so is its plan.

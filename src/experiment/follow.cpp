@@ -12,6 +12,7 @@
 #include "experiment/live_scan.hpp"
 #include "input/input_names.hpp"
 #include "options/option_table.hpp"
+#include "pipeline/job_report.hpp"
 #include "pipeline/report_file.hpp"
 
 namespace ringfold {
@@ -103,8 +104,7 @@ class Follower {
       if (WorkerPool* pool = crew_.pool()) pool->drain([] { return true; });
       own.live.reset();
       own.failure = std::current_exception();
-      own.report.state = ScanState::failed;
-      own.report.error = error.what();
+      mark_failed(own.report, error);
     }
   }
 
@@ -275,11 +275,7 @@ class Follower {
     list_.label(scans, report);
     crew_.fill_in(report);
     results.energy = crew_.end_energy();
-    for (const auto& [stage, seconds] : stage_seconds_) report.stage_seconds[stage] += seconds;
-    if (!report.stage_seconds.empty())
-      report.limit = std::ranges::max_element(report.stage_seconds, {}, [](const auto& stage) {
-                       return stage.second;
-                     })->first;
+    add_stage_seconds(report, stage_seconds_);
     report.interrupted = stopped_;
     report.integrated = std::min(integrated_, report.done);
     report.seconds = busy_seconds_;

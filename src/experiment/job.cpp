@@ -5,6 +5,7 @@
 #include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
 #include "experiment/follow.hpp"
+#include "pipeline/job_report.hpp"
 #include "pipeline/report_file.hpp"
 
 namespace ringfold {
@@ -19,8 +20,7 @@ JobReport list_work(const ScanList& list, const std::vector<ListedScan>& scans) 
       own = OpenedTask(list.task_for(scan), calibrations).survey();
     } catch (const Error& error) {
       if (!list.to_folder()) throw;
-      own.state = ScanState::failed;
-      own.error = error.what();
+      mark_failed(own, error);
     }
   }
   list.label(scans, report);
@@ -50,7 +50,7 @@ JobReport run_job(ScanList& list, const JobObserver& observer) {
   const Settings& settings = list.settings();
   if (settings.options.follow) return conclude(list, follow(list, observer));
   std::optional<Crew> crew;
-  if (!settings.options.dry_run) crew.emplace(settings);
+  if (!settings.options.dry_run) crew.emplace(settings, Crew::Workload::sized);
   if (crew && settings.options.report) crew->watch_energy();
   std::vector<ListedScan> scans;
   try {

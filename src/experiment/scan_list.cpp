@@ -14,6 +14,7 @@
 #include "input/input_names.hpp"
 #include "output/master_file.hpp"
 #include "pipeline/job_output.hpp"
+#include "pipeline/job_report.hpp"
 #include "pipeline/report_file.hpp"
 #include "pipeline/task_runner.hpp"
 

@@ -13,7 +13,7 @@
 #include "export/staged_files.hpp"
 #include "export/text_formats.hpp"
 #include "input/frame.hpp"
-#include "pipeline/frame_selection.hpp"
+#include "input/frame_selection.hpp"
 
 namespace ringfold {
 namespace {

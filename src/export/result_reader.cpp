@@ -92,7 +92,7 @@ std::vector<double> StoredOutput::read_row(hid_t dataset, std::size_t frame) con
   hdf5::check(
       H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
       what);
-  const Handle memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+  const Handle memory = hdf5::make_space(count);
   std::vector<double> row(norm_.size());
   hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, stored, H5P_DEFAULT, row.data()), what);
   return row;

@@ -56,21 +56,9 @@ void StagedFiles::write(const std::string& name, std::string_view text) {
   names_.push_back(name);
 }
 
-int StagedFiles::move_out(const std::string& name) const {
-  const fs::path from = stage_ / name;
-  const fs::path to = folder_ / name;
-  if (!replace_) {
-    // Unlike renaming, linking fails if another process has taken the name meanwhile.
-    if (::link(from.c_str(), to.c_str()) == 0) return 0;
-    // Some file systems have no hard links.
-    if (errno == EEXIST || identify(to)) return EEXIST;
-  }
-  return std::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
-}
-
 void StagedFiles::publish() {
   for (std::size_t index = 0; index < names_.size(); ++index) {
-    const int error = move_out(names_[index]);
+    const int error = move_file(stage_ / names_[index], folder_ / names_[index], replace_);
     if (error == 0) continue;
     // Files that have replaced others stay, since the old ones are gone.
     for (std::size_t done = 0; done < index && !replace_; ++done)

@@ -26,8 +26,6 @@ class StagedFiles {
 
  private:
   void make_stage();
-  /// Returns errno's value, or 0.
-  [[nodiscard]] int move_out(const std::string& name) const;
 
   std::filesystem::path folder_;
   bool replace_;

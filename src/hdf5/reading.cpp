@@ -78,6 +78,11 @@ std::vector<char> link_value(hid_t parent, const std::string& name, H5L_type_t k
 
 }  // namespace
 
+Handle make_space(const Extent& extent) {
+  return own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr),
+             "cannot describe a shape");
+}
+
 Extent extent_of_space(hid_t space) {
   constexpr std::string_view kWhat = "cannot read a dataset's shape";
   Extent extent(static_cast<std::size_t>(check(H5Sget_simple_extent_ndims(space), kWhat)));

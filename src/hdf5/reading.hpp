@@ -12,6 +12,7 @@ namespace ringfold::hdf5 {
 
 using Extent = std::vector<hsize_t>;
 
+Handle make_space(const Extent& extent);
 Extent extent_of_space(hid_t space);
 Extent extent_of(hid_t dataset);
 

@@ -23,7 +23,7 @@ bool name_is_taken(const std::string& path) {
 }
 
 [[noreturn]] void fail_busy(const std::string& output) {
-  fail("{}: another job is writing it", output);
+  throw FileError(EBUSY, output + ": another job is writing it");
 }
 
 /// The lock belongs to the open file, so it ends with the process. It is of another kind than
@@ -44,15 +44,9 @@ File open_locked(const std::string& path, int flags, const std::string& output) 
 
 /// False if `to` exists and may not be replaced.
 bool move(const std::string& from, const std::string& to, bool replace) {
-  int status =
-      ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), replace ? 0 : RENAME_NOREPLACE);
-  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {
-    // Network file systems lack the flag. The lock still keeps our own jobs apart.
-    if (!replace && name_is_taken(to)) return false;
-    status = ::rename(from.c_str(), to.c_str());
-  }
-  if (status != 0 && errno == EEXIST) return false;
-  if (status != 0) fail("{}: cannot be renamed to {}: {}", from, to, errno_text(errno));
+  const int error = move_file(from, to, replace);
+  if (error == EEXIST) return false;
+  if (error != 0) fail("{}: cannot be renamed to {}: {}", from, to, errno_text(error));
   const int folder =
       ::open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder >= 0) ::fsync(File(to, folder).descriptor());

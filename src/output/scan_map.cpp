@@ -69,10 +69,6 @@ std::vector<Counter> find_motors(const Scan& scan) {
   return motors;
 }
 
-Handle space_of(const Extent& extent) {
-  return Handle(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr));
-}
-
 class MapWriter {
  public:
   MapWriter(const OutputDescription& output, const Scan& scan)
@@ -107,8 +103,8 @@ class MapWriter {
     const Node group = make_group(entry, "sinogram", true);
     const Extent from = pattern_extent(source_rows_, grid_);
     const Extent to = pattern_extent({}, grid_, shape_);
-    const Handle source = space_of(from);
-    const Handle target = space_of(to);
+    const Handle source = hdf5::make_space(from);
+    const Handle target = hdf5::make_space(to);
     for (const char* name : signals_) {
       const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
       for (std::size_t bin = 0; bin < grid_.bins(); ++bin) {
@@ -154,7 +150,7 @@ class MapWriter {
   void reshape(const Node& group, const char* name, hid_t type, const Extent& from,
                const Extent& to) const {
     const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    add_mapping(group, name, space_of(from), space_of(to), creation);
+    add_mapping(group, name, hdf5::make_space(from), hdf5::make_space(to), creation);
     label_view(group.dataset(name, type, to, creation), name);
   }
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/no_pixels.hpp"
 #include "base/text.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
@@ -59,7 +60,7 @@ std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted,
   std::vector<std::uint8_t> mask =
       images.read(name, "mask").select([&](auto value) { return (value != 0) != inverted; });
   const auto excluded = static_cast<std::size_t>(std::ranges::count(mask, 1));
-  if (excluded == mask.size()) fail("{}: the mask excludes every pixel", name);
+  if (excluded == mask.size()) fail<NoPixels>("{}: the mask excludes every pixel", name);
   if (!inverted && 2 * excluded > mask.size()) {
     images.findings.warnings.push_back(
         fmt::format("{} excludes {}% of the pixels; if it marks those to keep, add --invert-mask",
@@ -129,7 +130,8 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
   }
   // The inputs' masks and the other images go with the frames as they are stored.
   merge_masks(masked, frames.mask);
-  if (std::ranges::count(masked, 0) == 0) fail("{}: its masks leave no pixel", frames.name);
+  if (std::ranges::count(masked, 0) == 0)
+    fail<NoPixels>("{}: its masks leave no pixel", frames.name);
 
   Corrections& corrections = module.corrections;
   corrections.masked = std::move(masked);

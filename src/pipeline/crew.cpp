@@ -5,6 +5,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "pipeline/job_report.hpp"
+#include "pipeline/job_size.hpp"
+
 namespace ringfold {
 namespace {
 
@@ -28,12 +31,29 @@ Plans make_plans(const Settings& settings, RowSource& source, std::size_t thread
 
 }  // namespace
 
-Crew::Crew(const Settings& settings)
+Crew::Crew(const Settings& settings, Workload workload)
     : topology_(detect_topology()),
       threads_(settings.options.threads ? static_cast<std::size_t>(*settings.options.threads)
                                         : topology_.default_workers()),
-      device_(std::async(std::launch::async,
-                         [request = settings.device] { return Device(request); })) {}
+      request_(settings.device) {
+  if (workload != Workload::sized || request_.kind != DeviceRequest::Kind::automatic) open_device();
+}
+
+void Crew::open_device() {
+  if (device_.valid()) return;
+  device_ = std::async(std::launch::async, [request = request_] { return Device(request); });
+  open_meter();
+}
+
+void Crew::tell_size(const Settings& settings, double pixels) {
+  if (!device_.valid() && !repays_gpu(settings, pixels)) request_.kind = DeviceRequest::Kind::cpu;
+  open_device();
+}
+
+const Device& Crew::device() {
+  open_device();
+  return device_.get();
+}
 
 bool Crew::has_plans_for(const RowSource& source) const {
   return plans_ && plans_->calibration == source.calibration() &&
@@ -65,8 +85,14 @@ std::size_t Crew::batch_frames() const {
 }
 
 void Crew::watch_energy(const EnergySources& sources) {
+  energy_sources_ = sources;
+  open_meter();
+}
+
+void Crew::open_meter() {
+  if (!energy_sources_ || !device_.valid()) return;
   // After the GPU has opened, so that NVML does not compete with that for the driver.
-  meter_.emplace([device = device_] { return device.get().pci_addresses(); }, sources);
+  meter_.emplace([device = device_] { return device.get().pci_addresses(); }, *energy_sources_);
 }
 
 void Crew::begin_energy() {
@@ -106,12 +132,11 @@ void Crew::fill_in(JobReport& report) {
   report.threads = pool_->workers();
   collect_stage_seconds();
   const StageSeconds seconds = std::exchange(stage_seconds_, {});
+  std::map<std::string, double> by_name;
   for (std::size_t stage = 0; stage < seconds.size(); ++stage) {
-    if (seconds.at(stage) > 0)
-      report.stage_seconds.emplace(kStageNames.at(stage), seconds.at(stage));
+    if (seconds.at(stage) > 0) by_name.emplace(kStageNames.at(stage), seconds.at(stage));
   }
-  report.limit =
-      kStageNames.at(static_cast<std::size_t>(std::ranges::max_element(seconds) - seconds.begin()));
+  add_stage_seconds(report, by_name);
 }
 
 void Crew::warn(const JobObserver& observer, const std::optional<std::string>& warning) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <future>
 #include <memory>
 #include <optional>
@@ -28,11 +29,18 @@ struct Plans {
 /// For one thread, and for settings that differ in their inputs and their output alone.
 class Crew {
  public:
-  /// A GPU opens on another thread, while inputs are examined and plans are made.
-  explicit Crew(const Settings& settings);
+  /// Whether the crew has one job, whose size will be told.
+  enum class Workload : std::uint8_t { open_ended, sized };
+
+  /// A GPU opens on another thread, while inputs are examined and plans are made. Only `auto`
+  /// waits to be told the size.
+  explicit Crew(const Settings& settings, Workload workload = Workload::open_ended);
+
+  /// With the pixels of all the job's frames. Only the first call counts.
+  void tell_size(const Settings& settings, double pixels);
 
   /// Throws if it cannot be used.
-  [[nodiscard]] const Device& device() const { return device_.get(); }
+  [[nodiscard]] const Device& device();
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] std::size_t threads() const { return threads_; }
   [[nodiscard]] CalibrationCache& calibrations() { return calibrations_; }
@@ -67,11 +75,16 @@ class Crew {
   void warn(const JobObserver& observer, const std::optional<std::string>& warning);
 
  private:
+  void open_device();
+  void open_meter();
   void collect_stage_seconds();
 
   Topology topology_;
   std::size_t threads_;
+  DeviceRequest request_;
+  /// Not valid until the device is opened.
   std::shared_future<Device> device_;
+  std::optional<EnergySources> energy_sources_;
   std::optional<EnergyMeter> meter_;
   CalibrationCache calibrations_;
   std::optional<Plans> plans_;

@@ -34,6 +34,7 @@ class RowSource {
   /// A shard has only its own, and numbers them from 0.
   [[nodiscard]] std::size_t rows() const { return selection_.count / frames_per_row(); }
   [[nodiscard]] std::size_t frames_per_row() const { return settings_.frames_per_row; }
+  [[nodiscard]] std::size_t pixels_per_row() const { return frames_per_row() * shape_.pixels(); }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   /// With a module for each part.
   [[nodiscard]] const std::shared_ptr<const Calibration>& calibration() const {

@@ -8,10 +8,10 @@
 #include "engine/pixel_rule.hpp"
 #include "engine/statistic.hpp"
 #include "geometry/poni.hpp"
+#include "input/frame_selection.hpp"
 #include "output/result_description.hpp"
 #include "pipeline/attachments.hpp"
 #include "pipeline/device.hpp"
-#include "pipeline/frame_selection.hpp"
 #include "plan/binning.hpp"
 #include "ringfold/options.hpp"
 

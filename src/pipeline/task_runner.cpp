@@ -9,6 +9,7 @@
 
 #include "base/stopwatch.hpp"
 #include "pipeline/batcher.hpp"
+#include "pipeline/job_report.hpp"
 #include "pipeline/provenance.hpp"
 #include "pipeline/result_job.hpp"
 
@@ -25,7 +26,8 @@ class TaskRunner {
       : crew_(crew),
         tasks_(tasks),
         observer_(observer),
-        total_rows_(std::reduce(tasks.rows.begin(), tasks.rows.end())) {
+        listed_rows_(std::reduce(tasks.rows.begin(), tasks.rows.end())),
+        total_rows_(listed_rows_) {
     results_.report.scans.resize(tasks.rows.size());
     results_.failures.resize(tasks.rows.size());
   }
@@ -71,8 +73,7 @@ class TaskRunner {
       return true;
     } catch (const Error& error) {
       results_.failures[number] = std::current_exception();
-      results_.report.scans[number].state = ScanState::failed;
-      results_.report.scans[number].error = error.what();
+      mark_failed(results_.report.scans[number], error);
       return false;
     }
   }
@@ -120,6 +121,9 @@ class TaskRunner {
   void begin(std::size_t number, std::unique_ptr<OpenedTask> opened) {
     const Settings& settings = opened->task.settings;
     RowSource& source = opened->source;
+    const std::size_t rows = std::max(listed_rows_, source.rows());
+    crew_.tell_size(settings,
+                    static_cast<double>(rows) * static_cast<double>(source.pixels_per_row()));
     if (!crew_.has_plans_for(source)) drain();
     const Plans* plans = nullptr;
     if (stopped_ || !attempt(number, [&] { plans = &crew_.plans_for(settings, source); })) return;
@@ -206,6 +210,8 @@ class TaskRunner {
   Stopwatch waiting_;
   TaskResults results_;
   std::list<Running> running_;
+  std::size_t listed_rows_;
+  /// Those, as corrected by each task that is opened.
   std::size_t total_rows_;
   std::size_t ended_rows_ = 0;
   /// Those of them that this run did.
@@ -219,16 +225,6 @@ class TaskRunner {
 
 TaskResults run_tasks(Crew& crew, const TaskList& tasks, const JobObserver& observer) {
   return TaskRunner(crew, tasks, observer).run();
-}
-
-void add_up_scans(JobReport& report) {
-  report.frames = report.done = report.missing = report.damaged = 0;
-  for (const ScanReport& scan : report.scans) {
-    report.frames += scan.frames;
-    report.done += scan.done;
-    report.missing += scan.missing;
-    report.damaged += scan.damaged;
-  }
 }
 
 }  // namespace ringfold

@@ -39,7 +39,4 @@ struct TaskResults {
 /// One task's failure does not stop the others. That of the device or of the observer is thrown.
 TaskResults run_tasks(Crew& crew, const TaskList& tasks, const JobObserver& observer);
 
-/// Sets the report's counts to those of its scans together.
-void add_up_scans(JobReport& report);
-
 }  // namespace ringfold

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/no_pixels.hpp"
 
 namespace ringfold {
 namespace {
@@ -69,7 +70,7 @@ Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections&
     plan.normalization.push_back(counts ? 1 : 0);
     if (!corrections.dark.empty()) plan.dark.push_back(counts ? corrections.dark[pixel] : 0);
   }
-  if (plan.entries.empty()) fail("the weights and the masks leave no pixel");
+  if (plan.entries.empty()) fail<NoPixels>("the weights and the masks leave no pixel");
   return plan;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/no_pixels.hpp"
 #include "base/parallel.hpp"
 #include "plan/grid.hpp"
 
@@ -189,7 +190,7 @@ class PlanBuilder {
       std::ranges::copy(entries, plan.entries.data() + starts[i]);
     });
     std::partial_sum(plan.first_entry.begin(), plan.first_entry.end(), plan.first_entry.begin());
-    if (!any_usable) fail("{}: the masks, the flat and the dark leave no pixel", name_);
+    if (!any_usable) fail<NoPixels>("{}: the masks, the flat and the dark leave no pixel", name_);
     if (plan.first_entry.back() == 0) fail_outside_ranges();
 
     for (std::size_t i = 0; i < rows_.size(); ++i) {
@@ -205,7 +206,7 @@ class PlanBuilder {
   [[noreturn]] void fail_outside_ranges() const {
     const Unit& unit = binning_.radial.unit;
     const Interval span = span_pixels(true, false);
-    fail(
+    fail<NoPixels>(
         "{}: no unmasked pixel lies within the ranges asked for; the pixels span {:.6g} to {:.6g} "
         "in {}",
         name_, span.low * unit.scale, span.high * unit.scale, unit.name);

@@ -10,7 +10,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import DAMAGED, DONE, Result, chunk_place, counts, overwrite_bytes, ringfold
+from harness import (
+    BSLZ4,
+    DAMAGED,
+    DATA,
+    DONE,
+    Result,
+    chunk_place,
+    counts,
+    overwrite_bytes,
+    ringfold,
+)
 
 POISSON = ["--error-model", "poisson"]
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
@@ -65,12 +75,31 @@ def small_gpu(pocl, tmp_path_factory):
     }
 
 
+def large_stack(job, frames, pixels=2**30):
+    """Goes on with unwritten frames, which cost nothing, until it is just above `pixels`."""
+    shape = frames.shape[1:]
+    stack = job.stack(frames, "large.h5", chunks=(1, *shape), maxshape=(None, *shape), **BSLZ4)
+    with h5py.File(stack, "a") as file:
+        file[DATA].resize(pixels // frames[0].size + 1, axis=0)
+    return stack
+
+
+def on_auto(job, env):
+    """Runs a job for which a GPU would pay, and returns its messages."""
+    frames = counts(2, (1000, 1000))
+    found = job.integrate(large_stack(job, frames), "--device", "auto", code=3, env=env)
+    np.testing.assert_array_equal(
+        found.intensity[:2], job.integrate(job.stack(frames, "two.h5")).intensity
+    )
+    return found.stderr
+
+
 def test_a_cpu_device_is_listed_and_used_only_when_named(job, pocl):
     env = environment(**pocl)
     (device,) = listed(env)["devices"]
     assert (device["device"], device["type"], device["float64"]) == ("opencl:0.0", "cpu", True)
     stack = job.stack(frames := counts(20))
-    message = job.integrate(stack, "--device", "auto", env=env).stderr
+    message = on_auto(job, env)
     assert " on cpu (" in message
     assert "warning" not in message
     for name in ("opencl", "opencl:0.0"):
@@ -99,14 +128,30 @@ def test_a_damaged_chunk_costs_its_own_frame(job, pocl):
 
 def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
     # Only a few of these frames fit into the largest buffer.
-    stack = job.stack(counts(21, (300, 400), "u4"))
+    stack = large_stack(job, counts(21, (300, 400), "u4"))
     for flags in (POISSON, [*POISSON, "--percentile", 20, 80]):
-        found = job.integrate(stack, "--device", "auto", *flags, env=environment(**small_gpu))
+        found = job.integrate(
+            stack, "--device", "auto", *flags, code=3, env=environment(**small_gpu)
+        )
         assert " on opencl:0.0 (" in found.stderr
         assert ", without float64)" in found.stderr
-        due = job.integrate(stack, *flags)
+        due = job.integrate(stack, *flags, code=3)
         np.testing.assert_allclose(found.intensity, due.intensity, rtol=4e-6)
         np.testing.assert_allclose(found.errors, due.errors, rtol=4e-6)
+
+
+@pytest.mark.parametrize(
+    ("flags", "pixels"),
+    [([], 2**30), (["--sigma-clip", 3, *POISSON], 2**26), (["--percentile", 50], 2**24)],
+)
+def test_auto_leaves_a_small_job_to_the_cpu(job, small_gpu, flags, pixels):
+    stack = large_stack(job, counts(2, (300, 400)), pixels)
+    arguments = [stack, "--device", "auto", *flags]
+    options = {"code": 3, "env": environment(**small_gpu)}
+    assert " on opencl:0.0 (" in job.integrate(*arguments, **options).stderr
+    for threads in (1, 2):
+        one_fewer = job.integrate(*arguments, "--frames", ":-1", "--threads", threads, **options)
+        assert " on cpu (" in one_fewer.stderr
 
 
 @pytest.mark.parametrize(
@@ -118,7 +163,7 @@ def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
 )
 def test_auto_passes_over_a_gpu_that_cannot_be_used(job, small_gpu, fault, reason):
     env = environment(**small_gpu | fault)
-    message = job.integrate(job.stack(counts(2)), "--device", "auto", env=env).stderr
+    message = on_auto(job, env)
     assert f"cannot be used: {reason}" in message
     assert "the job runs on cpu (" in message
 
@@ -137,7 +182,7 @@ def test_without_opencl_only_a_job_that_names_it_fails(job, absent):
     stack = job.stack(counts(2))
     refusal = job.refusal(stack, "--device", "opencl", env=env)
     assert f"--device opencl cannot be used: {survey['unavailable']}" in refusal
-    message = job.integrate(stack, "--device", "auto", env=env).stderr
+    message = on_auto(job, env)
     assert " on cpu (" in message
     assert "warning" not in message
 
@@ -154,11 +199,9 @@ def test_a_driver_that_crashes_or_hangs_is_survived(job, pocl, statement, reason
         f"{compile_library(job.folder / 'bad.so', source=source)}\n"
     )
     env = environment(OCL_ICD_VENDORS=job.folder)
-    stack = job.stack(frames := counts(2))
+    stack = job.stack(counts(2))
     assert "OpenCL" not in job.integrate(stack, "--device", "cpu", env=env).stderr
-    result = job.integrate(stack, "--device", "auto", env=env)
-    assert f"an OpenCL driver {reason}" in result.stderr
-    result.assert_like_pyfai(job.poni, frames)
+    assert f"an OpenCL driver {reason}" in on_auto(job, env)
     if reason == "crashed":
         assert reason in listed(env)["unavailable"]
         assert reason in job.refusal(stack, "--device", "opencl", env=env)

@@ -16,9 +16,6 @@ from ringfold.cluster._totals import Totals
 
 WORKER_TIMEOUT_SECONDS = 600.0
 _NOTICE_SECONDS = 5.0
-# The workers of a client that was killed take a moment to notice, and hold their locks until then.
-_LOCK_SECONDS = 30.0
-_LOCKED = "another job is writing it"
 
 
 @dataclass(frozen=True)
@@ -70,25 +67,12 @@ class SharedJob:
 
     def _survey(self) -> list[Facts]:
         patience_seconds = 0 if self.facts["dry_run"] else self._order.file_timeout_seconds
-        deadline = time.monotonic() + min(patience_seconds, _LOCK_SECONDS)
         text = f"opening the scans, and waiting up to {patience_seconds:g} s for late files"
         notice = threading.Timer(_NOTICE_SECONDS, self._observer.notify, [text])
         if patience_seconds:
             notice.start()
         try:
             numbers = range(self.facts["scans"])
-            return [self._survey_scan(number, patience_seconds, deadline) for number in numbers]
+            return [self._campaign.survey(number, patience_seconds) for number in numbers]
         finally:
             notice.cancel()
-
-    def _survey_scan(self, number: int, patience_seconds: float, lock_deadline: float) -> Facts:
-        while time.monotonic() < lock_deadline:
-            try:
-                scan = self._campaign.survey(number, patience_seconds)
-                if not scan["error"].endswith(_LOCKED):
-                    return scan
-            except Error as error:
-                if not str(error).endswith(_LOCKED):
-                    raise
-            time.sleep(0.25)
-        return self._campaign.survey(number, patience_seconds)

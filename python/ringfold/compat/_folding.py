@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ringfold import _core
 from ringfold._array_job import ArrayJob
-from ringfold._errors import Error, UsageError
+from ringfold._errors import Error, NoPixelsError, UsageError
 from ringfold._forks import open_gpu
 from ringfold._keywords import read_keywords
 from ringfold._options import IntegratorOptions
@@ -18,7 +18,7 @@ from ringfold._request import capture_geometries
 from ringfold.compat._arguments import Options, read_image
 from ringfold.compat._detector_contents import detector_contents
 from ringfold.compat._error_models import ErrorModel
-from ringfold.compat._job import Job, NoPixelsError
+from ringfold.compat._job import Job
 from ringfold.compat._methods import Method
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._sums import Sums

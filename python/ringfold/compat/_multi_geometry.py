@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ringfold._errors import UsageError
+from ringfold._errors import NoPixelsError, UsageError
 from ringfold._forks import ProcessLock
 from ringfold._pyfai_geometry import capture_placement, is_integrator
 from ringfold.compat import _arguments
@@ -16,7 +16,6 @@ from ringfold.compat._azimuthal_integrator import AzimuthalIntegrator, Range
 from ringfold.compat._detector_contents import image_origins
 from ringfold.compat._error_models import ErrorModel, read_error_model
 from ringfold.compat._folding import Request, Setup, centre_span, fold
-from ringfold.compat._job import NoPixelsError
 from ringfold.compat._methods import read_method
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._results import Integrate1dResult, Integrate2dResult, Provenance

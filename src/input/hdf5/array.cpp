@@ -50,11 +50,6 @@ hdf5::Handle dataset_access() {
   return access;
 }
 
-hdf5::Handle make_space(const hdf5::Extent& extent) {
-  return hdf5::own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr),
-                   "cannot describe a selection");
-}
-
 }  // namespace
 
 hdf5::Extent Request::start() const {
@@ -127,7 +122,7 @@ void Array::read(hid_t selection, hid_t memory, PixelType type, ByteSpan pixels)
 }
 
 hdf5::Handle Array::select(const Request& request) const {
-  hdf5::Handle space = make_space(extent_);
+  hdf5::Handle space = hdf5::make_space(extent_);
   hdf5::check(H5Sselect_hyperslab(space, H5S_SELECT_SET, request.start().data(), nullptr,
                                   request.count().data(), nullptr),
               name_);
@@ -141,7 +136,7 @@ Piece library_piece(const Request& request, std::shared_ptr<const Encoding> enco
   chunk->decoded_bytes = shape.pixels() * pixel_bytes(encoding->type);
   chunk->encoding = std::move(encoding);
   chunk->read_by_library = [read = std::move(read), count = request.count()](ByteSpan pixels) {
-    read(make_space(count), pixels);
+    read(hdf5::make_space(count), pixels);
   };
   return {std::move(chunk), 0, shape.columns, {request.target, shape}};
 }

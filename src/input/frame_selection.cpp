@@ -1,4 +1,4 @@
-#include "pipeline/frame_selection.hpp"
+#include "input/frame_selection.hpp"
 
 #include <array>
 #include <utility>
