@@ -98,6 +98,22 @@ bool File::read_if_cached(std::uint64_t offset, ByteSpan bytes) const {
   return std::cmp_equal(count, bytes.size());
 }
 
+bool File::is_uncached(std::uint64_t offset) const {
+  std::uint8_t byte = 0;
+  const iovec piece{&byte, 1};
+  return ::preadv2(descriptor_, &piece, 1, static_cast<off_t>(offset), RWF_NOWAIT) < 0 &&
+         errno == EAGAIN;
+}
+
+void File::start_fetching(std::uint64_t offset, std::size_t count) const {
+  // Linux cuts each request down to the device's largest transfer, which is seldom below this.
+  constexpr std::size_t kRequestBytes = std::size_t{512} << 10;
+  for (std::size_t done = 0; done < count; done += kRequestBytes) {
+    ::posix_fadvise(descriptor_, static_cast<off_t>(offset + done),
+                    static_cast<off_t>(std::min(kRequestBytes, count - done)), POSIX_FADV_WILLNEED);
+  }
+}
+
 void File::write(std::uint64_t offset, ByteView bytes) const {
   std::size_t done = 0;
   while (done < bytes.size()) {

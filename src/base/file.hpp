@@ -50,6 +50,10 @@ class File {
   void read(std::uint64_t offset, ByteSpan bytes) const;
   /// Fills `bytes` and returns true if that takes no wait for storage.
   [[nodiscard]] bool read_if_cached(std::uint64_t offset, ByteSpan bytes) const;
+  /// False also where the file system does not say.
+  [[nodiscard]] bool is_uncached(std::uint64_t offset) const;
+  /// Sends bytes on their way to the page cache, and does not wait for them.
+  void start_fetching(std::uint64_t offset, std::size_t count) const;
 
   void write(std::uint64_t offset, ByteView bytes) const;
   /// Whether it lies on a RAM disk.

@@ -26,6 +26,8 @@ class Worker {
   virtual void integrate(Batch batch) = 0;
   /// Returns once every batch has reached the sink.
   virtual void flush() {}
+  /// Whether storage would stand idle while it computes.
+  [[nodiscard]] virtual bool needs_read_ahead() const { return false; }
 };
 
 /// What a worker is made with. All of it outlives the worker.

@@ -1,9 +1,11 @@
 #include "pipeline/worker_pool.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "input/read_ahead.hpp"
 
 namespace ringfold {
 
@@ -94,6 +96,18 @@ std::optional<WorkerPool::Order> WorkerPool::take_queued() {
   return queue_.empty() ? std::nullopt : std::optional(pop());
 }
 
+std::vector<StoredBytes> WorkerPool::claim_chunks_to_read_ahead(const Order& own) {
+  std::vector<StoredBytes> chunks;
+  if (!own.is_read_ahead) list_chunks(own.batch, chunks);
+  const std::scoped_lock lock(mutex_);
+  const auto next = std::ranges::find(queue_, false, &Order::is_read_ahead);
+  if (next != queue_.end()) {
+    next->is_read_ahead = true;
+    list_chunks(next->batch, chunks);
+  }
+  return chunks;
+}
+
 std::optional<WorkerPool::Order> WorkerPool::rest_and_take(StageClock& clock) {
   std::unique_lock lock(mutex_);
   for (std::size_t stage = 0; stage < stage_seconds_.size(); ++stage)
@@ -113,6 +127,10 @@ void WorkerPool::serve(Worker& worker, Courier& courier, StageClock& clock) {
   while (std::optional<Order> order = rest_and_take(clock)) {
     for (; order; order = take_queued()) {
       clock.charge(Stage::listing);
+      if (worker.needs_read_ahead()) {
+        read_ahead(claim_chunks_to_read_ahead(*order));
+        clock.charge(Stage::reading);
+      }
       courier.expect(*order->sink);
       worker.integrate(std::move(order->batch));
     }

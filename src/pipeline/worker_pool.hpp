@@ -55,12 +55,15 @@ class WorkerPool {
   struct Order {
     Batch batch;
     Sink* sink;
+    bool is_read_ahead = false;
   };
   class Courier;
 
   void work(const Post& post);
   void serve(Worker& worker, Courier& courier, StageClock& clock);
   std::optional<Order> take_queued();
+  /// Those of a worker's own order and of the next in the queue, unless they have been claimed.
+  std::vector<StoredBytes> claim_chunks_to_read_ahead(const Order& own);
   /// Hands in the clock's times, and waits. Empty at the end.
   std::optional<Order> rest_and_take(StageClock& clock);
   bool wait_until(std::unique_lock<std::mutex>& lock, const KeepGoing& keep_going,

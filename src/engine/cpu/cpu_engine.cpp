@@ -64,6 +64,8 @@ class CpuWorker final : public Worker {
     context_.clock.charge(Stage::writing);
   }
 
+  [[nodiscard]] bool needs_read_ahead() const override { return true; }
+
  private:
   void integrate_decoded(std::size_t frame, PixelType type) {
     const DecodedPasses& passes = decoded_.near(context_.numa_node);
