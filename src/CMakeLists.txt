@@ -15,7 +15,7 @@ target_include_directories(ringfold_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
 
 ringfold_layer(machine USES ringfold_base PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
-ringfold_layer(codec USES ringfold_base PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate)
+ringfold_layer(codec USES ringfold_base PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate hwy::hwy)
 ringfold_layer(hdf5 USES ringfold_codec HDF5::HDF5)
 ringfold_layer(geometry USES ringfold_base PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
 ringfold_layer(plan USES ringfold_geometry)
@@ -24,7 +24,7 @@ ringfold_layer(input USES ringfold_codec PRIVATE ringfold_hdf5 TIFF::TIFF OpenSS
 ringfold_layer(engine USES ringfold_plan ringfold_input PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a width that is known when they are compiled.
 # Without the first definition, newer versions of Highway leave out the portable fallback.
-set_source_files_properties(engine/cpu/kernels.cpp PROPERTIES
+set_source_files_properties(codec/lz4_planes.cpp engine/cpu/kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS
   "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 

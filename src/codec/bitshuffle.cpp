@@ -22,6 +22,15 @@ bool decode_zstd_block(ByteView block, ByteSpan decoded) {
                              block.size()) == decoded.size();
 }
 
+/// `planes` has lz4::kSlackBytes after it, and `block` has `following_bytes`.
+bool decode_lz4_planes(ByteView block, std::size_t following_bytes, ByteSpan planes,
+                       std::size_t plane_bytes) {
+  if (following_bytes < lz4::kSlackBytes) return decode_lz4_block(block, planes);
+  const std::size_t written = lz4::decode_planes(block, planes, plane_bytes);
+  if (written > 0) lz4::repeat_last_plane(planes, written, plane_bytes);
+  return written > 0;
+}
+
 }  // namespace
 
 BlockLayout make_block_layout(std::size_t element_bytes, std::size_t elements,
@@ -92,7 +101,7 @@ void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_byt
                  : make_block_layout(element_bytes, elements, uncompressed_block_elements);
   ByteView rest = chunk.subspan(compressed ? kChunkHeaderBytes : 0);
 
-  Bytes planes;
+  Bytes buffer;
   for (std::size_t block = 0; block < layout.blocks(); ++block) {
     const ByteSpan target = decoded.subspan(block * layout.block_elements * element_bytes,
                                             layout.elements_in(block) * element_bytes);
@@ -103,10 +112,13 @@ void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_byt
     const ByteView length = take_block_bytes(rest, kBlockLengthBytes, block);
     const ByteView packed =
         take_block_bytes(rest, load_big_endian<std::uint32_t>(length.data()), block);
-    planes.resize(target.size());
-    if (!(codec == BlockCodec::lz4 ? decode_lz4_block : decode_zstd_block)(packed, planes)) {
-      throw DamagedData(undecodable_block(block));
-    }
+    buffer.resize(target.size() + lz4::kSlackBytes);
+    const ByteSpan planes(buffer.data(), target.size());
+    const bool is_sound =
+        codec == BlockCodec::lz4
+            ? decode_lz4_planes(packed, rest.size(), planes, layout.elements_in(block) / 8)
+            : decode_zstd_block(packed, planes);
+    if (!is_sound) throw DamagedData(undecodable_block(block));
     unshuffle_bits(planes, element_bytes, target);
   }
   check_leftover_fits(layout, rest.size());

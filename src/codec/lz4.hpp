@@ -18,8 +18,19 @@ inline constexpr unsigned kLastMatchStart = 12;
 /// ...and ends at least this far from it.
 inline constexpr unsigned kLastLiterals = 5;
 
-/// How far the wide decoder may read after its input and write after its output.
-inline constexpr std::size_t kSlackBytes = 64;
+/// How far a PlaneDecoder may read after its input and write after its output, whatever the block.
+inline constexpr std::size_t kSlackBytes = 256;
+
+/// Decodes a block to exactly `decoded.size()` bytes, which are planes of `plane_bytes` each.
+/// Returns how many it has written, or 0 for a damaged block. The planes that it has not written
+/// equal the last that it has.
+using PlaneDecoder = std::size_t (*)(ByteView block, ByteSpan decoded, std::size_t plane_bytes);
+
+/// With the best instruction set that this processor has.
+std::size_t decode_planes(ByteView block, ByteSpan decoded, std::size_t plane_bytes);
+
+/// Writes what a PlaneDecoder has not.
+void repeat_last_plane(ByteSpan decoded, std::size_t written_bytes, std::size_t plane_bytes);
 
 }  // namespace lz4
 

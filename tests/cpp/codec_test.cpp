@@ -23,16 +23,37 @@ Bytes compress(const Bytes& bytes, bool thorough) {
   return block;
 }
 
+struct Decoded {
+  Bytes planes;
+  std::size_t written_bytes = 0;
+};
+
 /// The buffers end where the promised slack does, so that a sanitizer sees any step beyond it.
-std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block,
-                                 std::size_t decoded_bytes) {
+Decoded decode_planes(const cpu::Kernels& kernels, const Bytes& block, std::size_t decoded_bytes,
+                      std::size_t plane_bytes) {
   Bytes input(block.size() + lz4::kSlackBytes, 0xFF);
   std::ranges::copy(block, input.begin());
-  Bytes decoded(decoded_bytes + lz4::kSlackBytes, 0xEE);
-  if (!kernels.decode_lz4({input.data(), block.size()}, {decoded.data(), decoded_bytes}))
-    return std::nullopt;
-  decoded.resize(decoded_bytes);
-  return decoded;
+  Bytes planes(decoded_bytes + lz4::kSlackBytes, 0xEE);
+  const std::size_t written =
+      kernels.decode_lz4({input.data(), block.size()}, {planes.data(), decoded_bytes}, plane_bytes);
+  planes.resize(written == 0 ? 0 : decoded_bytes);
+  if (written > 0) lz4::repeat_last_plane(planes, written, plane_bytes);
+  return {std::move(planes), written};
+}
+
+std::optional<Bytes> decode_wide(const cpu::Kernels& kernels, const Bytes& block,
+                                 std::size_t decoded_bytes) {
+  const Decoded decoded = decode_planes(kernels, block, decoded_bytes, decoded_bytes);
+  return decoded.written_bytes == 0 ? std::nullopt : std::optional(decoded.planes);
+}
+
+/// From some byte on, they repeat with a period that may or may not fit a plane.
+Bytes planes_with_repeats(Random& random, std::size_t planes, std::size_t plane_bytes) {
+  Bytes bytes = compressible_bytes(random, planes * plane_bytes);
+  const auto period = random.pick<std::size_t>({1, 2, 3, 4, 64, plane_bytes, 2 * plane_bytes});
+  for (std::size_t at = random.between(0, bytes.size()) + period; at < bytes.size(); ++at)
+    bytes[at] = bytes[at - period];
+  return bytes;
 }
 
 TEST(WideLz4, DecodesWhatLiblz4Encodes) {
@@ -70,6 +91,45 @@ TEST(WideLz4, AcceptsADamagedBlockOnlyAsLiblz4ReadsIt) {
   }
   EXPECT_GT(accepted, 1000);
   EXPECT_GT(refused, 1000);
+}
+
+TEST(WideLz4, LeavesOutOnlyPlanesThatRepeat) {
+  std::size_t shortened = 0;
+  for (std::uint64_t seed = 0; seed < 6000; ++seed) {
+    Random random(seed);
+    const auto plane_bytes = random.pick<std::size_t>({1, 4, 5, 6, 64, 255, 256, 512});
+    Bytes bytes = planes_with_repeats(random, random.pick<std::size_t>({8, 16, 32}), plane_bytes);
+    // A block's last literals are the only place where such a pixel shows.
+    if (random.chance(0.3)) bytes[bytes.size() - random.between(1, 8)] ^= 0x10;
+    const Bytes block = compress(bytes, seed % 4 == 0);
+    for (const cpu::Kernels* kernels : cpu::available_kernels()) {
+      const Decoded decoded = decode_planes(*kernels, block, bytes.size(), plane_bytes);
+      ASSERT_TRUE(decoded.planes == bytes) << kernels->name() << ", seed " << seed;
+      ASSERT_EQ(decoded.written_bytes % plane_bytes, 0);
+      shortened += decoded.written_bytes < bytes.size() ? 1 : 0;
+    }
+  }
+  EXPECT_GT(shortened, 500 * cpu::available_kernels().size());
+}
+
+TEST(WideLz4, AcceptsDamagedRepeatsOnlyAsLiblz4ReadsThem) {
+  constexpr std::size_t kPlaneBytes = 64;
+  std::size_t shortened = 0;
+  for (std::uint64_t seed = 0; seed < 20000; ++seed) {
+    Random random(seed);
+    Bytes due = planes_with_repeats(random, 16, kPlaneBytes);
+    Bytes block = compress(due, false);
+    block[block.size() - random.between(1, std::min<std::size_t>(block.size(), 16))] ^=
+        static_cast<std::uint8_t>(1 << random.between(0, 7));
+    const bool valid = decode_lz4_block(block, due);
+    for (const cpu::Kernels* kernels : cpu::available_kernels()) {
+      const Decoded decoded = decode_planes(*kernels, block, due.size(), kPlaneBytes);
+      if (decoded.written_bytes == 0) continue;
+      ASSERT_TRUE(valid && decoded.planes == due) << kernels->name() << ", seed " << seed;
+      shortened += decoded.written_bytes < due.size() ? 1 : 0;
+    }
+  }
+  EXPECT_GT(shortened, 100);
 }
 
 TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {

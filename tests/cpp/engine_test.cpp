@@ -88,6 +88,45 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
   }
 }
 
+TEST_P(EngineTest, HighPlanesThatRepeatKeepTheirPixels) {
+  // Two blocks of 32-bit pixels and a short one. The first pixels of each block are masked.
+  constexpr Shape kShape{9, 512};
+  constexpr std::size_t kBlockPixels = 2048;
+  constexpr std::size_t kGapPixels = 40;
+  Random random(3);
+  Corrections corrections;
+  for (std::size_t pixel = 0; pixel < kShape.pixels(); ++pixel)
+    corrections.masked.push_back(pixel % kBlockPixels < kGapPixels ? 1 : 0);
+  const std::array modules{Module{random_geometry(random, kShape), kShape, corrections}};
+  const Plan plan = make_plan(modules, {{kUnits[0], 30}, Split::bbox}, 1);
+
+  const auto check = [&]<class T>(PixelType type, T) {
+    for (const double dummy : {0.0, 3.0, 255.0}) {
+      TestJob job{reduction_of(plan, {ErrorModel::poisson}), type, {}};
+      job.reduction.invalid_pixels.dummy = dummy;
+      for (const std::size_t largest : {0U, 3U, 200U}) {
+        // Each of these has the same bit in all high planes, or in all from some plane on.
+        for (const std::int64_t odd_value : {0, -1, -2, -256, 65535}) {
+          std::vector<T> pixels(kShape.pixels());
+          for (std::size_t pixel = 0; pixel < pixels.size(); ++pixel) {
+            pixels[pixel] = static_cast<T>(
+                corrections.masked[pixel] != 0 ? ~std::size_t{0} : random.between(0, largest));
+          }
+          pixels[random.pick({kGapPixels, kBlockPixels - 1, 2 * kBlockPixels - 1})] =
+              static_cast<T>(odd_value);
+          job.frames.push_back(chunk_of(pixels));
+        }
+      }
+      const auto results = run(job);
+      EXPECT_THAT(results, all_readable());
+      expect_like_reference(job, results);
+    }
+  };
+  check(PixelType::uint16, std::uint16_t{});
+  check(PixelType::uint32, std::uint32_t{});
+  check(PixelType::int32, std::int32_t{});
+}
+
 TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
   constexpr Shape kShape{40, 61};
   constexpr std::size_t kBin = 9;

@@ -28,66 +28,81 @@ struct RunSums {
   Floats variance[kFloatVectors];
 };
 
-template <bool WithVariance>
-HWY_INLINE void add_entry(const std::uint16_t* counts, float weight, Floats floor, RunSums& sums) {
+enum class Variance : std::uint8_t { none, of_counts, above_one };
+
+template <Variance Kind>
+HWY_INLINE void add_entry(const std::uint16_t* counts, float weight, RunSums& sums) {
   const FloatTag d;
   const hn::RebindToSigned<FloatTag> d_wide;
   const hn::Rebind<std::uint16_t, FloatTag> d_narrow;
   const Floats c = hn::Set(d, weight);
-  const Floats c2 = hn::Mul(c, c);
   for (std::size_t v = 0; v < kFloatVectors; ++v) {
     const Floats count =
         hn::ConvertTo(d, hn::PromoteTo(d_wide, hn::Load(d_narrow, counts + v * kFloatLanes)));
     sums.signal[v] = hn::MulAdd(c, count, sums.signal[v]);
-    if constexpr (WithVariance) {
-      sums.variance[v] = hn::MulAdd(c2, hn::Sub(hn::Max(count, floor), floor), sums.variance[v]);
+    if constexpr (Kind != Variance::none) {
+      const Floats share = Kind == Variance::of_counts
+                               ? hn::Mul(c, count)
+                               : hn::MulSub(c, hn::Max(count, hn::Set(d, 1.0F)), c);
+      sums.variance[v] = hn::MulAdd(c, share, sums.variance[v]);
     }
   }
 }
 
-HWY_INLINE void flush_run(const Floats (&first)[kFloatVectors],
-                          const Floats (&second)[kFloatVectors], double* HWY_RESTRICT totals) {
-  const hn::CappedTag<double, kLanes> d;
-  const hn::Rebind<float, decltype(d)> d_narrow;
-  alignas(64) float sums[kLanes];
-  for (std::size_t v = 0; v < kFloatVectors; ++v) {
-    hn::Store(hn::Add(first[v], second[v]), FloatTag(), sums + v * kFloatLanes);
-  }
-  for (std::size_t lane = 0; lane < kLanes; lane += hn::Lanes(d)) {
-    const auto widened = hn::PromoteTo(d, hn::Load(d_narrow, sums + lane));
-    hn::Store(hn::Add(hn::Load(d, totals + lane), widened), d, totals + lane);
-  }
+HWY_INLINE void add_widened(Floats sums, double* HWY_RESTRICT totals) {
+#if HWY_TARGET == HWY_SCALAR
+  *totals += hn::GetLane(sums);
+#else
+  const hn::Half<FloatTag> half;
+  const hn::Rebind<double, decltype(half)> d;
+  double* const upper = totals + hn::Lanes(d);
+  hn::Store(hn::Add(hn::Load(d, totals), hn::PromoteTo(d, hn::LowerHalf(half, sums))), d, totals);
+  hn::Store(hn::Add(hn::Load(d, upper), hn::PromoteTo(d, hn::UpperHalf(half, sums))), d, upper);
+#endif
 }
 
-template <bool WithVariance>
+/// A run's worth, some way after `current`.
+HWY_INLINE void prefetch_entries(const Tile& tile, std::size_t current) {
+  const std::size_t ahead = current + kPrefetchedEntries;
+  if (ahead + kLongestRun > tile.weights.size()) return;
+  __builtin_prefetch(&tile.places[ahead]);
+  __builtin_prefetch(&tile.weights[ahead]);
+  __builtin_prefetch(&tile.weights[ahead + kLongestRun / 2]);
+}
+
+template <Variance Kind>
 HWY_NOINLINE void accumulate_runs(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
-                                  float variance_floor, double* HWY_RESTRICT signal,
-                                  double* HWY_RESTRICT variance) {
-  const Floats floor = hn::Set(FloatTag(), variance_floor);
-  const std::uint16_t* pixel = tile.pixels.data();
+                                  double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
+  const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
   for (const Run run : tile.runs) {
+    prefetch_entries(tile, static_cast<std::size_t>(weight - tile.weights.data()));
     RunSums first;
     for (std::size_t v = 0; v < kFloatVectors; ++v)
       first.signal[v] = first.variance[v] = hn::Zero(FloatTag());
     RunSums second = first;
-    const std::uint16_t* const end = pixel + std::size_t{2} * run.pairs;
+    const std::uint16_t* const end = place + std::size_t{2} * run.pairs;
     do {
-      add_entry<WithVariance>(counts + pixel[0] * kLanes, weight[0], floor, first);
-      add_entry<WithVariance>(counts + pixel[1] * kLanes, weight[1], floor, second);
-      pixel += 2;
+      add_entry<Kind>(counts + place[0] * kCountsPerPlace, weight[0], first);
+      add_entry<Kind>(counts + place[1] * kCountsPerPlace, weight[1], second);
+      place += 2;
       weight += 2;
-    } while (pixel != end);
-    flush_run(first.signal, second.signal, signal + run.bin * kLanes);
-    if constexpr (WithVariance)
-      flush_run(first.variance, second.variance, variance + run.bin * kLanes);
+    } while (place != end);
+    for (std::size_t v = 0; v < kFloatVectors; ++v) {
+      const std::size_t slot = run.bin * kLanes + v * kFloatLanes;
+      add_widened(hn::Add(first.signal[v], second.signal[v]), signal + slot);
+      if constexpr (Kind != Variance::none)
+        add_widened(hn::Add(first.variance[v], second.variance[v]), variance + slot);
+    }
   }
 }
 
 inline void accumulate_tile(const Tile& tile, const std::uint16_t* counts, float variance_floor,
                             double* signal, double* variance) {
-  (variance == nullptr ? accumulate_runs<false>
-                       : accumulate_runs<true>)(tile, counts, variance_floor, signal, variance);
+  const auto with_variance = variance_floor == 0 ? accumulate_runs<Variance::of_counts>
+                                                 : accumulate_runs<Variance::above_one>;
+  (variance == nullptr ? accumulate_runs<Variance::none> : with_variance)(tile, counts, signal,
+                                                                          variance);
 }
 
 inline void total_lanes(const std::uint16_t* HWY_RESTRICT counts, LaneTotals* HWY_RESTRICT totals) {

@@ -107,7 +107,7 @@ template <class T>
 void FusedPass::sweep() {
   constexpr std::size_t kStripPixels = kStripBytes / sizeof(T);
   const PixelRule<T> rule = make_pixel_rule<T>(reduction_.invalid_pixels);
-  StripInput strip{planes_.data(), sizeof(T), nullptr, ordinary_counts(rule)};
+  StripInput strip{planes_.data(), 0, sizeof(T), nullptr, ordinary_counts(rule)};
 
   const std::size_t pixels = reduction_.shape().pixels();
   for (std::size_t tile = 0, first_pixel = 0; first_pixel < pixels; ++tile) {
@@ -134,11 +134,11 @@ void FusedPass::sweep() {
 }
 
 template <class T>
-void FusedPass::stage(std::size_t lane, const StripInput& strip, std::size_t first_pixel,
+void FusedPass::stage(std::size_t lane, StripInput& strip, std::size_t first_pixel,
                       const PixelRule<T>& rule) {
   constexpr std::size_t kPlaneBytes = kStripBytes / sizeof(T) / 8;
   Lane& state = lanes_[lane];
-  state.reader.read_strip(planes_.data());
+  strip.written_planes = state.reader.read_strip(planes_.data()) / kPlaneBytes;
   std::uint8_t* staged = staged_.data() + lane * kStagedLaneBytes;
   const StagedStrip result = kernels_.stage_strip(strip, staged, exceptions_.data());
   if (result.planes < state.staged_planes) {

@@ -38,7 +38,7 @@ class FusedPass {
   template <class T>
   void sweep();
   template <class T>
-  void stage(std::size_t lane, const StripInput& strip, std::size_t first_pixel,
+  void stage(std::size_t lane, StripInput& strip, std::size_t first_pixel,
              const PixelRule<T>& rule);
   template <class T>
   void add_exceptions(std::size_t lane, std::size_t first_pixel, const PixelRule<T>& rule);

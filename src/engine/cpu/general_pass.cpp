@@ -34,7 +34,7 @@ void sum_runs(const Tile& tile, const float* values, float variance_floor, RunTo
   // The processor's own prefetching stops at each page.
   constexpr std::size_t kLookAheadWeights = 512;
   const Quad floor = Quad{} + variance_floor;
-  const std::uint16_t* pixel = tile.pixels.data();
+  const std::uint16_t* pixel = tile.places.data();
   const float* weights = tile.weights.data();
   const float* const last_weights = weights + tile.weights.size();
   for (const Run run : tile.runs) {

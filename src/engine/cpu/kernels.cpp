@@ -22,7 +22,7 @@
 namespace ringfold::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Kernels kKernels{HWY_TARGET,      ringfold::HWY_NAMESPACE::decode_lz4_wide,
+constexpr Kernels kKernels{HWY_TARGET,      ringfold::HWY_NAMESPACE::decode_lz4_planes,
                            stage_strip,     transpose_strip,
                            accumulate_tile, total_lanes,
                            measure_bin,     convert_pixels};

@@ -11,6 +11,7 @@
 #include "base/buffer.hpp"
 #include "base/pixel_type.hpp"
 #include "codec/bitshuffle.hpp"
+#include "codec/lz4.hpp"
 #include "engine/bin_statistics.hpp"
 #include "engine/cpu/stack_sums.hpp"
 #include "engine/cpu/tile_layout.hpp"
@@ -27,7 +28,10 @@ inline constexpr std::size_t kStagedLaneBytes = kStripBytes + 64;
 
 /// One strip of one frame, to be sorted into ordinary counts and exceptions.
 struct StripInput {
-  const std::uint8_t* planes;
+  /// Room for all planes, which `stage_strip` fills if there are exceptions.
+  std::uint8_t* planes;
+  /// Those that are there. The others equal the last of these.
+  std::size_t written_planes;
   std::size_t element_bytes;
   /// A plane of the pixels that matter.
   const std::uint8_t* unmasked;
@@ -67,8 +71,7 @@ struct PixelStretch {
 struct Kernels {
   std::int64_t target;
 
-  /// Needs lz4::kSlackBytes after both buffers.
-  bool (*decode_lz4)(ByteView block, ByteSpan decoded);
+  lz4::PlaneDecoder decode_lz4;
 
   /// Writes the planes of the ordinary counts to `staged`, with 0 for all other pixels, and a plane
   /// of the unmasked pixels that are not ordinary to `exceptions`.
@@ -80,7 +83,7 @@ struct Kernels {
                           std::uint16_t* counts);
 
   /// Adds Σ c·count to `signal` and, unless it is null, Σ c²·max(count − floor, 0) to `variance`.
-  /// Both are [bin][lane].
+  /// Both are [bin][lane], and the floor is 0 or 1.
   void (*accumulate_tile)(const Tile& tile, const std::uint16_t* counts, float variance_floor,
                           double* signal, double* variance);
 

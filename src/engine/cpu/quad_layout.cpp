@@ -15,22 +15,22 @@ Tile make_tile(const Plan& plan, std::size_t first_pixel, std::size_t pixels) {
   const TileRuns grouped = group_by_bin(plan, {first_pixel, {1, pixels}, 0}, pixels);
   Tile tile;
   const auto begin_quad = [&](std::uint16_t pixel) {
-    tile.pixels.push_back(pixel);
+    tile.places.push_back(pixel);
     tile.weights.resize(tile.weights.size() + kQuadPixels, 0);
   };
   for (const BinRun& run : grouped.runs) {
-    const std::size_t first_quad = tile.pixels.size();
+    const std::size_t first_quad = tile.places.size();
     for (const TileEntry entry : std::span(grouped.entries).subspan(run.first, run.count)) {
-      if (tile.pixels.size() == first_quad || entry.pixel >= tile.pixels.back() + kQuadPixels)
+      if (tile.places.size() == first_quad || entry.pixel >= tile.places.back() + kQuadPixels)
         begin_quad(entry.pixel);
-      tile.weights[tile.weights.size() - kQuadPixels + entry.pixel - tile.pixels.back()] =
+      tile.weights[tile.weights.size() - kQuadPixels + entry.pixel - tile.places.back()] =
           entry.weight;
     }
-    if (tile.pixels.size() % 2 == 1) begin_quad(tile.pixels.back());
+    if (tile.places.size() % 2 == 1) begin_quad(tile.places.back());
     tile.runs.push_back(
-        {run.bin, static_cast<std::uint32_t>((tile.pixels.size() - first_quad) / 2)});
+        {run.bin, static_cast<std::uint32_t>((tile.places.size() - first_quad) / 2)});
   }
-  tile.pixels.shrink_to_fit();
+  tile.places.shrink_to_fit();
   tile.weights.shrink_to_fit();
   return tile;
 }

@@ -51,22 +51,31 @@ HWY_INLINE void mark_above(D d, const std::uint8_t* column, std::size_t plane_by
   for (std::size_t v = 0; v < kStageVectors; ++v) marked[v] = hn::Or(marked[v], above[v]);
 }
 
-template <std::size_t ElementBytes>
-HWY_INLINE StagedStrip stage_strip_of(const StripInput& strip, std::uint8_t* HWY_RESTRICT staged,
-                                      std::uint8_t* HWY_RESTRICT exceptions) {
-  constexpr std::size_t kPlanes = 8 * ElementBytes;
-  constexpr std::size_t kPlaneBytes = kStripBytes / kPlanes;
-  const hn::CappedTag<std::uint8_t, 64> d;
-  const std::size_t step = hn::Lanes(d);
-  const std::uint8_t* HWY_RESTRICT planes = strip.planes;
+/// Whether any of the pixels in `chosen` has its bit set in `plane`.
+template <std::size_t PlaneBytes, class D>
+HWY_INLINE bool any_chosen(D d, const std::uint8_t* plane, const std::uint8_t* chosen) {
+  auto bits = hn::Zero(d);
+  for (std::size_t at = 0; at < PlaneBytes; at += hn::Lanes(d))
+    bits = hn::Or(bits, hn::And(hn::Load(d, plane + at), hn::LoadU(d, chosen + at)));
+  return any_bit(d, bits);
+}
 
-  alignas(64) std::uint8_t ordinary[kPlaneBytes];
+/// Divides the unmasked pixels, whose values fit in the first `planes`, into two planes. Returns
+/// whether there are exceptions.
+template <std::size_t PlaneBytes, class D>
+HWY_INLINE bool sort_pixels(D d, const StripInput& strip, std::size_t planes,
+                            std::uint8_t* HWY_RESTRICT ordinary,
+                            std::uint8_t* HWY_RESTRICT exceptions) {
+  const std::size_t step = hn::Lanes(d);
+  const auto largest = static_cast<std::uint32_t>((std::uint64_t{1} << planes) - 1);
+  const std::uint32_t high = std::min(strip.ordinary.high, largest);
   auto any_exception = hn::Zero(d);
-  for (std::size_t column = 0; column < kPlaneBytes; column += kStageVectors * step) {
-    hn::Vec<decltype(d)> outside[kStageVectors];
-    for (auto& bits : outside) bits = hn::Zero(d);
-    mark_above<false>(d, planes + column, kPlaneBytes, kPlanes, strip.ordinary.high, outside);
-    mark_above<true>(d, planes + column, kPlaneBytes, kPlanes, ~strip.ordinary.low, outside);
+  for (std::size_t column = 0; column < PlaneBytes; column += kStageVectors * step) {
+    hn::Vec<D> outside[kStageVectors];
+    for (auto& bits : outside)
+      bits = strip.ordinary.low > high ? hn::Not(hn::Zero(d)) : hn::Zero(d);
+    mark_above<false>(d, strip.planes + column, PlaneBytes, planes, high, outside);
+    mark_above<true>(d, strip.planes + column, PlaneBytes, planes, ~strip.ordinary.low, outside);
     for (std::size_t v = 0; v < kStageVectors; ++v) {
       const std::size_t at = column + v * step;
       const auto unmasked = hn::LoadU(d, strip.unmasked + at);
@@ -76,23 +85,40 @@ HWY_INLINE StagedStrip stage_strip_of(const StripInput& strip, std::uint8_t* HWY
       any_exception = hn::Or(any_exception, exceptional);
     }
   }
+  return any_bit(d, any_exception);
+}
 
-  const auto ordinary_bits = [&](std::size_t plane, std::size_t at) HWY_ATTR {
-    return hn::And(hn::Load(d, planes + plane * kPlaneBytes + at), hn::Load(d, ordinary + at));
+template <std::size_t ElementBytes>
+HWY_INLINE StagedStrip stage_strip_of(const StripInput& strip, std::uint8_t* HWY_RESTRICT staged,
+                                      std::uint8_t* HWY_RESTRICT exceptions) {
+  constexpr std::size_t kPlanes = 8 * ElementBytes;
+  constexpr std::size_t kPlaneBytes = kStripBytes / kPlanes;
+  const hn::CappedTag<std::uint8_t, 64> d;
+  const auto plane_at = [&](std::size_t plane) { return strip.planes + plane * kPlaneBytes; };
+  const auto write_all_planes = [&] {
+    lz4::repeat_last_plane({strip.planes, kStripBytes}, strip.written_planes * kPlaneBytes,
+                           kPlaneBytes);
   };
-  std::size_t used = std::min(kPlanes, kTilePlanes);
-  for (; used > 0; --used) {
-    auto bits = hn::Zero(d);
-    for (std::size_t at = 0; at < kPlaneBytes; at += step)
-      bits = hn::Or(bits, ordinary_bits(used - 1, at));
-    if (any_bit(d, bits)) break;
-  }
-  for (std::size_t plane = 0; plane < used; ++plane) {
-    for (std::size_t at = 0; at < kPlaneBytes; at += step) {
-      hn::Store(ordinary_bits(plane, at), d, staged + plane * kPlaneBytes + at);
+
+  // Mostly the plane that repeats holds nothing but the detector's gaps.
+  const bool needs_all =
+      any_chosen<kPlaneBytes>(d, plane_at(strip.written_planes - 1), strip.unmasked);
+  if (needs_all) write_all_planes();
+  const std::size_t planes = needs_all ? kPlanes : strip.written_planes - 1;
+  alignas(64) std::uint8_t ordinary[kPlaneBytes];
+  const bool has_exceptions = sort_pixels<kPlaneBytes>(d, strip, planes, ordinary, exceptions);
+  if (has_exceptions && !needs_all) write_all_planes();
+
+  std::size_t used = std::min(planes, kTilePlanes);
+  while (used > 0 && !any_chosen<kPlaneBytes>(d, plane_at(used - 1), ordinary)) --used;
+  const std::uint8_t* HWY_RESTRICT source = strip.planes;
+  for (std::size_t first = 0; first < used * kPlaneBytes; first += kPlaneBytes) {
+    for (std::size_t at = 0; at < kPlaneBytes; at += hn::Lanes(d)) {
+      hn::Store(hn::And(hn::Load(d, source + first + at), hn::Load(d, ordinary + at)), d,
+                staged + first + at);
     }
   }
-  return {used, any_bit(d, any_exception)};
+  return {used, has_exceptions};
 }
 
 inline StagedStrip stage_strip(const StripInput& strip, std::uint8_t* staged,

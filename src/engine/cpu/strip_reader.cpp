@@ -21,26 +21,25 @@ void StripReader::open(const StoredBytes& stored, std::size_t element_bytes, std
   leftover_read_ = false;
 }
 
-void StripReader::read_strip(std::uint8_t* planes) {
+std::size_t StripReader::read_strip(std::uint8_t* planes) {
   const bool block_is_strip =
       piece_column_ == piece_plane_bytes_ && next_block_ < layout_.blocks() &&
       layout_.elements_in(next_block_) * layout_.element_bytes == kStripBytes;
-  if (block_is_strip) {
-    decode_next_block(planes);
-  } else {
-    assemble_strip(planes);
-  }
+  if (block_is_strip) return decode_next_block(planes);
+  assemble_strip(planes);
+  return kStripBytes;
 }
 
-void StripReader::decode_next_block(std::uint8_t* planes) {
+std::size_t StripReader::decode_next_block(std::uint8_t* planes) {
   const std::size_t block = next_block_++;
   check_block_fits(block, kBlockLengthBytes, window_.remaining_bytes());
   const std::size_t length = load_big_endian<std::uint32_t>(window_.take(kBlockLengthBytes).data());
   check_block_fits(block, length, window_.remaining_bytes());
-  if (!kernels_->decode_lz4(window_.take(length),
-                            {planes, layout_.elements_in(block) * layout_.element_bytes})) {
-    throw DamagedData(undecodable_block(block));
-  }
+  const std::size_t elements = layout_.elements_in(block);
+  const std::size_t written = kernels_->decode_lz4(
+      window_.take(length), {planes, elements * layout_.element_bytes}, elements / 8);
+  if (written == 0) throw DamagedData(undecodable_block(block));
+  return written;
 }
 
 void StripReader::assemble_strip(std::uint8_t* planes) {
@@ -69,7 +68,8 @@ void StripReader::load_next_piece() {
   piece_plane_bytes_ = is_block ? layout_.elements_in(next_block_) / 8 : 1;
   piece_.resize(plane_count * piece_plane_bytes_ + lz4::kSlackBytes);
   if (is_block) {
-    decode_next_block(piece_.data());
+    lz4::repeat_last_plane({piece_.data(), plane_count * piece_plane_bytes_},
+                           decode_next_block(piece_.data()), piece_plane_bytes_);
     return;
   }
   // The leftover pixels are padded to 8 and shuffled like the others.

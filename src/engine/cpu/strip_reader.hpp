@@ -16,12 +16,12 @@ class StripReader {
   void open(const StoredBytes& stored, std::size_t element_bytes, std::size_t elements,
             const Kernels& kernels, StageClock& clock);
 
-  /// Writes the next strip's planes: kStripBytes, and up to lz4::kSlackBytes more.
+  /// Writes the next strip's planes as an lz4::PlaneDecoder does, and returns their bytes.
   /// Pixels past the end of the frame are 0.
-  void read_strip(std::uint8_t* planes);
+  std::size_t read_strip(std::uint8_t* planes);
 
  private:
-  void decode_next_block(std::uint8_t* planes);
+  std::size_t decode_next_block(std::uint8_t* planes);
   void assemble_strip(std::uint8_t* planes);
   void load_next_piece();
 

@@ -11,6 +11,8 @@
 namespace ringfold::cpu {
 namespace {
 
+static_assert(kTilePixels * kLanes / kCountsPerPlace <= 1 << 16);
+
 std::uint32_t pairs_in(const BinRun& run) { return (run.count + 1) / 2; }
 
 Tile make_tile(const Plan& plan, std::size_t first_pixel) {
@@ -26,14 +28,14 @@ Tile make_tile(const Plan& plan, std::size_t first_pixel) {
   std::size_t entries = 0;
   for (const BinRun& run : grouped.runs) entries += std::size_t{2} * pairs_in(run);
   tile.runs.reserve(grouped.runs.size());
-  tile.pixels.resize(entries);
+  tile.places.resize(entries);
   tile.weights.resize(entries);
   std::size_t next = 0;
   for (const BinRun& run : grouped.runs) {
     tile.runs.push_back({run.bin, pairs_in(run)});
     for (std::uint32_t i = 0; i < 2 * pairs_in(run); ++i, ++next) {
       const TileEntry& entry = grouped.entries[run.first + std::min(i, run.count - 1)];
-      tile.pixels[next] = entry.pixel;
+      tile.places[next] = static_cast<std::uint16_t>(entry.pixel * (kLanes / kCountsPerPlace));
       tile.weights[next] = i < run.count ? entry.weight : 0;
     }
   }

@@ -15,10 +15,14 @@ struct Run {
   std::uint32_t pairs;
 };
 
+/// The fused pass gives a pixel's place in steps of 8 bytes, which an address can scale. In a
+/// QuadLayout, a place is the number of a quad's first pixel.
+inline constexpr std::size_t kCountsPerPlace = 4;
+
 struct Tile {
   std::vector<Run> runs;
   /// The runs' entries, one after the other.
-  std::vector<std::uint16_t> pixels;
+  std::vector<std::uint16_t> places;
   std::vector<float> weights;
 };
 

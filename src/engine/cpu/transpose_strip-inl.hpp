@@ -22,12 +22,20 @@ namespace ringfold::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using WordTag = hn::CappedTag<std::uint16_t, kLanes>;
+#undef RINGFOLD_AVX512
+#define RINGFOLD_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+
+/// With AVX-512, the two halves of a vector work on neighbouring cells.
+inline constexpr std::size_t kCellsAtOnce = RINGFOLD_AVX512 ? 2 : 1;
+
+using WordTag = hn::CappedTag<std::uint16_t, kCellsAtOnce * kLanes>;
 using Words = hn::Vec<WordTag>;
 
 /// A cell is the 128 pixels of one plane that fill a 128-bit block.
 inline constexpr std::size_t kCellWords = 8;
 inline constexpr std::size_t kWordPixels = 16;
+
+using LaneTag = hn::CappedTag<std::uint16_t, kLanes>;
 
 #if HWY_TARGET == HWY_SCALAR
 
@@ -39,16 +47,17 @@ HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWo
 
 #else
 
-/// One frame's cell and, in the upper half of a 256-bit vector, that of the frame 8 lanes on.
+/// One frame's cells and, in the upper half of a vector of 256 bits or more, those of the frame 8
+/// lanes on.
 template <class D>
 HWY_INLINE hn::Vec<D> load_cells(D d, const std::uint8_t* cell) {
-  const hn::Full128<std::uint8_t> block;
+  const hn::Repartition<std::uint8_t, D> bytes;
   if constexpr (hn::MaxLanes(d) == kCellWords) {
-    return hn::BitCast(d, hn::Load(block, cell));
+    return hn::BitCast(d, hn::Load(bytes, cell));
   } else {
-    return hn::BitCast(d, hn::Combine(hn::Repartition<std::uint8_t, D>(),
-                                      hn::Load(block, cell + kCellWords * kStagedLaneBytes),
-                                      hn::Load(block, cell)));
+    const hn::Half<decltype(bytes)> half;
+    return hn::BitCast(d, hn::Combine(bytes, hn::Load(half, cell + kCellWords * kStagedLaneBytes),
+                                      hn::Load(half, cell)));
   }
 }
 
@@ -59,6 +68,18 @@ HWY_INLINE void interleave(Words first, Words second, Words& lower, Words& upper
       hn::BitCast(WordTag(), hn::InterleaveLower(d, hn::BitCast(d, first), hn::BitCast(d, second)));
   upper =
       hn::BitCast(WordTag(), hn::InterleaveUpper(d, hn::BitCast(d, first), hn::BitCast(d, second)));
+}
+
+/// The last round. With AVX-512 it also brings each cell's 16 lanes into one half of the vector.
+HWY_INLINE void interleave_quads(Words first, Words second, Words& lower, Words& upper) {
+#if RINGFOLD_AVX512
+  const __m512i even = _mm512_setr_epi64(0, 8, 4, 12, 2, 10, 6, 14);
+  const __m512i odd = _mm512_setr_epi64(1, 9, 5, 13, 3, 11, 7, 15);
+  lower.raw = _mm512_permutex2var_epi64(first.raw, even, second.raw);
+  upper.raw = _mm512_permutex2var_epi64(first.raw, odd, second.raw);
+#else
+  interleave<std::uint64_t>(first, second, lower, upper);
+#endif
 }
 
 HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWords]) {
@@ -74,11 +95,39 @@ HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWo
     interleave<std::uint32_t>(pairs[f + 1], pairs[f + 3], quads[f + 2], quads[f + 3]);
   }
   for (std::size_t w = 0; w < 4; ++w) {
-    interleave<std::uint64_t>(quads[w], quads[w + 4], words[2 * w], words[2 * w + 1]);
+    interleave_quads(quads[w], quads[w + 4], words[2 * w], words[2 * w + 1]);
   }
 }
 
 #endif
+
+template <int Distance>
+HWY_INLINE void trade_pair(Words& upper, Words& lower, Words low_blocks) {
+#if RINGFOLD_AVX512
+  // One instruction takes each bit from the first operand or the second, as the third says.
+  constexpr int kSelect = 0xE4;
+  const Words down = hn::ShiftRight<Distance>(upper);
+  const Words up = hn::ShiftLeft<Distance>(lower);
+  upper.raw = _mm512_ternarylogic_epi64(upper.raw, up.raw, low_blocks.raw, kSelect);
+  lower.raw = _mm512_ternarylogic_epi64(down.raw, lower.raw, low_blocks.raw, kSelect);
+#else
+  const Words change = hn::And(hn::Xor(hn::ShiftRight<Distance>(upper), lower), low_blocks);
+  lower = hn::Xor(lower, change);
+  upper = hn::Xor(upper, hn::ShiftLeft<Distance>(change));
+#endif
+}
+
+/// Two neighbouring pixels, which fill a cache line.
+HWY_INLINE void store_pixels(Words first, Words second, std::uint16_t* counts) {
+  const WordTag d;
+#if RINGFOLD_AVX512
+  hn::Store(hn::ConcatLowerLower(d, second, first), d, counts);
+  hn::Store(hn::ConcatUpperUpper(d, second, first), d, counts + kCellWords * kWordPixels * kLanes);
+#else
+  hn::Store(first, d, counts);
+  hn::Store(second, d, counts + kLanes);
+#endif
+}
 
 /// One round of a 16×16 bit transposition: rows `Distance` apart trade the blocks off their
 /// diagonal. Rows from `Filled` up are known to be 0, and are not read.
@@ -93,9 +142,7 @@ HWY_INLINE void trade_blocks(Words (&rows)[kTilePlanes]) {
     Words& upper = rows[row];
     Words& lower = rows[row + kDistance];
     if (row + kDistance < Filled) {
-      const Words change = hn::And(hn::Xor(hn::ShiftRight<Distance>(upper), lower), low_blocks);
-      lower = hn::Xor(lower, change);
-      upper = hn::Xor(upper, hn::ShiftLeft<Distance>(change));
+      trade_pair<Distance>(upper, lower, low_blocks);
     } else {
       lower = hn::And(hn::ShiftRight<Distance>(upper), low_blocks);
       upper = hn::And(upper, low_blocks);
@@ -106,8 +153,8 @@ HWY_INLINE void trade_blocks(Words (&rows)[kTilePlanes]) {
 template <std::size_t Planes>
 HWY_NOINLINE void transpose_planes(const std::uint8_t* HWY_RESTRICT staged, std::size_t plane_bytes,
                                    std::uint16_t* HWY_RESTRICT counts) {
-  const WordTag d;
-  for (std::size_t column = 0; column < plane_bytes; column += 2 * kCellWords) {
+  const LaneTag d;
+  for (std::size_t column = 0; column < plane_bytes; column += 2 * kCellWords * kCellsAtOnce) {
     for (std::size_t lane = 0; lane < kLanes; lane += hn::Lanes(d)) {
       Words words[Planes][kCellWords];
       for (std::size_t plane = 0; plane < Planes; ++plane) {
@@ -122,8 +169,8 @@ HWY_NOINLINE void transpose_planes(const std::uint8_t* HWY_RESTRICT staged, std:
         trade_blocks<4, round_up(Planes, 4)>(rows);
         trade_blocks<8, round_up(Planes, 8)>(rows);
         std::uint16_t* first = counts + (8 * column + w * kWordPixels) * kLanes + lane;
-        for (std::size_t pixel = 0; pixel < kWordPixels; ++pixel)
-          hn::Store(rows[pixel], d, first + pixel * kLanes);
+        for (std::size_t pixel = 0; pixel < kWordPixels; pixel += 2)
+          store_pixels(rows[pixel], rows[pixel + 1], first + pixel * kLanes);
       }
     }
   }

@@ -26,6 +26,9 @@ inline constexpr std::size_t kLongestRun = 32;
 /// neighbours, so that pixels shared between bins are still in L1 when they are needed again.
 inline constexpr std::size_t kSortedRuns = 64;
 
+/// The plan comes from memory, and the processor's own prefetching stops at the end of each page.
+inline constexpr std::size_t kPrefetchedEntries = 512;
+
 /// The general pass's tile: 128 KiB of floats, which stay in L2. Smaller ones make shorter runs.
 inline constexpr std::size_t kQuadTilePixels = 32768;
 
