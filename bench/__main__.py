@@ -16,9 +16,11 @@ from bench import (
     corrections,
     energy,
     folders,
+    growth,
     latency,
     layouts,
     python_package,
+    short_jobs,
 )
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
@@ -28,6 +30,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PARTS = [
     "rates",
     "corrections",
+    "growth",
+    "short",
+    "cold",
     "layouts",
     "python",
     "folders",
@@ -183,13 +188,20 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 rivals = arguments.pyfai_gpu
                 record("Energy", *energy.on_gpu(ringfold, stack, engines[1:], cpus, rivals))
             if name == "liquid" and "layouts" in arguments.parts:
-                record("Memory", *bench.memory(cpus[:2]))
                 record(
                     "Virtual dataset",
                     *layouts.virtual_dataset(ringfold, stack, engines, cpus, arguments.repeats),
                 )
                 record("Small chunks", *layouts.small_chunks(ringfold, Path(folder), cpus))
-                record("Cold cache", bench.cold_cache("auto", cpus))
+            if name == "powder" and "growth" in arguments.parts:
+                record("Growth", *growth.frames_and_pixels(bench, engines, cpus))
+            if name == "liquid" and "short" in arguments.parts:
+                record("Short job", *short_jobs.on_each_device(bench, engines, cpus))
+                for device in engines:
+                    record("Chunk to curve", short_jobs.chunk_to_curve(stack, device))
+            if name == "liquid" and "cold" in arguments.parts:
+                for device in engines:
+                    record("Cold cache", bench.cold_cache(device, cpus))
 
     print(f"{devices['cpu']['model']}, {len(cpus)} cores; pyFAI {pyFAI.version}")
     for title, rows in tables.items():

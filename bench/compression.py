@@ -11,9 +11,8 @@ import numpy as np
 
 from bench import page_cache
 from bench.measurements import Row
-from bench.program import Ringfold, Stack
+from bench.program import DATA, Ringfold, Stack
 
-DATA = "/entry/data/data"
 # Far more than a cache holds. Longer jobs name the file several times.
 PLAIN_FRAMES = 32
 FRAMES_A_CORE = 64

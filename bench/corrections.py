@@ -10,7 +10,7 @@ import pyFAI
 from bench import page_cache
 from bench.checking import relative_difference
 from bench.measurements import GPU_FRAMES, Row
-from bench.program import Ringfold, Stack
+from bench.program import DATA, Ringfold, Stack
 from bench.workloads import UNIT
 
 # Runs with and without alternate, so that a drift in the machine's speed hits both.
@@ -21,7 +21,7 @@ POLARIZATION = 0.99
 def cost(ringfold: Ringfold, stack: Stack, device: str, cpus: Sequence[int]) -> Row:
     workload = stack.workload
     with h5py.File(stack.path) as file:
-        frame = file["/entry/data/data"][0]
+        frame = file[DATA][0]
     random = np.random.default_rng(0)
     images = {
         "dark": random.uniform(0, 0.5, frame.shape).astype(np.float32),

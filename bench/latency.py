@@ -13,7 +13,7 @@ import hdf5plugin
 import ringfold
 
 from bench.measurements import Row
-from bench.program import Ringfold, Stack
+from bench.program import DATA, Ringfold, Stack
 
 FRAMES = 50
 # They fall on different moments of the follower's round.
@@ -30,7 +30,7 @@ def following(program: Ringfold, stack: Stack, device: str) -> Row:
     command += ["--follow", "--idle-timeout", "inf", "--overwrite"]
     delays = []
     with h5py.File(stack.path) as stored, h5py.File(path, "w", libver=("v110", "v110")) as file:
-        source = stored["/entry/data/data"]
+        source = stored[DATA]
         frame = source.shape[1:]
         shapes = {"shape": (0, *frame), "maxshape": (None, *frame), "chunks": (1, *frame)}
         frames = file.create_dataset(

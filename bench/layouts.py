@@ -10,10 +10,9 @@ import numpy as np
 
 from bench import page_cache
 from bench.measurements import FRAMES_A_CORE, GPU_FRAMES, Row
-from bench.program import Ringfold, Stack
+from bench.program import DATA, Ringfold, Stack
 from bench.workloads import Workload
 
-DATA = "/entry/data/data"
 LIMA_DATA = "/entry_0000/measurement/data"
 LIMA_FILES = 125
 SMALL_SHAPE = (32, 32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from bench import page_cache
@@ -26,13 +27,17 @@ class StackBench:
     # pyFAI's latest run on the CPU, which the other runs are checked against.
     judge: RivalRun | None = None
 
-    def _checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
-        run = self.ringfold.integrate(self.stack, device, cpus, passes)
+    def rival_curves(self, cpus: Sequence[int]) -> RivalRun:
         if self.judge is None:
             self.judge = run_pyfai(
                 self.stack, cpus[:1], frames_to_check(self.stack, 2), on_gpu=False
             )
-        return {**run.report, "difference": check_result(run.result, self.stack, self.judge)}
+        return self.judge
+
+    def checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
+        run = self.ringfold.integrate(self.stack, device, cpus, passes)
+        difference = check_result(run.result, self.stack, self.rival_curves(cpus))
+        return {**run.report, "difference": difference}
 
     def _compare(
         self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None
@@ -40,25 +45,25 @@ class StackBench:
         page_cache.read_through(self.stack.path, len(cpus))
         frames = int(frames * self.stack.workload.job_factor)
         passes = -(-frames // self.stack.frames)
-        runs = [self._checked_run(device, cpus, passes) for _ in range(self.repeats)]
+        runs = [self.checked_run(device, cpus, passes) for _ in range(self.repeats)]
         runs.sort(key=lambda run: run["frames_per_second"])
-        median = runs[(len(runs) - 1) // 2]
+        middle = runs[(len(runs) - 1) // 2]
         row = {
             "stack": self.stack.workload.name,
-            "device": median["device"],
+            "device": middle["device"],
             "cores": len(cpus),
-            "frames": median["frames"],
-            "frames/s": median["frames_per_second"],
+            "frames": middle["frames"],
+            "frames/s": middle["frames_per_second"],
             "slowest": runs[0]["frames_per_second"],
             "fastest": runs[-1]["frames_per_second"],
-            "set-up s": median["setup_seconds"],
-            "limit": median["limit"],
+            "set-up s": middle["setup_seconds"],
+            "limit": middle["limit"],
             "difference": max(run["difference"] for run in runs),
         }
         if rival is not None:
             row["pyFAI frames/s"] = rival.frames_per_second
             row["pyFAI set-up s"] = rival.setup_seconds
-            row["ratio"] = median["frames_per_second"] / rival.frames_per_second
+            row["ratio"] = middle["frames_per_second"] / rival.frames_per_second
         return row
 
     def on_cpu(self, cpus: Sequence[int]) -> Row:
@@ -82,18 +87,6 @@ class StackBench:
             row["pyFAI difference"] = rival_difference(self.stack, rivals[best], self.judge)
         return row
 
-    def memory(self, cpus: Sequence[int]) -> list[Row]:
-        runs = [self._checked_run("cpu", cpus, passes) for passes in (1, 10)]
-        return [
-            {
-                "stack": self.stack.workload.name,
-                "threads": run["threads"],
-                "frames": run["frames"],
-                "peak MB": run["peak_memory_bytes"] / 1e6,
-            }
-            for run in runs
-        ]
-
     def plain_write(self) -> Row:
         """How many results a second the storage takes when nothing else is done."""
         row_bytes = 4 * self.stack.workload.bins * (self.stack.workload.sectors or 1)
@@ -107,17 +100,22 @@ class StackBench:
         }
 
     def cold_cache(self, device: str, cpus: Sequence[int]) -> Row:
-        page_cache.evict(self.stack.path)
-        plain_seconds = page_cache.read_through(self.stack.path, len(cpus))
-        page_cache.evict(self.stack.path)
-        run = self._checked_run(device, cpus, 1)
+        """The job and a plain read take turns, since storage varies more than anything."""
         size_gb = self.stack.path.stat().st_size / 1e9
+        self.rival_curves(cpus)
+        plain_seconds, runs = [], []
+        for _ in range(self.repeats):
+            page_cache.evict(self.stack.path)
+            plain_seconds.append(page_cache.read_through(self.stack.path, len(cpus)))
+            page_cache.evict(self.stack.path)
+            runs.append(self.checked_run(device, cpus, 1))
+        seconds = median(run["seconds"] for run in runs)
         return {
             "stack": self.stack.workload.name,
-            "device": run["device"],
+            "device": runs[0]["device"],
             "cores": len(cpus),
-            "frames/s": run["frames_per_second"],
-            "GB/s": size_gb / run["seconds"],
-            "plain read GB/s": size_gb / plain_seconds,
-            "limit": run["limit"],
+            "frames/s": self.stack.frames / seconds,
+            "GB/s": size_gb / seconds,
+            "plain read GB/s": size_gb / median(plain_seconds),
+            "limit": runs[0]["limit"],
         }

@@ -10,6 +10,9 @@ from typing import Any
 
 from bench.workloads import Workload
 
+# Where a simulated stack has its frames.
+DATA = "/entry/data/data"
+
 
 @dataclass(frozen=True)
 class Stack:

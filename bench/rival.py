@@ -17,7 +17,7 @@ import pyFAI
 from numpy.typing import NDArray
 from pyFAI.containers import ErrorModel
 
-from bench.program import Stack
+from bench.program import DATA, Stack
 from bench.workloads import CLIPPING_ROUNDS, CLIPPING_THRESHOLD, UNIT, Workload
 
 # Intensity and error, as [2, bins], or the intensity alone.
@@ -114,7 +114,7 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
     began = time.monotonic()
     with h5py.File(stack.path) as file:
         try:
-            radial, integrate = _prepare(stack, file["/entry/data/data"], on_gpu)
+            radial, integrate = _prepare(stack, file[DATA], on_gpu)
             integrate(frames[0])
         except BaseException:
             ready.abort()
@@ -122,7 +122,7 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
         setup_seconds = time.monotonic() - began
         # The set-up is long enough for the system to have dropped cached pages.
         for index in frames:
-            file["/entry/data/data"].id.read_direct_chunk((index, 0, 0))
+            file[DATA].id.read_direct_chunk((index, 0, 0))
         ready.wait()
         start = time.monotonic()
         results = (integrate(index) for index in frames)
