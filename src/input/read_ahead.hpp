@@ -11,7 +11,7 @@ namespace ringfold {
 void list_chunks(const Batch& batch, std::vector<StoredBytes>& chunks);
 
 /// Has the system start on them, unless the last is in the page cache already. File systems that do
-/// not say so, such as NFS, are left to their own reading ahead.
+/// not say are left to their own reading ahead.
 void read_ahead(const std::vector<StoredBytes>& chunks);
 
 }  // namespace ringfold

@@ -76,9 +76,9 @@ def small_gpu(pocl, tmp_path_factory):
 
 
 def large_stack(job, frames, pixels=2**30):
-    """Goes on with unwritten frames, which cost nothing, until it is just above `pixels`."""
+    """Goes on with unwritten frames, which cost little, until it is just above `pixels`."""
     shape = frames.shape[1:]
-    stack = job.stack(frames, "large.h5", chunks=(1, *shape), maxshape=(None, *shape), **BSLZ4)
+    stack = job.stack(frames, f"{pixels}.h5", chunks=(1, *shape), maxshape=(None, *shape), **BSLZ4)
     with h5py.File(stack, "a") as file:
         file[DATA].resize(pixels // frames[0].size + 1, axis=0)
     return stack
@@ -128,8 +128,9 @@ def test_a_damaged_chunk_costs_its_own_frame(job, pocl):
 
 def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
     # Only a few of these frames fit into the largest buffer.
-    stack = large_stack(job, counts(21, (300, 400), "u4"))
-    for flags in (POISSON, [*POISSON, "--percentile", 20, 80]):
+    frames = counts(21, (300, 400), "u4")
+    for flags, pixels in ((POISSON, 2**30), ([*POISSON, "--percentile", 20, 80], 2**24)):
+        stack = large_stack(job, frames, pixels)
         found = job.integrate(
             stack, "--device", "auto", *flags, code=3, env=environment(**small_gpu)
         )
