@@ -18,7 +18,7 @@ MORE_FRAMES = 10
 
 
 def _write_large(stack: Stack) -> Stack:
-    """As many bytes on a detector of 2 × 2 times the size, which covers the same angles."""
+    """As many bytes on a detector of four times the size, which covers the same angles."""
     large = replace(
         stack,
         workload=replace(stack.workload, distinct_frames=LARGE_DISTINCT_FRAMES),

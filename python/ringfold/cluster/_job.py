@@ -1,7 +1,6 @@
 """A shared job from its survey to its report."""
 
 import threading
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
