@@ -188,7 +188,8 @@ HWY_INLINE std::size_t decode_lz4_planes(ByteView block, ByteSpan decoded,
       after_literals = in + 1 + literals;
       in += kTokens.sequence_bytes[token];
     } else {
-      if (!read_long_length(++in, in_end, literals) ||
+      ++in;
+      if (!read_long_length(in, in_end, literals) ||
           std::cmp_greater(literals, std::min(in_end - in, out_end - out)))
         return 0;
       copy_strides(out, in, out + literals);

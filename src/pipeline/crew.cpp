@@ -72,7 +72,8 @@ const Plans& Crew::plans_for(const Settings& settings, RowSource& source) {
 WorkerPool& Crew::start(std::optional<std::size_t> last_rows) {
   if (pool_) return *pool_;
   if (!plans_) throw std::logic_error("workers need plans");
-  if (engines_.empty()) engines_ = device().make_engines(plans_->reduction, threads_);
+  const Reduction& reduction = plans_->reduction;
+  if (engines_.empty()) engines_ = device().make_engines(reduction, threads_);
   const std::size_t threads = std::clamp<std::size_t>(last_rows.value_or(threads_), 1, threads_);
   pool_ = std::make_unique<WorkerPool>(device().post_workers(engines_, topology_, threads));
   return *pool_;
