@@ -18,7 +18,12 @@ extern "C" const char* __lsan_default_suppressions() {
 namespace ringfold::test {
 namespace {
 
+// A case takes ten times as long under the sanitizers, and there are up to eight engines.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t kCases = 24;
+#else
 constexpr std::size_t kCases = 100;
+#endif
 constexpr std::size_t kLongestSide = 220;
 constexpr std::size_t kMostFrames = 36;
 
