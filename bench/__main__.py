@@ -198,7 +198,7 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
             if name == "liquid" and "short" in arguments.parts:
                 record("Short job", *short_jobs.on_each_device(bench, engines, cpus))
                 for device in engines:
-                    record("Chunk to curve", short_jobs.chunk_to_curve(stack, device))
+                    record("Chunk to curve", python_package.chunk_to_curve(stack, device))
             if name == "liquid" and "cold" in arguments.parts:
                 for device in engines:
                     record("Cold cache", bench.cold_cache(device, cpus))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import h5py
-import hdf5plugin
 import numpy as np
 import pyFAI
 
-from bench import page_cache
+from bench.layouts import create_stack
 from bench.measurements import Row, StackBench
 from bench.program import DATA, Stack
 
@@ -34,13 +33,7 @@ def _write_large(stack: Stack) -> Stack:
     shape = geometry.detector.shape
     with h5py.File(stack.path) as small, h5py.File(large.path, "w") as file:
         source = small[DATA]
-        frames = file.create_dataset(
-            DATA,
-            (large.frames, *shape),
-            source.dtype,
-            chunks=(1, *shape),
-            **hdf5plugin.Bitshuffle(),
-        )
+        frames = create_stack(file, DATA, (large.frames, *shape), source.dtype)
         rows, columns = source.shape[1:]
         for index in range(LARGE_DISTINCT_FRAMES):
             quarter = source[index % stack.frames]
@@ -55,9 +48,7 @@ def _write_large(stack: Stack) -> Stack:
 
 
 def _row(bench: StackBench, device: str, cpus: Sequence[int], passes: int) -> Row:
-    page_cache.read_through(bench.stack.path, len(cpus))
-    runs = [bench.checked_run(device, cpus, passes) for _ in range(bench.repeats)]
-    run = sorted(runs, key=lambda run: run["seconds"])[(len(runs) - 1) // 2]
+    run, _ = bench.median_run(device, cpus, passes)
     return {
         "device": run["device"],
         "cores": len(cpus),

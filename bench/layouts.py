@@ -21,9 +21,7 @@ SMALL_PONI = "PixelSize1: 1e-4\nPixelSize2: 1e-4\nDistance: 0.1\nWavelength: 1e-
 )
 
 
-def _create_stack(
-    file: h5py.File, name: str, shape: tuple[int, ...], dtype: object
-) -> h5py.Dataset:
+def create_stack(file: h5py.File, name: str, shape: tuple[int, ...], dtype: object) -> h5py.Dataset:
     return file.create_dataset(
         name, shape, dtype, chunks=(1, *shape[1:]), **hdf5plugin.Bitshuffle()
     )
@@ -40,7 +38,7 @@ def _write_bliss(stack: Stack) -> Path:
             first, end = (len(frames) * n // LIMA_FILES for n in (number, number + 1))
             name, shape = f"scan0001/eiger_{number:04}.h5", (end - first, *frames.shape[1:])
             with h5py.File(folder / name, "w") as lima:
-                part = _create_stack(lima, LIMA_DATA, shape, frames.dtype)
+                part = create_stack(lima, LIMA_DATA, shape, frames.dtype)
                 for index in range(first, end):
                     part.id.write_direct_chunk(
                         (index - first, 0, 0), frames.id.read_direct_chunk((index, 0, 0))[1]
@@ -89,7 +87,7 @@ def small_chunks(ringfold: Ringfold, folder: Path, cpus: Sequence[int]) -> list[
     (folder / "small.poni").write_text(SMALL_PONI)
     for frames in (20_000, 200_000):
         with h5py.File(folder / "small.h5", "w") as file:
-            dataset = _create_stack(file, DATA, (frames, *SMALL_SHAPE), "u2")
+            dataset = create_stack(file, DATA, (frames, *SMALL_SHAPE), "u2")
             dataset[:7] = np.arange(7).reshape(7, 1, 1)
             chunks = [dataset.id.read_direct_chunk((index, 0, 0))[1] for index in range(7)]
             for index in range(7, frames):

@@ -34,20 +34,23 @@ class StackBench:
             )
         return self.judge
 
-    def checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
+    def _checked_run(self, device: str, cpus: Sequence[int], passes: int) -> Row:
         run = self.ringfold.integrate(self.stack, device, cpus, passes)
         difference = check_result(run.result, self.stack, self.rival_curves(cpus))
         return {**run.report, "difference": difference}
 
+    def median_run(self, device: str, cpus: Sequence[int], passes: int) -> tuple[Row, list[Row]]:
+        """From the page cache. Also returns all the runs, the slowest first."""
+        page_cache.read_through(self.stack.path, len(cpus))
+        runs = [self._checked_run(device, cpus, passes) for _ in range(self.repeats)]
+        runs.sort(key=lambda run: run["frames_per_second"])
+        return runs[(len(runs) - 1) // 2], runs
+
     def _compare(
         self, device: str, cpus: Sequence[int], frames: int, rival: RivalRun | None
     ) -> Row:
-        page_cache.read_through(self.stack.path, len(cpus))
         frames = int(frames * self.stack.workload.job_factor)
-        passes = -(-frames // self.stack.frames)
-        runs = [self.checked_run(device, cpus, passes) for _ in range(self.repeats)]
-        runs.sort(key=lambda run: run["frames_per_second"])
-        middle = runs[(len(runs) - 1) // 2]
+        middle, runs = self.median_run(device, cpus, passes=-(-frames // self.stack.frames))
         row = {
             "stack": self.stack.workload.name,
             "device": middle["device"],
@@ -108,7 +111,7 @@ class StackBench:
             page_cache.evict(self.stack.path)
             plain_seconds.append(page_cache.read_through(self.stack.path, len(cpus)))
             page_cache.evict(self.stack.path)
-            runs.append(self.checked_run(device, cpus, 1))
+            runs.append(self._checked_run(device, cpus, 1))
         seconds = median(run["seconds"] for run in runs)
         return {
             "stack": self.stack.workload.name,

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import pyFAI
 import ringfold
+from numpy.typing import NDArray
 
 from bench import page_cache
 from bench.checking import relative_difference
@@ -24,6 +25,7 @@ T = TypeVar("T")
 # The two programs alternate, so that a drift in the machine's speed hits both.
 PAIRS = 5
 SINGLE_CALLS = 21
+SINGLE_CHUNKS = 101
 # Far more than the GPU's cache holds.
 RESIDENT_FRAMES = 256
 RESIDENT_CALLS = 100
@@ -55,6 +57,13 @@ def _check(what: str, difference: float, stack: Stack) -> float:
     if not difference <= stack.workload.tolerance:
         raise ValueError(f"{stack.workload.name}: {what} is {difference:.1e} from pyFAI's")
     return difference
+
+
+def _check_curve(what: str, curve: NDArray[Any], frame: NDArray[Any], stack: Stack) -> float:
+    due = pyFAI.load(str(stack.poni)).integrate1d(
+        frame, stack.workload.bins, unit=UNIT, method=("full", "csr", "cython")
+    )
+    return _check(what, relative_difference(curve, due.intensity), stack)
 
 
 def _job_seconds(stack: Stack, device: str, passes: int, output: Path) -> float:
@@ -106,6 +115,26 @@ def single_frame(stack: Stack, cpus: Sequence[int]) -> Row:
     return _in_new_process(cpus, partial(_single_frame, stack))
 
 
+def chunk_to_curve(stack: Stack, device: str) -> Row:
+    """From a chunk in the page cache to a curve in host memory, with the plan ready."""
+    integrator = ringfold.Integrator(**_options(stack))
+    seconds = []
+    with ringfold.open(stack.path) as opened:
+        # The first call makes the plan.
+        for call in range(SINGLE_CHUNKS + 1):
+            index = call % stack.frames
+            start = time.perf_counter()
+            intensity = integrator(opened.read(index, device=device)).intensity
+            curve = intensity if device == "cpu" else intensity.to_numpy()
+            seconds.append(time.perf_counter() - start)
+        _check_curve("one frame", curve, opened[index], stack)
+    return {
+        "device": device,
+        "median ms": 1e3 * median(seconds[1:]),
+        "longest ms": 1e3 * max(seconds[1:]),
+    }
+
+
 def _resident_frames(stack: Stack) -> Row:
     opened = ringfold.open(stack.path)
     chosen = [index % stack.frames for index in range(RESIDENT_FRAMES)]
@@ -113,9 +142,7 @@ def _resident_frames(stack: Stack) -> Row:
     reading = median(_seconds(lambda: opened.read(chosen, device="cuda")) for _ in range(PAIRS))
     integrator = ringfold.Integrator(**_options(stack))
     curve = integrator(frames).intensity.to_numpy()[-1]
-    due = pyFAI.load(str(stack.poni)).integrate1d(
-        opened[chosen[-1]], stack.workload.bins, unit=UNIT, method=("full", "csr", "cython")
-    )
+    difference = _check_curve("the GPU's curve", curve, opened[chosen[-1]], stack)
 
     def rate(array: ringfold.DeviceArray, calls: int) -> float:
         def work() -> None:
@@ -129,7 +156,7 @@ def _resident_frames(stack: Stack) -> Row:
         "read frames/s": RESIDENT_FRAMES / reading,
         f"frames/s, {RESIDENT_FRAMES} a call": rate(frames, RESIDENT_CALLS),
         "frames/s, 1 a call": rate(opened.read([0], device="cuda"), 10 * RESIDENT_CALLS),
-        "difference": _check("the GPU's curve", relative_difference(curve, due.intensity), stack),
+        "difference": difference,
     }
 
 

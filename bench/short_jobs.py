@@ -1,22 +1,16 @@
-"""Work so small that its start matters: a short job on each device, and a single frame."""
+"""A job so short that its start matters, with `auto` and on each named device."""
 
 import time
 from collections.abc import Sequence
 from statistics import median
 
-import pyFAI
-import ringfold
-
 from bench import page_cache
-from bench.checking import check_result, relative_difference
+from bench.checking import check_result
 from bench.measurements import Row, StackBench
-from bench.program import Stack
-from bench.workloads import UNIT
 
 JOB_FRAMES = 100
 # The devices take turns, so that a drift in the machine's speed hits them all.
 ROUNDS = 7
-SINGLE_FRAMES = 101
 
 
 def on_each_device(bench: StackBench, devices: Sequence[str], cpus: Sequence[int]) -> list[Row]:
@@ -40,28 +34,3 @@ def on_each_device(bench: StackBench, devices: Sequence[str], cpus: Sequence[int
                 "seconds": median(times),
             }
     return list(rows.values())
-
-
-def chunk_to_curve(stack: Stack, device: str) -> Row:
-    """From a chunk in the page cache to a curve in host memory, with the plan ready."""
-    integrator = ringfold.Integrator(poni=stack.poni, unit=UNIT, npt=stack.workload.bins)
-    seconds = []
-    with ringfold.open(stack.path) as opened:
-        # The first call makes the plan.
-        for call in range(SINGLE_FRAMES + 1):
-            index = call % stack.frames
-            start = time.perf_counter()
-            intensity = integrator(opened.read(index, device=device)).intensity
-            curve = intensity if device == "cpu" else intensity.to_numpy()
-            seconds.append(time.perf_counter() - start)
-        due = pyFAI.load(str(stack.poni)).integrate1d(
-            opened[index], stack.workload.bins, unit=UNIT, method=("full", "csr", "cython")
-        )
-    difference = relative_difference(curve, due.intensity)
-    if not difference <= stack.workload.tolerance:
-        raise ValueError(f"{stack.workload.name}: one frame is {difference:.1e} from pyFAI's")
-    return {
-        "device": device,
-        "median ms": 1e3 * median(seconds[1:]),
-        "longest ms": 1e3 * max(seconds[1:]),
-    }
