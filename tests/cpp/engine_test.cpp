@@ -5,6 +5,7 @@
 #include "codec/bit_planes.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
+#include "engine/cpu/tile_layout.hpp"
 #include "engine/reference/reference_engine.hpp"
 #include "engine_support.hpp"
 #include "plan/make_plan.hpp"
@@ -35,6 +36,32 @@ Reduction plain_reduction(Shape shape, std::size_t bins, Split split) {
 template <class T>
 TestFrame chunk_of(const std::vector<T>& pixels) {
   return {encode_bitshuffle_lz4(view_bytes(pixels), sizeof(T))};
+}
+
+/// Most pixels are split over `span_bins` neighbouring bins. The rest are masked, or take any
+/// number of bins, with gaps. Half start in one of three crowded bins, the first and the last among
+/// them.
+Plan plan_of_spans(Random& random, Shape shape, std::size_t span_bins) {
+  Plan plan;
+  plan.shape = shape;
+  plan.bins = shape.pixels() / 4;
+  plan.first_entry.push_back(0);
+  for (std::size_t pixel = 0; pixel < shape.pixels(); ++pixel) {
+    const bool usual = random.chance(0.95);
+    const std::size_t shares = usual ? span_bins : random.between(0, 15);
+    std::size_t bin = random.chance(0.5)
+                          ? random.between(0, plan.bins - 1)
+                          : random.pick({std::size_t{0}, plan.bins / 2, plan.bins - span_bins});
+    for (std::size_t i = 0; i < shares && bin < plan.bins; ++i) {
+      plan.entries.push_back(
+          {static_cast<std::uint32_t>(bin),
+           static_cast<float>(random.uniform(0.01, 1) / static_cast<double>(shares))});
+      bin += usual || random.chance(0.8) ? 1 : 2;
+    }
+    plan.first_entry.push_back(static_cast<std::uint32_t>(plan.entries.size()));
+    plan.normalization.push_back(shares > 0 ? 1 : 0);
+  }
+  return plan;
 }
 
 TEST_P(EngineTest, AgreesWithTheReferenceOnRandomJobs) {
@@ -125,6 +152,28 @@ TEST_P(EngineTest, HighPlanesThatRepeatKeepTheirPixels) {
   check(PixelType::uint16, std::uint16_t{});
   check(PixelType::uint32, std::uint32_t{});
   check(PixelType::int32, std::int32_t{});
+}
+
+TEST_P(EngineTest, PixelsSplitOverNeighbouringBinsReachEachOfThem) {
+  constexpr Shape kShape{17, 512};
+  Random random(9);
+  for (std::size_t span_bins = 1; span_bins <= cpu::kMostSpanBins; ++span_bins) {
+    SCOPED_TRACE(testing::Message() << span_bins << " bins a pixel");
+    const Plan plan = plan_of_spans(random, kShape, span_bins);
+    ASSERT_EQ(cpu::make_tile_layout(plan, 1)[0].span_bins, span_bins);
+    for (const ErrorModel model :
+         {ErrorModel::none, ErrorModel::poisson, ErrorModel::poisson_unbiased}) {
+      TestJob job{reduction_of(plan, {model}), PixelType::uint16, {}};
+      for (const std::size_t largest : {2U, 65534U}) {
+        std::vector<std::uint16_t> pixels(kShape.pixels());
+        for (auto& pixel : pixels) pixel = static_cast<std::uint16_t>(random.between(0, largest));
+        job.frames.push_back(chunk_of(pixels));
+      }
+      const auto results = run(job);
+      EXPECT_THAT(results, all_readable());
+      expect_like_reference(job, results);
+    }
+  }
 }
 
 TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {

@@ -1,4 +1,4 @@
-// Applies a tile's weights to the counts of all lanes: one multiply-add an entry, and no gather.
+// Applies a tile's weights to the counts of all lanes: one multiply-add a weight, and no gather.
 
 // Highway's include guard, which lets the file in once for each target.
 #if defined(RINGFOLD_ENGINE_CPU_ACCUMULATE_TILE_INL_HPP) == defined(HWY_TARGET_TOGGLE)
@@ -10,17 +10,13 @@
 
 #include <hwy/highway.h>
 
-#include "engine/cpu/kernels.hpp"
+#include <array>
+
+#include "engine/cpu/accumulate_spans-inl.hpp"
+#include "engine/cpu/lane_vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::cpu::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-using FloatTag = hn::CappedTag<float, kLanes>;
-using Floats = hn::Vec<FloatTag>;
-inline constexpr std::size_t kFloatLanes = hn::MaxLanes(FloatTag());
-inline constexpr std::size_t kFloatVectors = kLanes / kFloatLanes;
 
 /// The sums of the first, or the second, entries of a run's pairs.
 struct RunSums {
@@ -28,17 +24,12 @@ struct RunSums {
   Floats variance[kFloatVectors];
 };
 
-enum class Variance : std::uint8_t { none, of_counts, above_one };
-
 template <Variance Kind>
 HWY_INLINE void add_entry(const std::uint16_t* counts, float weight, RunSums& sums) {
   const FloatTag d;
-  const hn::RebindToSigned<FloatTag> d_wide;
-  const hn::Rebind<std::uint16_t, FloatTag> d_narrow;
   const Floats c = hn::Set(d, weight);
   for (std::size_t v = 0; v < kFloatVectors; ++v) {
-    const Floats count =
-        hn::ConvertTo(d, hn::PromoteTo(d_wide, hn::Load(d_narrow, counts + v * kFloatLanes)));
+    const Floats count = load_counts(counts + v * kFloatLanes);
     sums.signal[v] = hn::MulAdd(c, count, sums.signal[v]);
     if constexpr (Kind != Variance::none) {
       const Floats share = Kind == Variance::of_counts
@@ -49,39 +40,18 @@ HWY_INLINE void add_entry(const std::uint16_t* counts, float weight, RunSums& su
   }
 }
 
-HWY_INLINE void add_widened(Floats sums, double* HWY_RESTRICT totals) {
-#if HWY_TARGET == HWY_SCALAR
-  *totals += hn::GetLane(sums);
-#else
-  const hn::Half<FloatTag> half;
-  const hn::Rebind<double, decltype(half)> d;
-  double* const upper = totals + hn::Lanes(d);
-  hn::Store(hn::Add(hn::Load(d, totals), hn::PromoteTo(d, hn::LowerHalf(half, sums))), d, totals);
-  hn::Store(hn::Add(hn::Load(d, upper), hn::PromoteTo(d, hn::UpperHalf(half, sums))), d, upper);
-#endif
-}
-
-/// A run's worth, some way after `current`.
-HWY_INLINE void prefetch_entries(const Tile& tile, std::size_t current) {
-  const std::size_t ahead = current + kPrefetchedEntries;
-  if (ahead + kLongestRun > tile.weights.size()) return;
-  __builtin_prefetch(&tile.places[ahead]);
-  __builtin_prefetch(&tile.weights[ahead]);
-  __builtin_prefetch(&tile.weights[ahead + kLongestRun / 2]);
-}
-
 template <Variance Kind>
-HWY_NOINLINE void accumulate_runs(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
-                                  double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
+HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
+                                   double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
   for (const Run run : tile.runs) {
-    prefetch_entries(tile, static_cast<std::size_t>(weight - tile.weights.data()));
+    prefetch_entries<1>(tile, static_cast<std::size_t>(weight - tile.weights.data()));
     RunSums first;
     for (std::size_t v = 0; v < kFloatVectors; ++v)
       first.signal[v] = first.variance[v] = hn::Zero(FloatTag());
     RunSums second = first;
-    const std::uint16_t* const end = place + std::size_t{2} * run.pairs;
+    const std::uint16_t* const end = place + std::size_t{2} * run.steps;
     do {
       add_entry<Kind>(counts + place[0] * kCountsPerPlace, weight[0], first);
       add_entry<Kind>(counts + place[1] * kCountsPerPlace, weight[1], second);
@@ -97,12 +67,24 @@ HWY_NOINLINE void accumulate_runs(const Tile& tile, const std::uint16_t* HWY_RES
   }
 }
 
+template <Variance Kind>
+HWY_INLINE void accumulate_as(const Tile& tile, const std::uint16_t* counts, double* signal,
+                              double* variance) {
+  static constexpr std::array kBySpanBins{accumulate_pairs<Kind>, accumulate_spans<Kind, 2>,
+                                          accumulate_spans<Kind, 3>, accumulate_spans<Kind, 4>};
+  static_assert(kBySpanBins.size() == kMostSpanBins);
+  kBySpanBins[tile.span_bins - 1](tile, counts, signal, variance);
+}
+
 inline void accumulate_tile(const Tile& tile, const std::uint16_t* counts, float variance_floor,
                             double* signal, double* variance) {
-  const auto with_variance = variance_floor == 0 ? accumulate_runs<Variance::of_counts>
-                                                 : accumulate_runs<Variance::above_one>;
-  (variance == nullptr ? accumulate_runs<Variance::none> : with_variance)(tile, counts, signal,
-                                                                          variance);
+  if (variance == nullptr) {
+    accumulate_as<Variance::none>(tile, counts, signal, variance);
+  } else if (variance_floor == 0) {
+    accumulate_as<Variance::of_counts>(tile, counts, signal, variance);
+  } else {
+    accumulate_as<Variance::above_one>(tile, counts, signal, variance);
+  }
 }
 
 inline void total_lanes(const std::uint16_t* HWY_RESTRICT counts, LaneTotals* HWY_RESTRICT totals) {

@@ -39,7 +39,7 @@ void sum_runs(const Tile& tile, const float* values, float variance_floor, RunTo
   const float* const last_weights = weights + tile.weights.size();
   for (const Run run : tile.runs) {
     RunTotals total{};
-    for (std::size_t left = run.pairs; left > 0;) {
+    for (std::size_t left = run.steps; left > 0;) {
       const std::size_t pairs = std::min(left, kLongestRun / 2);
       left -= pairs;
       Quad signal[2] = {};

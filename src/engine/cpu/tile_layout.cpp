@@ -5,18 +5,16 @@
 
 #include "base/arithmetic.hpp"
 #include "base/parallel.hpp"
+#include "engine/cpu/span_tile.hpp"
 #include "engine/cpu/tuning.hpp"
 #include "engine/tile_runs.hpp"
 
 namespace ringfold::cpu {
 namespace {
 
-static_assert(kTilePixels * kLanes / kCountsPerPlace <= 1 << 16);
-
 std::uint32_t pairs_in(const BinRun& run) { return (run.count + 1) / 2; }
 
-Tile make_tile(const Plan& plan, std::size_t first_pixel) {
-  const std::size_t pixels = std::min(kTilePixels, plan.shape.pixels() - first_pixel);
+Tile make_paired_tile(const Plan& plan, std::size_t first_pixel, std::size_t pixels) {
   TileRuns grouped = group_by_bin(plan, {first_pixel, {1, pixels}, 0}, kLongestRun);
   for (std::size_t first = 0; first < grouped.runs.size(); first += kSortedRuns) {
     const auto neighbours =
@@ -35,11 +33,18 @@ Tile make_tile(const Plan& plan, std::size_t first_pixel) {
     tile.runs.push_back({run.bin, pairs_in(run)});
     for (std::uint32_t i = 0; i < 2 * pairs_in(run); ++i, ++next) {
       const TileEntry& entry = grouped.entries[run.first + std::min(i, run.count - 1)];
-      tile.places[next] = static_cast<std::uint16_t>(entry.pixel * (kLanes / kCountsPerPlace));
+      tile.places[next] = place_of(entry.pixel);
       tile.weights[next] = i < run.count ? entry.weight : 0;
     }
   }
   return tile;
+}
+
+Tile make_tile(const Plan& plan, std::size_t first_pixel) {
+  const std::size_t pixels = std::min(kTilePixels, plan.shape.pixels() - first_pixel);
+  const std::size_t span_bins = cheapest_span_bins(plan, first_pixel, pixels);
+  return span_bins == 1 ? make_paired_tile(plan, first_pixel, pixels)
+                        : make_span_tile(plan, first_pixel, pixels, span_bins);
 }
 
 }  // namespace

@@ -22,6 +22,20 @@ inline constexpr std::size_t kTilePixels = 8192;
 /// Each of two float32 accumulators then adds at most 16 terms, for an error below 1e-6.
 inline constexpr std::size_t kLongestRun = 32;
 
+/// Half of AVX2's registers. The others hold counts and weights.
+inline constexpr std::size_t kSpanAccumulators = 8;
+
+/// Each bin of a span needs an accumulator for its signal and one for its variance.
+inline constexpr std::size_t kMostSpanBins = kSpanAccumulators / 2;
+
+/// For the same error with one accumulator a bin, which is handed on through `span_bins` runs.
+constexpr std::size_t longest_span_run(std::size_t span_bins) {
+  return kLongestRun / 2 + 2 - span_bins;
+}
+
+/// Weights are squared so many at a time, a vector at once, into a buffer that stays in L1.
+inline constexpr std::size_t kSquaredWeights = 256;
+
 /// Runs are sorted by length, so that the loop's exit can be predicted, but only among this many
 /// neighbours, so that pixels shared between bins are still in L1 when they are needed again.
 inline constexpr std::size_t kSortedRuns = 64;
