@@ -25,10 +25,9 @@ std::size_t cached_bytes(const StoredBytes& stored) {
   return page_bytes * static_cast<std::size_t>(std::ranges::count(pages, 1));
 }
 
-bool begins_to_arrive(const StoredBytes& stored) {
-  for (int wait = 0; wait < 200 && cached_bytes(stored) == 0; ++wait)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  return cached_bytes(stored) > 0;
+void evict(const StoredBytes& stored) {
+  ::posix_fadvise(stored.file->descriptor(), static_cast<off_t>(stored.offset),
+                  static_cast<off_t>(stored.size), POSIX_FADV_DONTNEED);
 }
 
 TEST(ReadAhead, FetchesTheChunksOfABatchAndNothingBetweenThem) {
@@ -46,19 +45,20 @@ TEST(ReadAhead, FetchesTheChunksOfABatchAndNothingBetweenThem) {
   list_chunks(batch, chunks);
   ASSERT_EQ(chunks.size(), 2);
 
-  const auto evict = [&] { ::posix_fadvise(file->descriptor(), 0, 0, POSIX_FADV_DONTNEED); };
-  evict();
-  if (cached_bytes({file, 0, 32 * kMebibyte}) > 0 || !file->is_uncached(31 * kMebibyte))
+  const StoredBytes whole{file, 0, 32 * kMebibyte};
+  evict(whole);
+  if (cached_bytes(whole) > 0 || !file->is_uncached(31 * kMebibyte))
     GTEST_SKIP() << "the temporary folder is in memory, or does not say what is";
 
-  // Quick storage may answer the question whether a chunk is cached by caching it.
-  bool arrives = false;
-  for (int attempt = 0; attempt < 5 && !arrives; ++attempt) {
-    evict();
+  // Quick storage may answer the question whether the last chunk is cached by caching it, and
+  // several times in a row.
+  const StoredBytes end_of_first{file, first.offset + kMebibyte, kMebibyte};
+  for (int attempt = 0; attempt < 2000 && cached_bytes(end_of_first) == 0; ++attempt) {
+    evict({file, 20 * kMebibyte, 12 * kMebibyte});
     read_ahead(chunks);
-    arrives = begins_to_arrive({file, first.offset + kMebibyte, kMebibyte});
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  EXPECT_TRUE(arrives);
+  EXPECT_GT(cached_bytes(end_of_first), 0);
   EXPECT_EQ(cached_bytes(between), 0);
 }
 
