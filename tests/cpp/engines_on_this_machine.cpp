@@ -15,6 +15,11 @@ extern "C" const char* __lsan_default_suppressions() {
   return "leak:libpocl\nleak:libLLVM\nleak:libclang\n";
 }
 
+// GCC 12's leak check crashes if a driver's thread-local block happens to start 16 bytes into a
+// page, where it expects a header that glibc no longer writes. It finds leaks without that hook.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __asan_default_options() { return "intercept_tls_get_addr=0"; }
+
 namespace ringfold::test {
 namespace {
 
