@@ -1,24 +1,24 @@
 #include "engine/scaling.hpp"
 
-#include <algorithm>
-
 #include "engine/sums.hpp"
 
 namespace ringfold {
 
+// In this form, GCC 12 turns both loops into vectors. Left scalar, they take a third of the host's
+// time for a cake on a GPU.
+
 void fill_intensities(const BinSums<const float>& sums, Scaling scaling, std::span<float> row) {
-  const auto fill = [&](Scaling own) {
-    std::ranges::transform(sums.signal(), sums.normalization(), row.begin(),
-                           [own](float signal, float n) { return own.intensity(signal, n); });
-  };
-  // With the constants, the usual case compiles to a loop of float32 vectors.
-  const bool usual = scaling.divisor == 1 && scaling.by_normalization;
-  usual ? fill({1, scaling.empty, true}) : fill(scaling);
+  const std::span signal = sums.signal();
+  const std::span normalization = sums.normalization();
+  for (std::size_t bin = 0; bin < signal.size(); ++bin)
+    row[bin] = scaling.intensity(signal[bin], normalization[bin]);
 }
 
 void fill_errors(const BinSums<const float>& sums, Scaling scaling, std::span<float> row) {
-  std::ranges::transform(sums.variance(), sums.normalization(), row.begin(),
-                         [scaling](float variance, float n) { return scaling.error(variance, n); });
+  const std::span variance = sums.variance();
+  const std::span normalization = sums.normalization();
+  for (std::size_t bin = 0; bin < variance.size(); ++bin)
+    row[bin] = scaling.error(variance[bin], normalization[bin]);
 }
 
 }  // namespace ringfold

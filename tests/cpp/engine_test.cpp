@@ -206,6 +206,30 @@ TEST_P(EngineTest, ABinThatLosesAllItsPixelsIsExactlyEmpty) {
   expect_like_reference(job, results);
 }
 
+TEST_P(EngineTest, AFramesInvalidPixelsChangeNoBitOfAnother) {
+  constexpr Shape kShape{40, 61};
+  Random random(1);
+  std::vector<std::uint32_t> pixels(kShape.pixels());
+  std::ranges::generate(pixels, [&] { return random.between(8, 5000); });
+  const TestFrame sound = chunk_of(pixels);
+  // The dummy lies between the counts of its pixel in the other frames.
+  pixels[70] = 7;
+  pixels.back() = 0xFFFFFFFF;
+  const TestFrame flawed = chunk_of(pixels);
+  const TestFrame blank = chunk_of(std::vector<std::uint32_t>(kShape.pixels(), 0));
+
+  for (const ErrorModel model : {ErrorModel::none, ErrorModel::poisson}) {
+    TestJob job{plain_reduction(kShape, 20, Split::full), PixelType::uint32, {blank, sound}};
+    job.reduction.patterns[0].statistic.error_model = model;
+    job.reduction.invalid_pixels.dummy = 7;
+    const auto without = run(job);
+    job.frames.push_back(flawed);
+    const auto with = run(job);
+    EXPECT_TRUE(with[0] == without[0] && with[1] == without[1]);
+    expect_like_reference(job, with);
+  }
+}
+
 TEST_P(EngineTest, LongSumsOfEqualTermsStayAccurate) {
   const Shape shape{GetParam().longest_side, GetParam().longest_side};
   TestJob job{plain_reduction(shape, 2, Split::bbox), PixelType::uint32, {}};

@@ -19,7 +19,7 @@ class CudaDecoder final : public gpu::Decoder, private BatchWork {
   CudaDecoder(int device, std::size_t frame_pixels, std::size_t batch_frames)
       : device_(device),
         frame_pixels_(frame_pixels),
-        queue_(make_queue(*this, batch_frames)),
+        queue_(make_queue(*this, batch_frames, Waiting::spinning)),
         uploader_(*queue_, frame_pixels, clock_) {}
 
   void decode(Batch& batch, std::uint8_t* target) override {

@@ -30,7 +30,7 @@ class CudaBackend final : public gpu::Backend {
   [[nodiscard]] std::unique_ptr<gpu::Queue> make_queue(std::size_t batch_frames) const override {
     // The thread is the queue's from now on.
     select_device(device_);
-    return cuda::make_queue(*job_, batch_frames);
+    return cuda::make_queue(*job_, batch_frames, Waiting::sleeping);
   }
 
   [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {

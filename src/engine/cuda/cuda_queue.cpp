@@ -4,7 +4,6 @@
 
 #include "base/arithmetic.hpp"
 #include "codec/bitshuffle.hpp"
-#include "engine/cuda/resources.hpp"
 #include "engine/gpu/tuning.hpp"
 
 namespace ringfold::cuda {
@@ -12,7 +11,7 @@ namespace {
 
 class CudaQueue final : public gpu::Queue {
  public:
-  CudaQueue(BatchWork& work, std::size_t batch_frames)
+  CudaQueue(BatchWork& work, std::size_t batch_frames, Waiting for_results)
       : work_(work),
         batch_frames_(batch_frames),
         flags_bytes_(batch_frames * sizeof(gpu::FrameFlags)),
@@ -21,6 +20,7 @@ class CudaQueue final : public gpu::Queue {
         scratch_(allocate_on_device<float>(work.scratch_floats(batch_frames))),
         output_(allocate_on_device<std::uint8_t>(output_bytes(batch_frames))) {
     for (Event& event : piece_sent_) event = make_event();
+    for (Slot& slot : slots_) slot.finished = make_event(for_results);
   }
 
   CudaQueue(const CudaQueue&) = delete;
@@ -87,7 +87,7 @@ class CudaQueue final : public gpu::Queue {
 
   struct Slot {
     GrowingBuffer upload;
-    Event finished = make_event();
+    Event finished;
     std::size_t frames = 0;
   };
 
@@ -155,8 +155,9 @@ class CudaQueue final : public gpu::Queue {
 
 }  // namespace
 
-std::unique_ptr<gpu::Queue> make_queue(BatchWork& work, std::size_t batch_frames) {
-  return std::make_unique<CudaQueue>(work, batch_frames);
+std::unique_ptr<gpu::Queue> make_queue(BatchWork& work, std::size_t batch_frames,
+                                       Waiting for_results) {
+  return std::make_unique<CudaQueue>(work, batch_frames, for_results);
 }
 
 }  // namespace ringfold::cuda

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "engine/cuda/kernels.hpp"
+#include "engine/cuda/resources.hpp"
 #include "engine/gpu/backend.hpp"
 
 namespace ringfold::cuda {
@@ -24,6 +25,7 @@ class BatchWork {
 };
 
 /// For the calling thread's current device.
-std::unique_ptr<gpu::Queue> make_queue(BatchWork& work, std::size_t batch_frames);
+std::unique_ptr<gpu::Queue> make_queue(BatchWork& work, std::size_t batch_frames,
+                                       Waiting for_results);
 
 }  // namespace ringfold::cuda

@@ -1,7 +1,6 @@
 // Bitshuffle-LZ4 chunks to plain frames: one warp a block.
 #include <algorithm>
 
-#include "codec/bit_planes.hpp"
 #include "codec/bitshuffle.hpp"
 #include "engine/cuda/kernels.hpp"
 #include "engine/cuda/lz4_warp.cuh"
@@ -32,6 +31,21 @@ __device__ __forceinline__ bool decode_on_chip(const std::uint8_t* chunk, unsign
   return decode_lz4<true>(bytes, next, next + (end - begin), bytes, decoded_bytes);
 }
 
+/// Transposes four 8×8 bit matrices at once: those whose rows are the same byte of each word.
+__device__ __forceinline__ void transpose_each_byte(std::uint32_t (&words)[8]) {
+  std::uint32_t lower = 0x0F0F0F0F;
+#pragma unroll
+  for (unsigned distance = 4; distance > 0; distance /= 2, lower ^= lower << distance) {
+#pragma unroll
+    for (unsigned row = 0; row < 8; ++row) {
+      if ((row & distance) != 0) continue;
+      const std::uint32_t differing = (words[row] >> distance ^ words[row + distance]) & lower;
+      words[row] ^= differing << distance;
+      words[row + distance] ^= differing;
+    }
+  }
+}
+
 /// Each thread turns one byte of every plane into 8 pixels.
 template <class T>
 __device__ __forceinline__ void unshuffle(const std::uint8_t* planes, unsigned elements,
@@ -40,15 +54,16 @@ __device__ __forceinline__ void unshuffle(const std::uint8_t* planes, unsigned e
     T values[8];
   };
   const unsigned plane_bytes = elements / 8;
+#pragma unroll 1
   for (unsigned column = threadIdx.x; column < plane_bytes; column += kWarpThreads) {
-    Octet octet{};
+    std::uint32_t words[8] = {};
 #pragma unroll
-    for (unsigned byte = 0; byte < sizeof(T); ++byte) {
-      const std::uint64_t bytes = gather_element_bytes(planes, plane_bytes, column, byte);
+    for (unsigned plane = 0; plane < 8 * sizeof(T); ++plane)
+      words[plane % 8] += std::uint32_t{planes[plane * plane_bytes + column]} << plane / 8 * 8;
+    transpose_each_byte(words);
+    Octet octet;
 #pragma unroll
-      for (unsigned i = 0; i < 8; ++i)
-        octet.values[i] |= static_cast<T>((bytes >> (8 * i) & 0xFF) << (8 * byte));
-    }
+    for (unsigned i = 0; i < 8; ++i) octet.values[i] = static_cast<T>(words[i]);
     reinterpret_cast<Octet*>(pixels)[column] = octet;
   }
 }
@@ -82,7 +97,14 @@ __global__ void __launch_bounds__(kWarpThreads)
   // The two branches are alike, but each is compiled for its own kind of memory.
   if (decoded_bytes <= kUsualBlockBytes) {
     if (decode_on_chip(chunk, begin, end, buffer, decoded_bytes)) {
-      unshuffle(reinterpret_cast<const std::uint8_t*>(buffer), elements, pixels);
+      const auto* planes = reinterpret_cast<const std::uint8_t*>(buffer);
+      // With a constant size, the planes' addresses cost no instructions.
+      constexpr unsigned kUsualElements = kUsualBlockBytes / sizeof(T);
+      if (elements == kUsualElements) {
+        unshuffle(planes, kUsualElements, pixels);
+      } else {
+        unshuffle(planes, elements, pixels);
+      }
       return;
     }
   } else {

@@ -29,15 +29,22 @@ __device__ __forceinline__ unsigned head_bytes(unsigned to, unsigned count) {
   return count <= kWarpThreads ? count : kWarpThreads - to % 4;
 }
 
+/// Up to one for each thread.
+__device__ __forceinline__ void copy_bytes(std::uint8_t* out, unsigned to, const std::uint8_t* in,
+                                           unsigned from, unsigned count) {
+  const unsigned lane = threadIdx.x;
+  const unsigned byte = lane < count ? in[from + lane] : 0;
+  __syncwarp();
+  if (lane < count) out[to + lane] = static_cast<std::uint8_t>(byte);
+  __syncwarp();
+}
+
 /// The source may overlap the target if it lies after it, or kWarpWordBytes or more before it.
 __device__ __forceinline__ void copy_forward(std::uint8_t* out, unsigned to, const std::uint8_t* in,
                                              unsigned from, unsigned count) {
   const unsigned lane = threadIdx.x;
   const unsigned head = head_bytes(to, count);
-  const std::uint8_t byte = lane < head ? in[from + lane] : 0;
-  __syncwarp();
-  if (lane < head) out[to + lane] = byte;
-  __syncwarp();
+  copy_bytes(out, to, in, from, head);
   for (unsigned done = head; done < count; done += kWarpWordBytes) {
     const unsigned at = done + 4 * lane;
     const std::uint32_t word = at < count ? unaligned_word_at(in, from + at) : 0;
@@ -54,6 +61,7 @@ __device__ __forceinline__ unsigned repeat_pattern(std::uint8_t* out, unsigned t
   const unsigned lane = threadIdx.x;
   if (period > 4 || period == 3) {
     count = count < kWarpWordBytes ? count : kWarpWordBytes;
+#pragma unroll 1
     for (unsigned at = lane; at < count; at += kWarpThreads)
       out[to + at] = out[to - period + at % period];
   } else {
@@ -62,6 +70,7 @@ __device__ __forceinline__ unsigned repeat_pattern(std::uint8_t* out, unsigned t
     if (head < count) {
       __syncwarp();
       const std::uint32_t word = word_at(out, to + head - 4);
+#pragma unroll 1
       for (unsigned at = head + 4 * lane; at < count; at += kWarpWordBytes)
         word_at(out, to + at) = word;
     }
@@ -80,6 +89,51 @@ __device__ __forceinline__ void copy_match(std::uint8_t* out, unsigned to, unsig
     offset *= (kWarpWordBytes + offset - 1) / offset;
   }
   copy_forward(out, to, out, to - offset, count);
+}
+
+/// Most matches are short, and either stay clear of their source or repeat 1, 2 or 4 bytes. No byte
+/// of those waits for another. False, with nothing done, for any other match.
+__device__ __forceinline__ bool copy_simple_match(std::uint8_t* out, unsigned to, unsigned offset,
+                                                  unsigned count) {
+  const unsigned period_mask = offset >= count ? ~0U : offset - 1;
+  if (count > kWarpWordBytes || (offset < count && (offset & period_mask) != 0)) return false;
+#pragma unroll 1
+  for (unsigned at = threadIdx.x; at < count; at += kWarpThreads)
+    out[to + at] = out[to - offset + (at & period_mask)];
+  __syncwarp();
+  return true;
+}
+
+/// Nine sequences in ten have few literals and at most one more byte of length, and need fewer
+/// instructions. Stops before any other, near either end, and at anything wrong.
+template <bool InPlace>
+__device__ __forceinline__ void decode_short_sequences(const std::uint8_t* in, unsigned& next,
+                                                       unsigned in_end, std::uint8_t* out,
+                                                       unsigned& written, unsigned out_end) {
+  // A token, its literals, an offset and a byte of length.
+  constexpr unsigned kMostReadBytes = 1 + lz4::kLongLength + 2 + 1;
+  while (next + kMostReadBytes <= in_end) {
+    const unsigned token = in[next];
+    const unsigned literals = token >> 4;
+    const std::uint8_t* tail = in + next + 1 + literals;
+    const unsigned offset = tail[0] | unsigned{tail[1]} << 8;
+    const bool is_long = (token & 0xF) == lz4::kLongLength;
+    const unsigned more = is_long ? tail[2] : 0;
+    const unsigned length = (token & 0xF) + more + lz4::kShortestMatch;
+    const unsigned after = next + literals + (is_long ? 4 : 3);
+    const unsigned match_start = written + literals;
+    const unsigned match_end = match_start + length;
+    if (literals == lz4::kLongLength || more == 255 || offset - 1 >= match_start ||
+        match_end + lz4::kLastMatchStart > out_end ||
+        (InPlace && match_end + kOvershootBytes > after)) {
+      return;
+    }
+    copy_bytes(out, written, in, next + 1, literals);
+    if (!copy_simple_match(out, match_start, offset, length))
+      copy_match(out, match_start, offset, length);
+    next = after;
+    written = match_end;
+  }
 }
 
 /// Adds the continuation bytes of a length. False if they run past `in_end`, or it passes `limit`.
@@ -101,6 +155,7 @@ template <bool InPlace>
 __device__ __forceinline__ bool decode_lz4(const std::uint8_t* in, unsigned next, unsigned in_end,
                                            std::uint8_t* out, unsigned out_end) {
   for (unsigned written = 0;;) {
+    decode_short_sequences<InPlace>(in, next, in_end, out, written, out_end);
     if (next >= in_end) return false;
     const unsigned token = in[next++];
     unsigned literals = token >> 4;

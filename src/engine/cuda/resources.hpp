@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 #include <type_traits>
@@ -50,11 +51,13 @@ inline Stream make_stream() {
   return Stream(stream);
 }
 
-/// A thread that waits for it sleeps, and leaves its core to the other readers.
-inline Event make_event() {
+/// A thread that sleeps leaves its core to the other readers. One that spins goes on sooner.
+enum class Waiting : std::uint8_t { sleeping, spinning };
+
+inline Event make_event(Waiting waiting = Waiting::sleeping) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
-        "create an event");
+  const unsigned blocking = waiting == Waiting::sleeping ? cudaEventBlockingSync : 0;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | blocking), "create an event");
   return Event(event);
 }
 

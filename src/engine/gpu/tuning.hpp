@@ -11,8 +11,9 @@ inline constexpr std::size_t kPieceBytes = std::size_t{2} << 20;
 /// Block lengths are followed after each read of this size, while the bytes are in L2. After a
 /// whole piece, that takes four times as long.
 inline constexpr std::size_t kWalkBytes = std::size_t{256} << 10;
-/// One piece is being filled, one is on the link and one waits.
-inline constexpr std::size_t kPiecesPerWorker = 3;
+/// One piece is being filled while the other is on the link. A third gains 1% where the link is the
+/// limit, and slows the reading, which costs 4% or more where the host's memory is.
+inline constexpr std::size_t kPiecesPerWorker = 2;
 /// One batch is being sent while the one before it is integrated.
 inline constexpr std::size_t kBatchesInFlight = 2;
 /// More readers than this only queue for the link.

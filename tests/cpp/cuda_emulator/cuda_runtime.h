@@ -18,7 +18,7 @@ inline constexpr int CUDART_VERSION = 13000;
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 // The blocks of a launch run one after the other, on the thread that launched them.
 #define __shared__ static thread_local
 
@@ -49,11 +49,14 @@ void barrier(unsigned width);
 std::uint64_t exchange(std::uint64_t bits, unsigned partner);
 /// A bit for each thread of the warp, set if it voted yes.
 unsigned ballot(bool vote);
+/// Waits for the block, and says whether any of its threads voted yes.
+bool any_in_block(bool vote);
 
 }  // namespace cuda_emulator
 
 inline void __syncwarp() { cuda_emulator::barrier(32); }
 inline void __syncthreads() { cuda_emulator::barrier(1024); }
+inline int __syncthreads_or(bool vote) { return cuda_emulator::any_in_block(vote) ? 1 : 0; }
 
 template <class T>
 T __shfl_xor_sync(unsigned /*mask*/, T value, int lanes) {

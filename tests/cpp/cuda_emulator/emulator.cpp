@@ -27,6 +27,7 @@ struct Block {
   ucontext_t scheduler{};
   std::vector<Fiber> fibers;
   const std::function<void()>* kernel = nullptr;
+  bool voted_yes = false;
 };
 
 Block& block() {
@@ -117,6 +118,16 @@ unsigned ballot(bool vote) {
   for (unsigned lane = 0; lane < 32; ++lane)
     votes |= static_cast<unsigned>(warp[lane].offered.at(turn)) << lane;
   return votes;
+}
+
+bool any_in_block(bool vote) {
+  block().voted_yes = false;
+  __syncthreads();
+  if (vote) block().voted_yes = true;
+  __syncthreads();
+  const bool any = block().voted_yes;
+  __syncthreads();
+  return any;
 }
 
 }  // namespace cuda_emulator
