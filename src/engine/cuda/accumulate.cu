@@ -11,8 +11,8 @@ namespace {
 static_assert(gpu::kBundleThreads == kWarpThreads);
 
 constexpr unsigned kBinThreads = 256;
-/// On one multiprocessor, which leaves a thread 64 registers.
-constexpr unsigned kTileBlocksAtOnce = 4;
+/// On one multiprocessor, which leaves a thread 64 registers. The emulator ignores it.
+[[maybe_unused]] constexpr unsigned kTileBlocksAtOnce = 4;
 /// A thread asks for this many of its entries before it waits for any.
 constexpr unsigned kStepsAtOnce = 6;
 
