@@ -32,6 +32,11 @@ units = st.sampled_from(["q_nm^-1", "q_A^-1", "2th_deg", "2th_rad", "r_mm"])
 INNER = slice(1, -1)
 
 
+def pyfai_multi_geometry(*arguments, **keywords):
+    """Without its thread pool: the threads share a numexpr program, which corrupts the heap."""
+    return MultiGeometry(*arguments, threadpoolsize=0, **keywords)
+
+
 def corrections(*extra):
     names = ["mask", "dark", "flat", "dummy", "polarization_factor", "normalization_factor"]
     return st.sets(st.sampled_from([*names, "correctSolidAngle", *extra]))
@@ -233,7 +238,7 @@ def several(seed, count, **arguments):
     random = np.random.default_rng(seed)
     configs, shapes = zip(*(random_config(random) for _ in range(count)), strict=True)
     frames = [random.poisson(100, shape) for shape in shapes]
-    theirs = MultiGeometry(list(map(pyfai_load, configs)), threadpoolsize=0, **arguments)
+    theirs = pyfai_multi_geometry(list(map(pyfai_load, configs)), **arguments)
     return compat.MultiGeometry(configs, **arguments), theirs, frames, random
 
 
@@ -277,7 +282,7 @@ def test_several_geometries_across_180_degrees():
     multi = compat.MultiGeometry(ais, chi_disc=0)
     found = multi.integrate2d(counts(2), 10, 8, method=csr("no"))
     theirs = [pyfai_integrator(poni2=0.012, rot3=rot3) for rot3 in (-0.1, 0.1)]
-    due = MultiGeometry(theirs, chi_disc=0, threadpoolsize=0)
+    due = pyfai_multi_geometry(theirs, chi_disc=0)
     assert_alike(found, due.integrate2d(counts(2), 10, 8, method=csr("no")), "no", bins=INNER)
     assert 90 < multi.azimuth_range[0] < 180 < multi.azimuth_range[1] < 270
 
@@ -291,7 +296,7 @@ def test_geometries_without_pixels_in_the_range_add_nothing():
         )
         for kind, make in [
             (compat.MultiGeometry, our_integrator),
-            (MultiGeometry, pyfai_integrator),
+            (pyfai_multi_geometry, pyfai_integrator),
         ]
     )
     assert_alike(found, due, "no", ["intensity", "count"], INNER)
