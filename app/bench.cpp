@@ -25,7 +25,7 @@ CLI::App* add_bench(CLI::App& app, BenchCommand& command) {
   parser->get_option("INPUT")->description("As for 'integrate' (default: a simulated stack)");
   parser->get_option("--report")
       ->description("Also write the figures as JSON, for 'ringfold plot'");
-  parser->get_option("--overwrite")->description("Let --report replace any file but an input");
+  parser->get_option("--overwrite")->description("Changes nothing: --report replaces only reports");
   parser->get_option("--quiet")->description("Do not say what is being measured");
   return parser;
 }

@@ -5,6 +5,8 @@
 #include "commands.hpp"
 #include "companions.hpp"
 #include "export/text_formats.hpp"
+#include "options/expanded_globs.hpp"
+#include "options/option_table.hpp"
 #include "parsing.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
@@ -19,7 +21,7 @@ CLI::App* add_merge(CLI::App& app, MergeCommand& command) {
       ->required();
   add_value<std::string>(*parser, "--output", "FILE", command.output, "The result to write")
       ->required();
-  parser->add_flag("--overwrite", command.overwrite, "Replace an existing output");
+  parser->add_flag("--overwrite", command.overwrite, "Replace an earlier result");
   parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
   return parser;
 }
@@ -31,16 +33,18 @@ CLI::App* add_export(CLI::App& app, ExportCommand& command) {
       ->type_name("")
       ->required();
   add_value<std::string>(*parser, "--format", "FORMAT", options.format,
-                         "One of " + list_names(text_formats()))
+                         "One of " + list_names(text_formats()) + " (default: the suffix of -o)");
+  add_value<std::string>(*parser, "--output", "DIR", options.output,
+                         "The folder to write in, or a file such as NAME.xye")
       ->required();
-  add_value<std::string>(*parser, "--output", "DIR", options.folder, "The folder to write in")
-      ->required();
+  add_value<std::string>(*parser, "--unit", "UNIT", options.unit,
+                         "Convert the axis to this unit of 2theta, q, d or r");
   add_value<std::string>(*parser, "--frames", "START:STOP:STEP", options.frames,
                          "Select the result's frames, as a Python slice does");
   add_value<std::string>(*parser, "--name", "NAME", options.name,
                          "One named output (default: all that suit the format)");
   parser->add_flag("--mean", options.mean, "Write the mean of the frames, not a file for each");
-  parser->add_flag("--overwrite", options.overwrite, "Replace existing files");
+  parser->add_flag("--overwrite", options.overwrite, "Replace patterns that ringfold wrote");
   parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
   return parser;
 }
@@ -57,12 +61,13 @@ CLI::App* add_compress(CLI::App& app, CompressCommand& command) {
                          "Select frames, as a Python slice does");
   add_value<std::size_t>(*parser, "--channel", "K", options.channel,
                          "The threshold channel, from 0");
+  parser->add_flag("--no-series-gaps", options.no_series_gaps, find_option("no_series_gaps")->help);
   add_value<std::string>(*parser, "--device", "D", options.device,
                          "auto, cpu, cuda or cuda:NUMBER (default: auto)");
   add_value<int>(*parser, "--threads", "N", options.threads, "Worker threads (default: all)");
   add_value<std::string>(*parser, "--report", "FILE", options.report,
                          "Write counts, sizes, the rate and stage times as JSON");
-  parser->add_flag("--overwrite", options.overwrite, "Replace an existing output");
+  parser->add_flag("--overwrite", options.overwrite, "Replace a file that this command wrote");
   parser->add_flag("--quiet", command.quiet, "Print only warnings and errors");
   return parser;
 }
@@ -99,7 +104,7 @@ CLI::App* add_simulate(CLI::App& app, Simulation& command) {
   add_value<std::string>(*parser, "--from", "INPUT", command.recording,
                          "The Eiger 4M frames that 'real' repeats");
   add_value<std::uint64_t>(*parser, "--seed", "N", command.seed, "For the noise (default: 0)");
-  parser->add_flag("--overwrite", command.overwrite, "Replace existing files");
+  parser->add_flag("--overwrite", command.overwrite, "Replace an earlier simulation");
   return parser;
 }
 
@@ -136,6 +141,7 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   if (const auto code = parse(app, arguments)) return *code;
 
   if (integrate_parser->parsed()) {
+    check_expanded_globs(arguments, integrate.options.inputs);
     distribute(geometry_files, integrate.options);
     return run(integrate, "ringfold " + shell_command(arguments));
   }
@@ -146,7 +152,10 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   if (inspect_parser->parsed()) return run(inspect);
   if (devices_parser->parsed()) return run(devices);
   if (simulate_parser->parsed()) return run(simulation);
-  if (bench_parser->parsed()) return run(bench);
+  if (bench_parser->parsed()) {
+    check_expanded_globs(arguments, bench.job.options.inputs);
+    return run(bench);
+  }
   throw UsageError(
       "a command is required: integrate, merge, export, compress, inspect, devices, simulate or "
       "bench");

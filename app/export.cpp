@@ -22,7 +22,7 @@ int run(const ExportCommand& command) {
     for (const std::string& fault : report.faults) print_line("  " + fault);
   }
   if (!command.quiet)
-    print_line(fmt::format("{} in {}", count_of(report.files, "file"), command.options.folder));
+    print_line(fmt::format("{} in {}", count_of(report.files, "file"), report.place));
   return report.lost > 0 ? kFramesLost : kSuccess;
 }
 

@@ -46,7 +46,7 @@ Facts joined(const std::set<std::string>& names) {
 }  // namespace
 
 int run(const InspectCommand& command) {
-  FrameSet frames(expand_inputs({command.input}), {command.channel, false}, true);
+  FrameSet frames(expand_inputs({command.input}), {command.channel});
   Census census;
   for (std::size_t index = 0; index < frames.size(); ++index)
     census.add(frames.survey(index), index);

@@ -46,13 +46,14 @@ ringfold_layer(opencl SOURCES ${opencl_sources} ${opencl_kernels}
   USES ringfold_engine PRIVATE PkgConfig::deflate ${CMAKE_DL_LIBS})
 target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
 
+ringfold_layer(screening USES ringfold_engine)
 ringfold_layer(output USES ringfold_engine ringfold_hdf5)
+ringfold_layer(export USES ringfold_output)
 ringfold_layer(simulate USES ringfold_output ringfold_machine)
 ringfold_layer(options USES ringfold_plan ringfold_input PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml)
 ringfold_layer(pipeline
-  USES ringfold_options ringfold_output ringfold_machine ringfold_cuda ringfold_opencl
+  USES ringfold_options ringfold_screening ringfold_export ringfold_machine ringfold_cuda ringfold_opencl
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
-ringfold_layer(export USES ringfold_output)
 ringfold_layer(arrays USES ringfold_pipeline)
 ringfold_layer(experiment USES ringfold_pipeline)
 ringfold_layer(compress USES ringfold_pipeline PRIVATE nlohmann_json::nlohmann_json)

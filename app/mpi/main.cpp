@@ -4,6 +4,7 @@
 
 #include "mpi/node_share.hpp"
 #include "mpi/shared_job.hpp"
+#include "options/expanded_globs.hpp"
 #include "outcome.hpp"
 #include "parsing.hpp"
 #include "ringfold/version.hpp"
@@ -15,6 +16,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr int kGoOn = -1;
+
+void print_warning(const std::string& warning) { app::print_line("ringfold: warning: " + warning); }
 
 class Program {
  public:
@@ -42,16 +45,17 @@ class Program {
     GeometryFiles files;
     app::add_job_options(parser, command_, files);
     const std::optional<int> code = app::parse(parser, arguments_);
-    if (!code) distribute(files, command_.options);
-    return code;
+    if (code) return code;
+    check_expanded_globs(arguments_, command_.options.inputs);
+    distribute(files, command_.options);
+    return std::nullopt;
   }
 
   int prepare() {
     if (const auto code = read_command()) return *code;
     campaign_ = std::make_unique<Campaign>(read_settings(command_.options));
-    for (const std::string& warning : campaign_->list().found().warnings)
-      app::print_line("ringfold: warning: " + warning);
     schedule_ = make_schedule(*campaign_, ranks_.count());
+    std::ranges::for_each(campaign_->take_warnings(), print_warning);
     outcome_.report.scans = schedule_.scans;
     return campaign_->list().settings().options.dry_run ? conclude() : kGoOn;
   }
@@ -60,6 +64,7 @@ class Program {
     if (!ranks_.is_first()) static_cast<void>(read_command());
     Settings settings = read_settings(command_.options);
     take_share_of_node(ranks_, settings);
+    const std::optional<std::string> device_warning = agree_on_device(ranks_, settings);
     app::ProgressDisplay display;
     JobObserver observer =
         app::observer_for(display, "ringfold-mpi " + app::shell_command(arguments_),
@@ -73,6 +78,7 @@ class Program {
         print(warning);
       }
     };
+    if (device_warning) observer.on_warning(*device_warning);
     outcome_ = run_shared(ranks_, settings, schedule_, observer);
     for (const Message& others : ranks_.exchange(warnings)) {
       for (const Message& warning : others) observer.on_warning(warning);
@@ -81,7 +87,9 @@ class Program {
   }
 
   int conclude() {
-    const JobReport report = campaign_->conclude(outcome_.report, outcome_.energy);
+    JobObserver observer;
+    observer.on_warning = print_warning;
+    const JobReport report = campaign_->conclude(outcome_.report, observer, outcome_.energy);
     if (!outcome_.route.empty() && !command_.quiet)
       app::print_line("The stack's sums were reduced by " + outcome_.route);
     return app::print_outcome(report, campaign_->list().settings().options.dry_run, command_.quiet);

@@ -1,14 +1,20 @@
 #include "mpi/node_share.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "base/fail.hpp"
 #include "engine/cuda/cuda_backend.hpp"
 #include "machine/topology.hpp"
+#include "mpi/binding.hpp"
 
 namespace ringfold::mpi {
 
 void take_share_of_node(const Ranks& ranks, Settings& settings) {
+  if (!settings.options.threads) undo_wasteful_binding(ranks);
   const Topology topology = detect_topology();
   Message own{{"host", ranks.host()}, {"cpus", Message::array()}};
   for (const HardwareThread& thread : topology.threads) own["cpus"].push_back(thread.cpu);
@@ -33,6 +39,28 @@ void take_share_of_node(const Ranks& ranks, Settings& settings) {
     std::iota(gpus.begin(), gpus.end(), 0);
   }
   gpus = {gpus[place % gpus.size()]};
+}
+
+std::optional<std::string> agree_on_device(const Ranks& ranks, Settings& settings) {
+  using enum DeviceRequest::Kind;
+  DeviceRequest& request = settings.device;
+  if ((request.kind != automatic && request.kind != cpu) || request.simd != "auto")
+    return std::nullopt;
+  const Device device(request);
+  std::set<std::string> kinds;
+  std::vector<std::string> common = instruction_sets();
+  for (const Message& other :
+       ranks.exchange({{"kind", kind_of_device(device.description())}, {"sets", common}})) {
+    kinds.insert(other["kind"].get<std::string>());
+    const auto own = other["sets"].get<std::set<std::string>>();
+    std::erase_if(common, [&](const std::string& name) { return !own.contains(name); });
+  }
+  if (kinds.size() == 1) return std::nullopt;
+  if (common.empty()) fail("the ranks' processors have no instruction set in common");
+  request = {cpu, {0}, common.front()};
+  return fmt::format("{}the ranks have {}, which round differently, so all run on cpu ({})",
+                     device.warning() ? *device.warning() + "; " : "", fmt::join(kinds, " and "),
+                     request.simd);
 }
 
 }  // namespace ringfold::mpi

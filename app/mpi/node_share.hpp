@@ -1,6 +1,9 @@
 // Divides a node's GPUs and cores among its ranks.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "mpi/ranks.hpp"
 #include "pipeline/settings.hpp"
 
@@ -9,5 +12,9 @@ namespace ringfold::mpi {
 /// By all ranks. The node's ranks take its GPUs, or those that were named, in turn. Without
 /// --threads, ranks that may use the same processors divide them.
 void take_share_of_node(const Ranks& ranks, Settings& settings);
+
+/// By all ranks. If `auto` would give them devices that round differently, they all take the CPU
+/// with the best instruction set that they have in common. Returns what the user should know.
+std::optional<std::string> agree_on_device(const Ranks& ranks, Settings& settings);
 
 }  // namespace ringfold::mpi

@@ -66,6 +66,9 @@ struct JobOptions {
   bool invert_mask = false;
   bool no_detector_mask = false;
   bool flip_y = false;
+  bool flip_mask = false;
+  bool no_geometry_check = false;
+  std::optional<std::string> negatives;
   std::optional<double> dummy;
   std::optional<double> delta_dummy;
   std::optional<double> invalid_below;
@@ -74,6 +77,7 @@ struct JobOptions {
   std::optional<std::string> frames;
   std::optional<int> sum;
   std::optional<int> channel;
+  bool no_series_gaps = false;
   std::optional<std::array<int, 2>> map;
   bool zigzag = false;
   std::vector<std::string> copy;

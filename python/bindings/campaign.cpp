@@ -87,7 +87,7 @@ nb::dict describe(const Campaign& campaign) {
   nb::dict facts;
   facts["scans"] = campaign.scans().size();
   facts["to_folder"] = campaign.list().to_folder();
-  facts["warnings"] = campaign.list().found().warnings;
+
   facts["dry_run"] = options.dry_run;
   facts["stack_stats"] = options.stack_stats;
   facts["device"] = options.device;
@@ -115,6 +115,7 @@ void bind_campaign(nb::module_& module) {
              in_hdf5_turn([&] { return new (self) Campaign(read_settings(request.options)); });
            })
       .def("describe", describe)
+      .def("take_warnings", &Campaign::take_warnings)
       .def("survey",
            [](Campaign& campaign, std::size_t scan, double patience_seconds) {
              return to_dict(in_hdf5_turn([&] { return campaign.survey(scan, patience_seconds); }));
@@ -128,7 +129,13 @@ void bind_campaign(nb::module_& module) {
            })
       .def("conclude", [](const Campaign& campaign, const nb::dict& facts) {
         const JobReport report = job_report_of(facts);
-        return to_dict(in_hdf5_turn([&] { return campaign.conclude(report); }));
+        std::vector<std::string> warnings;
+        JobObserver observer;
+        observer.on_warning = [&](const std::string& text) { warnings.push_back(text); };
+        nb::dict concluded =
+            to_dict(in_hdf5_turn([&] { return campaign.conclude(report, observer); }));
+        concluded["warnings"] = warnings;
+        return concluded;
       });
   nb::class_<PieceRunner>(module, "PieceRunner")
       .def(nb::init<const Request&>())
@@ -146,6 +153,14 @@ void bind_campaign(nb::module_& module) {
   module.def("remove_parts", remove_parts, nb::call_guard<nb::gil_scoped_release>());
   module.def(
       "count_gpus", [] { return cuda::survey_devices().devices.size(); },
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def("instruction_sets", instruction_sets);
+  module.def(
+      "try_auto_device",
+      [] {
+        const Device device(parse_device_request("auto", "auto"));
+        return std::pair(kind_of_device(device.description()), device.warning());
+      },
       nb::call_guard<nb::gil_scoped_release>());
   module.def("count_threads", [] { return detect_topology().default_workers(); });
   module.attr("patience_seconds") = kDefaultPatienceSeconds;

@@ -7,7 +7,6 @@
 
 #include "arrays/array_plan.hpp"
 #include "binding.hpp"
-#include "pipeline/suspect_log.hpp"
 #include "request.hpp"
 
 namespace ringfold::python {
@@ -23,8 +22,15 @@ std::span<const T> span_of(const Vector<T>& vector) {
   return {vector.data(), vector.size()};
 }
 
-std::unique_ptr<ArrayPlan> make_array_plan(const Settings& settings,
-                                           std::pair<std::size_t, std::size_t> shape, bool all_sums,
+/// `device` is null for frames on the host.
+FetchBytes fetcher(gpu::ArrayDevice* device, gpu::StreamHandle stream) {
+  if (device == nullptr) return nullptr;
+  return [=](const void* source, ByteSpan target) { device->fetch(source, target, stream); };
+}
+
+std::unique_ptr<ArrayPlan> make_array_plan(const Settings& settings, const FrameArray& frames,
+                                           gpu::ArrayDevice* device, gpu::StreamHandle stream,
+                                           bool all_sums,
                                            const std::optional<SparseColumns>& columns) {
   std::optional<WeightMatrix> weights;
   if (columns) {
@@ -34,7 +40,7 @@ std::unique_ptr<ArrayPlan> make_array_plan(const Settings& settings,
   std::unique_ptr<ArrayPlan> plan;
   without_gil([&] {
     plan =
-        std::make_unique<ArrayPlan>(settings, Shape{shape.first, shape.second}, all_sums, weights);
+        std::make_unique<ArrayPlan>(settings, frames, fetcher(device, stream), all_sums, weights);
   });
   return plan;
 }
@@ -58,11 +64,6 @@ ArrayTask make_task(const ArrayPlan& plan, const FrameArray& frames,
   return task;
 }
 
-std::optional<std::string> warning_of(std::uint32_t suspects, const ArrayTask& task) {
-  if (suspects == 0) return std::nullopt;
-  return describe_suspects(suspects, task.frames.type, "an array");
-}
-
 template <class Make>
 auto make_without_gil(Make make) {
   decltype(make()) made;
@@ -70,25 +71,40 @@ auto make_without_gil(Make make) {
   return made;
 }
 
+std::optional<std::string> integrate(const ArrayPlan& plan, const ArrayEngine& engine,
+                                     const ArrayTask& task) {
+  return make_without_gil([&] {
+    return plan.screen().run(
+        task, [&](const ArrayTask& own) { return engine.integrate(own); }, nullptr);
+  });
+}
+
+/// It waits for the stream only if the frames' negative values have to be looked at.
+void enqueue(const ArrayPlan& plan, const gpu::ResidentEngine& engine, const ArrayTask& task,
+             gpu::ArrayDevice& device, gpu::StreamHandle stream) {
+  without_gil([&] {
+    if (!plan.screen().watches(task.frames.type)) return engine.enqueue(task, stream);
+    plan.screen().run(
+        task, [&](const ArrayTask& own) { return engine.run(own, stream); },
+        fetcher(&device, stream));
+  });
+}
+
 }  // namespace
 
 void bind_integrator(nb::module_& module) {
   const nb::class_<ArrayTask> task(module, "Task");
-  nb::class_<ArrayEngine>(module, "Engine")
-      .def("integrate", [](const ArrayEngine& engine, const ArrayTask& given) {
-        return warning_of(make_without_gil([&] { return engine.integrate(given); }), given);
-      });
-  nb::class_<gpu::ResidentEngine, ArrayEngine>(module, "GpuEngine")
-      .def("enqueue", [](const gpu::ResidentEngine& engine, const ArrayTask& given,
-                         gpu::StreamHandle stream) {
-        return warning_of(make_without_gil([&] { return engine.enqueue(given, stream); }), given);
-      });
+  const nb::class_<ArrayEngine> engine(module, "Engine");
+  const nb::class_<gpu::ResidentEngine, ArrayEngine> gpu_engine(module, "GpuEngine");
+
   nb::class_<ArrayPlan>(module, "Plan")
       .def_prop_ro("has_errors",
                    [](const ArrayPlan& plan) { return plan.pattern().statistic.has_errors(); })
       .def_prop_ro("warnings", &ArrayPlan::warnings)
       .def("list_axes", list_axes)
       .def("task", make_task)
+      .def("integrate", integrate)
+      .def("enqueue", enqueue)
       .def("cpu_engine",
            [](const ArrayPlan& plan) {
              return make_without_gil([&] { return plan.make_cpu_engine(); });
@@ -101,7 +117,8 @@ void bind_integrator(nb::module_& module) {
            [](Settings* self, const Request& request) {
              new (self) Settings(read_array_settings(request.options, request.attachments));
            })
-      .def("plan", make_array_plan);
+      .def("plan", make_array_plan, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none());
   module.def("parse_device", [](const std::string& device, const std::string& simd) {
     const DeviceRequest request = parse_device_request(device, simd);
     if (request.cuda_devices.size() > 1)

@@ -7,9 +7,11 @@
 
 #include "arrays/counted_pixels.hpp"
 #include "binding.hpp"
+#include "options/expanded_globs.hpp"
 #include "options/geometry_files.hpp"
 #include "options/option_table.hpp"
 #include "pipeline/calibration.hpp"
+#include "pipeline/side_images.hpp"
 #include "reports.hpp"
 #include "request.hpp"
 
@@ -89,9 +91,12 @@ nb::dict run(const Request& request, bool for_result, const nb::callable& on_pro
       .should_stop = [&] { return call.should_stop(); },
       .command = "ringfold.integrate"};
   JobReport report;
+  bool is_working_result = false;
   call.run([&] {
     const auto turn = take_hdf5_turn();
-    const Settings settings = read_settings(request.options, request.attachments);
+    Settings settings = read_settings(request.options, request.attachments);
+    settings.attachments.keeps_working_result = for_result;
+    is_working_result = for_result && settings.text_output;
     ScanList list(settings);
     if (for_result && (list.to_folder() || settings.options.dry_run)) {
       fail<UsageError>(
@@ -101,7 +106,9 @@ nb::dict run(const Request& request, bool for_result, const nb::callable& on_pro
     }
     report = run_job(list, observer);
   });
-  return to_dict(report);
+  nb::dict facts = to_dict(report);
+  facts["is_working_result"] = is_working_result;
+  return facts;
 }
 
 template <class Read>
@@ -127,6 +134,17 @@ void bind_job(nb::module_& module) {
            [](Request& request, const std::string& name, const PoniFile& poni) {
              request.attachments.geometries[name] = poni;
            })
+      .def("stand_in_for_pyfai",
+           [](Request& request, bool spans_masked_pixels) {
+             request.attachments.as_pyfai = true;
+             request.attachments.spans_masked_pixels = spans_masked_pixels;
+           })
+      .def("describe_mask",
+           [](Request& request, const std::string& name, bool is_inverted, bool is_from_dioptas,
+              bool may_be_flipped) {
+             request.attachments.mask_conventions[name] = {is_inverted, is_from_dioptas,
+                                                           may_be_flipped};
+           })
       .def("run", run)
       .def("counted_pixels", [](const Request& request) {
         return read_pixels(
@@ -136,8 +154,18 @@ void bind_job(nb::module_& module) {
   module.def("read_edges", [](const std::string& path) { return numpy_array(read_edges(path)); });
   module.def("read_image", [](const std::string& name, const std::string& role) {
     Links links;
-    return read_pixels([&] { return read_single_image(parse_input_name(name), role, links); });
+    const bool is_mean = role != "mask" && role != "variance";
+    return read_pixels([&] {
+      return is_mean ? read_mean_image(expand_inputs({name}), role, false, links)
+                     : read_single_image(parse_input_name(name), role, links);
+    });
   });
+  module.def("conventions_of_mask", [](const std::string& name) {
+    const MaskConventions mask =
+        in_hdf5_turn([&] { return conventions_of_mask(parse_input_name(name)); });
+    return nb::make_tuple(mask.is_inverted, mask.is_from_dioptas, mask.may_be_flipped);
+  });
+  module.def("check_expanded_globs", check_expanded_globs);
 }
 
 }  // namespace ringfold::python

@@ -47,7 +47,8 @@ class Parser(argparse.ArgumentParser):
         """Joins an option's one or two numbers, for which argparse would take an input too."""
         lists = {flag_of(name) for name, facts in NATIVE_OPTIONS.items() if facts[0] == "numbers"}
         joined: list[str] = []
-        for word in sys.argv[1:] if words is None else words:
+        words = sys.argv[1:] if words is None else words
+        for word in words:
             if (
                 len(joined) > 1
                 and joined[-2] in lists
@@ -56,7 +57,9 @@ class Parser(argparse.ArgumentParser):
                 joined[-1] += f" {word}"
             else:
                 joined.append(word)
-        return self.parse_intermixed_args(joined)
+        given = self.parse_intermixed_args(joined)
+        _core.check_expanded_globs(words, given.inputs)
+        return given
 
 
 class Once(argparse.Action):

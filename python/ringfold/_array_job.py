@@ -59,7 +59,7 @@ class ArrayJob:
     """`options` have been through `read_keywords` and `capture_geometries`."""
 
     def __init__(self, options: dict[str, Any], all_sums: bool = False) -> None:
-        self._settings = _core.Settings(make_request([], options))
+        self._settings = _core.Settings(self._request_for(options))
         (source,) = options["poni"]
         self._weights = source if isinstance(source, Weights) else None
         self._all_sums = all_sums
@@ -70,6 +70,9 @@ class ArrayJob:
             open_gpu(self._gpu_number)
         self._plans: dict[tuple[int, int], _Planned] = {}
         self._lock = ProcessLock()
+
+    def _request_for(self, options: dict[str, Any]) -> _core.Request:
+        return make_request([], options)
 
     def run(self, frames: Any, variance: Any = None, stream: Any = None) -> Folded:
         on_gpu = is_on_gpu(frames)
@@ -84,17 +87,17 @@ class ArrayJob:
     def _run_on_host_array(self, frames: NDArray[Any], variance: Any) -> Folded:
         variances = None if variance is None else _host_variance(variance, frames.shape)
         number = self._gpu_number if self._device == "cuda" else None
-        planned, engine, frames_shape = self._prepare(frames.shape, number)
+        planned, engine, frames_shape = self._prepare(frames, number)
         outputs = [
             None if shape is None else np.empty(shape, np.float32)
             for shape in self._output_shapes(planned, frames_shape)
         ]
         task = planned.plan.task(
-            self._describe(frames, address_of(frames)),
-            None if variances is None else self._describe(variances, address_of(variances)),
+            self._describe(frames),
+            None if variances is None else self._describe(variances),
             *map(address_of, outputs),
         )
-        if warning := engine.integrate(task):
+        if warning := planned.plan.integrate(engine, task):
             warn(warning)
         return Folded(planned.axes, frames_shape, *outputs)
 
@@ -104,24 +107,22 @@ class ArrayJob:
         if variance is not None:
             variances = view_gpu_array(variance, stream.owner or stream.handle)
         self._check_device(frames, variances)
-        planned, engine, frames_shape = self._prepare(frames.shape, frames.device)
+        planned, engine, frames_shape = self._prepare(frames, frames.device)
         outputs = [
             None if shape is None else DeviceArray(shape, np.float32, frames.device, stream)
             for shape in self._output_shapes(planned, frames_shape)
         ]
         task = planned.plan.task(
-            self._describe(frames, frames.address),
-            None if variances is None else self._describe(variances, variances.address),
+            self._describe(frames),
+            None if variances is None else self._describe(variances),
             *(0 if output is None else output._memory.address for output in outputs),
         )
-        warning = engine.enqueue(task, stream.handle)
+        planned.plan.enqueue(engine, task, open_gpu(frames.device), stream.handle)
         if not (stream.lasts and frames.library and (variances or frames).library):
             open_gpu(frames.device).wait_for(stream.handle)
             for output in outputs:
                 if output is not None:
                     output._settle()
-        if warning:
-            warn(warning)
         arrays = (None if own is None else hand_back(own, frames.library) for own in outputs)
         return Folded(planned.axes, frames_shape, *arrays)
 
@@ -139,9 +140,9 @@ class ArrayJob:
         spectra = self._weights is not None and shape and self._weights.are_for_spectra(shape)
         return [*values[:-1], row, values[-1]] if spectra else list(values)
 
-    def _describe(self, array: NDArray[Any] | GpuView, address: int) -> _core.Frames:
+    def _describe(self, array: NDArray[Any] | GpuView) -> _core.Frames:
         return _core.Frames(
-            address,
+            array.address if isinstance(array, GpuView) else address_of(array),
             array.dtype.name,
             not array.dtype.isnative,
             self._as_images(array.shape, array.shape, 1),
@@ -159,15 +160,15 @@ class ArrayJob:
         ]
 
     def _prepare(
-        self, shape: tuple[int, ...], gpu_number: int | None
+        self, frames: NDArray[Any] | GpuView, gpu_number: int | None
     ) -> tuple[_Planned, Any, tuple[int, ...]]:
-        lengths = self._as_images(shape, shape, 1)
+        lengths = self._as_images(frames.shape, frames.shape, 1)
         if len(lengths) < 2:
             raise UsageError(f"a frame has two axes, but the array has {len(lengths)}")
         *frames_shape, rows, columns = lengths
         gpu = None if gpu_number is None else open_gpu(gpu_number)
         with self._lock:
-            planned = self._plans.pop((rows, columns), None) or self._plan((rows, columns))
+            planned = self._plans.pop((rows, columns), None) or self._plan(frames)
             self._plans[rows, columns] = planned
             if len(self._plans) > _MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
@@ -176,14 +177,17 @@ class ArrayJob:
                 planned.engines[gpu_number] = plan.gpu_engine(gpu) if gpu else plan.cpu_engine()
             return planned, planned.engines[gpu_number], tuple(frames_shape)
 
-    def _plan(self, shape: tuple[int, int]) -> _Planned:
+    def _plan(self, frames: NDArray[Any] | GpuView) -> _Planned:
+        gpu = open_gpu(frames.device) if isinstance(frames, GpuView) else None
+        stream = frames.stream.handle if isinstance(frames, GpuView) else 0
+        first_frames = self._describe(frames), gpu, stream
         if weights := self._weights:
             columns = weights.sums, weights.first_entries, weights.entry_rows, weights.values
-            plan = self._settings.plan(shape, self._all_sums, columns)
+            plan = self._settings.plan(*first_frames, self._all_sums, columns)
             steps = np.arange(weights.sums + 1, dtype=np.float64)
             axes = [Axis("", steps[:-1], steps - 0.5)]
         else:
-            plan = self._settings.plan(shape, self._all_sums, None)
+            plan = self._settings.plan(*first_frames, self._all_sums, None)
             axes = [Axis(*axis) for axis in plan.list_axes()]
         for warning in plan.warnings:
             warn(warning)

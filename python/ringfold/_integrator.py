@@ -10,7 +10,7 @@ from ringfold._errors import UsageError
 from ringfold._geometry import PoniText
 from ringfold._keywords import PER_GEOMETRY, read_keywords
 from ringfold._options import IntegratorOptions
-from ringfold._request import capture_geometries
+from ringfold._request import ReadMask, capture_geometries
 from ringfold._result import DONE, Result
 from ringfold._weights import WEIGHTS_OPTIONS, Weights
 
@@ -30,7 +30,11 @@ def _take_copies(options: dict[str, Any]) -> None:
         if len(options[name]) != 1:
             raise UsageError(f"an Integrator takes one {name}; integrate() takes several")
         (value,) = options[name]
-        if isinstance(value, str):
+        if isinstance(value, str) and name == "mask":
+            options[name] = [
+                ReadMask(_core.read_image(value, name), _core.conventions_of_mask(value))
+            ]
+        elif isinstance(value, str):
             options[name] = [
                 PoniText.read(value) if name == "poni" else _core.read_image(value, name)
             ]
@@ -84,7 +88,8 @@ class Integrator:
 
         A CuPy, Numba or PyTorch array on a GPU gives arrays of the same library. The call then
         returns at once, with the work queued on `stream` or else on the library's own: the current
-        one for CuPy and PyTorch, and the array's for Numba.
+        one for CuPy and PyTorch, and the array's for Numba. Frames that can hold negative values
+        are waited for, unless `negatives` says what those are.
         """
         folded = self._job.run(frames, variance, stream)
         *second, radial = folded.axes

@@ -35,6 +35,16 @@ def _run(request: _core.Request, for_result: bool, quiet: bool) -> dict[str, Any
     return report
 
 
+def _load(report: dict[str, Any], spare_output: str | None) -> Result:
+    """The result behind a text output goes, as it does for the command."""
+    path = report["output"]
+    is_passing = report["is_working_result"] or path == spare_output
+    result = load_result(path, None if is_passing else Path(path))
+    if report["is_working_result"]:
+        Path(path).unlink()
+    return result
+
+
 def integrate(
     inputs: PathLike | Sequence[PathLike] = (),
     *,
@@ -55,14 +65,13 @@ def integrate(
         raise UsageError("--resume needs --output")
     if "output" in given:
         report = _run(make_request(names, given), True, quiet)
-        result = load_result(report["output"], Path(report["output"]))
+        result = _load(report, None)
     else:
         # Large arrays are mapped, so they outlive the file's name. A job file may name an output.
         with tempfile.TemporaryDirectory(prefix="ringfold-") as folder:
             spare = f"{folder}/result.h5"
             report = _run(make_request(names, given, spare), True, quiet)
-            path = report["output"]
-            result = load_result(path, None if path == spare else Path(path))
+            result = _load(report, spare)
     if report["problems"]:
         warn(report["problems"])
     return result

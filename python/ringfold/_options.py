@@ -42,6 +42,9 @@ class IntegratorOptions(TypedDict, total=False):
     invert_mask: bool | None
     no_detector_mask: bool | None
     flip_y: bool | None
+    flip_mask: bool | None
+    no_geometry_check: bool | None
+    negatives: str | None
     dummy: float | None
     delta_dummy: float | None
     invalid_below: float | None
@@ -61,6 +64,7 @@ class JobOptions(IntegratorOptions, total=False):
     frames: slice | int | str | None
     sum: int | None
     channel: int | None
+    no_series_gaps: bool | None
     map: Sequence[int] | None
     zigzag: bool | None
     copy: str | Sequence[str] | None

@@ -1,13 +1,22 @@
 """Checked keywords as a native request, with arrays and geometries in the place of files."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from ringfold import _core
 from ringfold._errors import UsageError
 from ringfold._geometry import geometry_source
 from ringfold._host_arrays import frames_of
 from ringfold._keywords import PER_GEOMETRY, read_keywords
+
+
+class ReadMask(NamedTuple):
+    """A mask's pixels, with what its file said about them."""
+
+    pixels: NDArray[Any]
+    conventions: tuple[bool, bool, bool]
 
 
 def capture_geometries(options: dict[str, Any]) -> None:
@@ -52,6 +61,9 @@ def make_request(
     for name, value in attached.items():
         if name in named.get("poni", ()):
             request.attach_geometry(name, value.load())
+        elif isinstance(value, ReadMask):
+            request.attach_image(name, frames_of(value.pixels))
+            request.describe_mask(name, *value.conventions)
         else:
             request.attach_image(name, frames_of(value))
     return request

@@ -15,8 +15,16 @@ from ringfold._options import PathLike
 from ringfold._result import DONE, PENDING, Result
 
 _STACK_TYPES = {"sum": "float64", "max": "float64", "variance": "float64", "count": "uint32"}
-# Writing NaN to a mapped array takes memory.
+# Earlier releases left 0 in large partial files, and writing NaN to a mapped array takes memory.
 _MOST_FILLED_BYTES = 1 << 30
+
+
+def _unfilled(status: NDArray[np.uint8], rows: NDArray[Any]) -> NDArray[np.bool_]:
+    """The pending rows that do not hold NaN. Rows are written from their first bin on."""
+    pending: NDArray[np.bool_] = status == PENDING
+    first_bins = rows[(..., *[0] * (rows.ndim - status.ndim))]
+    pending[pending] = ~np.isnan(first_bins[pending])
+    return pending
 
 
 class _Reader:
@@ -39,17 +47,17 @@ class _Reader:
 
     def rows(self, group: str, bins: tuple[int, ...]) -> dict[str, Any]:
         status = self.file.array(f"{group}/frame_status", "uint8")
-        kept = self.rows_to_keep(status, bins)
+        kept = self.rows_to_keep(status, self.array(f"{group}/I", "float32", status.shape + bins))
         rows: dict[str, Any] = {"frame_status": status[kept], "sigma": None}
         for field, member in (("intensity", "I"), ("sigma", "I_errors")):
             if member in self.file.members(group):
                 rows[field] = self.array(f"{group}/{member}", "float32", status.shape + bins)[kept]
-                rows[field][status[kept] == PENDING] = np.nan
+                rows[field][_unfilled(status[kept], rows[field])] = np.nan
         return rows
 
-    def rows_to_keep(self, status: NDArray[np.uint8], bins: tuple[int, ...]) -> slice:
+    def rows_to_keep(self, status: NDArray[np.uint8], rows: NDArray[Any]) -> slice:
         """Pending rows at the end are left out if they are only room, or too many to fill."""
-        pending_bytes = 4 * math.prod(bins) * np.count_nonzero(status == PENDING)
+        pending_bytes = 4 * math.prod(rows.shape[status.ndim :]) * _unfilled(status, rows).sum()
         following = self.file.number_attribute("/", "ringfold_following")
         if status.ndim > 1 or not (following or pending_bytes > _MOST_FILLED_BYTES):
             return slice(None)

@@ -13,7 +13,7 @@ from ringfold._errors import UsageError
 WEIGHTS_OPTIONS = frozenset(
     {"error_model", "variance", "flat", "dark", "absorption", "normalization", "mask"}
     | {"invert_mask", "dummy", "delta_dummy", "invalid_below", "invalid_above"}
-    | {"device", "threads", "simd"}
+    | {"negatives", "device", "threads", "simd"}
 )
 
 # The native settings need a geometry. None of its numbers is used.

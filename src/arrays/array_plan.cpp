@@ -6,6 +6,8 @@
 #include "engine/cpu/cpu_array_engine.hpp"
 #include "machine/topology.hpp"
 #include "pipeline/calibration.hpp"
+#include "pipeline/side_images.hpp"
+#include "screening/blank_gaps.hpp"
 
 namespace ringfold {
 namespace {
@@ -24,18 +26,25 @@ Settings read_array_settings(JobOptions options, Attachments attachments) {
   return settings;
 }
 
-ArrayPlan::ArrayPlan(const Settings& settings, Shape shape, bool all_sums,
-                     const std::optional<WeightMatrix>& weights)
+ArrayPlan::ArrayPlan(const Settings& settings, const FrameArray& frames, const FetchBytes& fetch,
+                     bool all_sums, const std::optional<WeightMatrix>& weights)
     : scaling_{settings.options.normalization.value_or(1),
                static_cast<float>(settings.options.empty.value_or(0)), !weights},
       simd_(settings.device.simd),
       threads_(settings.options.threads ? static_cast<std::size_t>(*settings.options.threads)
                                         : detect_topology().default_workers()) {
+  const Shape shape = frames.shape();
   check_frame_shape(shape, kFramesName);
   const ModuleSettings& own = settings.modules.front();
   const OutputSettings& output = settings.outputs.front();
   Findings findings{{}, settings.warnings};
-  const Module module = calibrate(settings, own, {kFramesName, shape}, findings);
+  const bool looks = !weights && !settings.attachments.as_pyfai;
+  const FrameSample sample = looks ? sample_array(frames, fetch) : FrameSample{};
+  FrameFacts facts{kFramesName, shape};
+  if (looks && looks_for_blank_gaps(settings, own)) facts.mask = find_blank_gaps(sample.frames, {});
+  const Module module = calibrate(settings, own, facts, findings);
+  if (!sample.frames.empty() && !settings.options.no_geometry_check)
+    check_orientation(settings, own, module, sample, kFramesName);
   if (const auto& name = own.files.variance) {
     const Image image =
         read_single_image(settings.attachments.image(*name), "variance", findings.links);
@@ -45,11 +54,16 @@ ArrayPlan::ArrayPlan(const Settings& settings, Shape shape, bool all_sums,
     reduction_.variance_image = variance_image(image, *name);
   }
   reduction_.invalid_pixels = own.invalid_pixels;
+  // Weights are for any numbers, and not only for those of a detector.
+  if (weights && !settings.options.negatives)
+    reduction_.invalid_pixels.negatives = Negatives::signal;
   reduction_.patterns = {
       {std::make_shared<const Plan>(weights ? plan_of_weights(*weights, shape, module.corrections)
                                             : make_plan({&module, 1}, output.binning, threads_)),
        output.statistic}};
   reduction_.patterns.front().statistic.all_sums = all_sums;
+  screen_ = std::make_unique<ArrayScreen>(reduction_.invalid_pixels, module.corrections.masked,
+                                          pattern().plan->bins, pattern().sum_count());
   warnings_ = std::move(findings.warnings);
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "arrays/array_screen.hpp"
 #include "engine/array_engine.hpp"
 #include "engine/gpu/array_device.hpp"
 #include "pipeline/settings.hpp"
@@ -21,13 +22,15 @@ Settings read_array_settings(JobOptions options, Attachments attachments);
 
 class ArrayPlan {
  public:
-  /// `weights` take the place of the geometry and the binning.
-  ArrayPlan(const Settings& settings, Shape shape, bool all_sums,
-            const std::optional<WeightMatrix>& weights = std::nullopt);
+  /// `frames` are the first call's, which show the blank gaps and whether the geometry is the right
+  /// way up. `weights` take the place of the geometry and the binning.
+  ArrayPlan(const Settings& settings, const FrameArray& frames, const FetchBytes& fetch,
+            bool all_sums, const std::optional<WeightMatrix>& weights = std::nullopt);
 
   [[nodiscard]] const Pattern& pattern() const { return reduction_.patterns.front(); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  [[nodiscard]] const ArrayScreen& screen() const { return *screen_; }
   [[nodiscard]] std::unique_ptr<ArrayEngine> make_cpu_engine() const;
   [[nodiscard]] std::unique_ptr<gpu::ResidentEngine> make_gpu_engine(
       gpu::ArrayDevice& device) const;
@@ -38,6 +41,7 @@ class ArrayPlan {
  private:
   Reduction reduction_;
   Scaling scaling_;
+  std::unique_ptr<ArrayScreen> screen_;
   std::string simd_;
   std::size_t threads_;
   std::vector<std::string> warnings_;

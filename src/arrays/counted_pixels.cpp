@@ -14,14 +14,17 @@ Image counted_pixels(const Settings& settings) {
   const Reduction reduction = source.describe_frames();
   Shape shape;
   for (const Module& module : source.calibration()->modules) shape = stacked(shape, module.shape);
+  Frame frame = source.row(0);
+  if (frame.limits.negatives == Negatives::watched)
+    frame = source.negatives_settler()(std::move(frame));
   const Image stored =
-      load_image(source.row(0), reduction.frames_carry_variance ? stacked(shape, shape) : shape);
+      load_image(frame, reduction.frames_carry_variance ? stacked(shape, shape) : shape);
 
   Image counted{shape, PixelType::float32, Bytes(shape.pixels() * sizeof(float))};
   const std::span values(reinterpret_cast<float*>(counted.pixels.data()), shape.pixels());
   std::ranges::fill(values, std::numeric_limits<float>::quiet_NaN());
   visit_pixel_type(stored.type, [&]<class T>(T) {
-    const PixelRule<T> rule = make_pixel_rule<T>(reduction.invalid_pixels);
+    const PixelRule<T> rule = make_pixel_rule<T>(reduction.invalid_pixels.within(frame.limits));
     const auto* raw = reinterpret_cast<const T*>(stored.pixels.data());
     std::size_t first_row = 0;
     for (const Module& module : source.calibration()->modules) {

@@ -32,7 +32,8 @@ void refuse_fault(const Frame& frame) {
 
 StackReader::StackReader(const std::vector<std::string>& inputs, std::optional<std::size_t> channel,
                          std::size_t threads)
-    : frames_(expand_inputs(inputs), {channel, false}, true), threads_(threads) {
+    : frames_(expand_inputs(inputs), {.channel = channel, .marks_pixels = false}),
+      threads_(threads) {
   if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().info.name);
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_interruption();

@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <utility>
 
@@ -151,6 +153,11 @@ void File::make_durable() const {
   if (::fdatasync(descriptor_) != 0) fail("{}: cannot write: {}", path_, errno_text(errno));
 }
 
+void File::check_closing() const {
+  const int copy = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0 || ::close(copy) != 0) fail("{}: cannot write: {}", path_, errno_text(errno));
+}
+
 std::string read_text_file(const std::string& path, std::string_view kind) {
   const File file = File::open_input(path);
   const std::uint64_t size = file.size_bytes();
@@ -164,7 +171,25 @@ std::string read_text_file(const std::string& path, std::string_view kind) {
 void write_text_file(const std::string& path, std::string_view text) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor < 0) fail("{}: cannot create: {}", path, errno_text(errno));
-  File(path, descriptor).write(0, view_bytes(text));
+  const File file(path, descriptor);
+  file.write(0, view_bytes(text));
+  file.check_closing();
+}
+
+bool name_is_taken(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+void make_names_durable(const std::string& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor >= 0) ::fsync(File(folder, descriptor).descriptor());
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 int move_file(const std::string& from, const std::string& to, bool replace) {
@@ -177,7 +202,7 @@ int move_file(const std::string& from, const std::string& to, bool replace) {
       return 0;
     }
     // Some have no hard links either.
-    if (struct stat status{}; ::lstat(to.c_str(), &status) == 0) return EEXIST;
+    if (name_is_taken(to)) return EEXIST;
   }
   return std::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
 }

@@ -65,6 +65,9 @@ class File {
   /// Returns once everything written so far would survive a power cut.
   void make_durable() const;
 
+  /// Throws what closing the file would report. Network file systems tell of a full disk only then.
+  void check_closing() const;
+
  private:
   std::string path_;
   int descriptor_;
@@ -74,6 +77,12 @@ class File {
 std::string read_text_file(const std::string& path, std::string_view kind);
 
 void write_text_file(const std::string& path, std::string_view text);
+
+/// Also true for a symbolic link that leads nowhere.
+bool name_is_taken(const std::string& path);
+/// Makes what was renamed in a folder survive a power cut, where the file system can.
+void make_names_durable(const std::string& folder);
+std::string host_name();
 
 /// How many files this process may have open at once.
 std::size_t descriptor_limit();

@@ -47,12 +47,16 @@ constexpr std::size_t pixel_bytes(PixelType type) {
 /// An integer of at most 32 bits: what counting detectors write, and the fast paths decode.
 constexpr bool is_counter(PixelType type) { return type <= PixelType::int32; }
 
+constexpr bool has_sign(PixelType type) {
+  return visit_pixel_type(type, []<class T>(T) { return std::is_signed_v<T>; });
+}
+
 /// The smallest that has at least `bytes`, or else the largest.
-constexpr PixelType integer_type(std::size_t bytes, bool has_sign) {
-  if (bytes <= 1) return has_sign ? PixelType::int8 : PixelType::uint8;
-  if (bytes <= 2) return has_sign ? PixelType::int16 : PixelType::uint16;
-  if (bytes <= 4) return has_sign ? PixelType::int32 : PixelType::uint32;
-  return has_sign ? PixelType::int64 : PixelType::uint64;
+constexpr PixelType integer_type(std::size_t bytes, bool is_signed) {
+  if (bytes <= 1) return is_signed ? PixelType::int8 : PixelType::uint8;
+  if (bytes <= 2) return is_signed ? PixelType::int16 : PixelType::uint16;
+  if (bytes <= 4) return is_signed ? PixelType::int32 : PixelType::uint32;
+  return is_signed ? PixelType::int64 : PixelType::uint64;
 }
 
 /// NumPy's name for the type.

@@ -1,7 +1,5 @@
 #include "codec/filters.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -10,6 +8,7 @@
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
+#include "codec/inflate.hpp"
 #include "codec/lz4.hpp"
 
 namespace ringfold {
@@ -56,15 +55,9 @@ void check_size(std::size_t found_bytes, std::size_t due_bytes) {
   }
 }
 
-void inflate(ByteView stored, ByteSpan decoded) {
-  thread_local const std::unique_ptr<libdeflate_decompressor,
-                                     decltype(&libdeflate_free_decompressor)>
-      context(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!context) throw std::bad_alloc();
-  if (libdeflate_zlib_decompress(context.get(), stored.data(), stored.size(), decoded.data(),
-                                 decoded.size(), nullptr) != LIBDEFLATE_SUCCESS) {
-    fail<DamagedData>("the chunk's deflate stream cannot be decompressed");
-  }
+void inflate_chunk(ByteView stored, ByteSpan decoded) {
+  if (inflate(stored, DeflateWrapper::zlib, decoded) != decoded.size())
+    throw DamagedData("its deflate stream is shorter than the chunk");
 }
 
 /// With a constant `element_bytes` the compiler turns this into vector shuffles.
@@ -154,7 +147,7 @@ std::size_t decoded_size(const Filter& filter, ByteView stored) {
 
 void undo_filter(const Filter& filter, ByteView stored, ByteSpan decoded) {
   switch (filter.id) {
-    case Filter::kDeflate: inflate(stored, decoded); break;
+    case Filter::kDeflate: inflate_chunk(stored, decoded); break;
     case Filter::kShuffle: unshuffle_bytes(stored, filter.parameter(0), decoded); break;
     case Filter::kFletcher32: verify_checksum(stored, decoded); break;
     case Filter::kLz4: decode_lz4_chunk(stored, decoded); break;

@@ -11,6 +11,7 @@
 #include "compress/encoder_choice.hpp"
 #include "compress/repacker.hpp"
 #include "compress/tuning.hpp"
+#include "input/input_watch.hpp"
 #include "machine/topology.hpp"
 #include "pipeline/fingerprint.hpp"
 #include "pipeline/job_output.hpp"
@@ -58,6 +59,13 @@ StackWriter::Record provenance(const CompressOptions& options, const FrameSource
   return record;
 }
 
+/// The file has room for one set, so the narrowest stands for all.
+ValueLimits common_limits(const FrameSet& frames) {
+  ValueLimits common;
+  for (const FrameSet::Input& input : frames.inputs()) common.narrow(input.limits);
+  return common;
+}
+
 /// The longest stage of the busier side: the one thread that has HDF5, or the workers.
 std::string limit_of(JobReport job) {
   auto& seconds = job.stage_seconds;
@@ -91,9 +99,11 @@ void write_file(const CompressOptions& options, const JobObserver& observer,
   FrameSource source(options);
   std::ranges::for_each(source.warnings(), warn);
   protect_files(source.files(), {options.output}, options.report);
-  OutputFile output(options.output);
+  OutputFile output(options.output, OutputKind::compressed_stack);
+  InputWatch inputs;
+  inputs.add(source.inputs().links());
   if (!options.overwrite) output.check_absent();
-  if (options.report) check_report_path(*options.report, options.overwrite);
+  if (options.report) check_report_path(*options.report);
 
   const EncoderLayout layout = layout_for(source, threads);
   job.frames = source.rows();
@@ -109,7 +119,8 @@ void write_file(const CompressOptions& options, const JobObserver& observer,
     StackWriter writer(path, source.scan_shape(), source.inputs().shape(), source.type());
     Repacker(source, pool, layout.most_frames, report).run(writer, path, observer);
     finishing.lap();
-    if (!source.inputs().mask().empty()) writer.write_pixel_mask(source.inputs().mask());
+    inputs.check_unchanged();
+    writer.write_detector(source.inputs().mask(), common_limits(source.inputs()));
     writer.write_process("compression", provenance(options, source, job, observer.command));
     writer.close();
   });

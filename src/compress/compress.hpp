@@ -20,6 +20,7 @@ struct CompressOptions {
   std::optional<int> threads;
   std::optional<std::string> report;
   bool overwrite = false;
+  bool no_series_gaps = false;
 };
 
 struct CompressReport {

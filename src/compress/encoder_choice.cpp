@@ -35,11 +35,12 @@ Encoders open_encoders(const DeviceRequest& request, const EncoderLayout& layout
     return encoders;
   };
   const bool named = request.kind == DeviceRequest::Kind::cuda;
-  const bool chosen = request.kind == DeviceRequest::Kind::automatic &&
-                      gpu_encodes_faster(frames * layout.frame_bytes(), workers) &&
-                      !cuda::survey_devices().devices.empty();
+  const bool gpu_pays = request.kind == DeviceRequest::Kind::automatic &&
+                        gpu_encodes_faster(frames * layout.frame_bytes(), workers);
+  const cuda::Survey survey = gpu_pays ? cuda::survey_devices() : cuda::Survey{};
   std::optional<std::string> warning;
-  if (named || chosen) {
+  if (survey.driver_is_unusable) warning = "CUDA cannot be used, so the CPU is: " + survey.obstacle;
+  if (named || !survey.devices.empty()) {
     const int number = request.cuda_devices.front();
     const std::string gpu = describe_gpu(number);
     try {

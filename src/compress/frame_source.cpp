@@ -16,7 +16,8 @@ namespace ringfold {
 FrameSource::FrameSource(const CompressOptions& options)
     : stack_options_{options.channel, false},
       slice_(options.frames ? FrameSlice(*options.frames) : FrameSlice()),
-      inputs_(list_inputs(options.inputs), stack_options_, true) {
+      inputs_(list_inputs(options.inputs),
+              {.channel = options.channel, .finds_series_gaps = !options.no_series_gaps}) {
   if (inputs_.size() == 0) fail("{}: holds no frames", inputs_.inputs().front().info.name);
   selection_ = slice_.select(inputs_.size());
   type_ = first_type();
@@ -24,7 +25,7 @@ FrameSource::FrameSource(const CompressOptions& options)
   const std::size_t last = selection_.frame_of(rows() - 1);
   if (const FrameSurvey survey = inputs_.survey(last); !survey.fault && survey.type != type_)
     check_type(inputs_.frame(last));
-  for (const auto& [path, holds_pixels] : inputs_.links().files) files_.add(path, holds_pixels);
+  files_.add(inputs_.links());
   std::ranges::copy(inputs_.warnings(), std::back_inserter(warnings_));
 }
 
@@ -72,8 +73,7 @@ std::vector<std::size_t> FrameSource::scan_shape() const {
 }
 
 const std::shared_ptr<const Gaps>& FrameSource::gaps_at(std::size_t index) {
-  const FrameSet::Input& input = *std::prev(
-      std::ranges::upper_bound(inputs_.inputs(), index, {}, &FrameSet::Input::first_frame));
+  const FrameSet::Input& input = inputs_.holder_of(index);
   // Gaps are part of the mask, and only HDF5 has them.
   if (std::exchange(gaps_input_, &input) == &input || inputs_.mask().empty()) return gaps_;
   gaps_.reset();

@@ -7,6 +7,7 @@
 #include "engine/frame_array.hpp"
 #include "engine/reduction.hpp"
 #include "engine/scaling.hpp"
+#include "input/value_limits.hpp"
 
 namespace ringfold {
 
@@ -22,6 +23,7 @@ struct ArrayTask {
   float* errors = nullptr;
   /// [frame][kind][bin], or null.
   float* sums = nullptr;
+  ValueLimits limits{};
 };
 
 /// Any number of threads may use it at once. A frame's result does not depend on the others.

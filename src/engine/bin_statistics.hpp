@@ -24,6 +24,16 @@ struct ValueWindow {
   float high = std::numeric_limits<float>::infinity();
 };
 
+/// Bounds the correction of the scatter in a bin that one pixel all but fills.
+inline constexpr float kLeastFreedom = 1e-4F;
+
+/// Whether the raw value behind x was a whole number, to within the roundings of float32.
+RINGFOLD_SHARED inline bool is_whole_count(float x, float normalization, float dark) {
+  const float signal = x * normalization;
+  const float raw = signal + dark;
+  return std::abs(raw - std::rint(raw)) <= 1e-6F * (std::abs(signal) + std::abs(dark));
+}
+
 /// Sums over the pixels within a window, with d = x − centre.
 struct Moments {
   double centre = 0;
@@ -33,6 +43,7 @@ struct Moments {
   double weight2 = 0;
   double weight2_d = 0;
   double weight2_d2 = 0;
+  double weight3 = 0;
   /// Σ c² · the pixel's variance, if the error model gives pixels one.
   double variance = 0;
   float lowest = std::numeric_limits<float>::infinity();
@@ -45,6 +56,13 @@ struct Moments {
     if (weight == 0 || lowest == highest) return 0;
     const double shift = weight_d / weight;
     return std::max(weight2_d2 - shift * (2 * weight2_d - shift * weight2), 0.0);
+  }
+  /// Pixels lie closer to their own mean than to the true one. This undoes that, as n − 1 in the
+  /// place of n does for equal weights.
+  [[nodiscard]] RINGFOLD_SHARED double unbiased_scatter() const {
+    if (weight == 0) return 0;
+    const double freedom = 1 - 2 * weight3 / (weight * weight2) + weight2 / (weight * weight);
+    return scatter() / std::max(freedom, double{kLeastFreedom});
   }
 };
 
@@ -59,6 +77,14 @@ RINGFOLD_SHARED inline SortKey sort_key(float value, std::uint32_t place) {
   return SortKey{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32 | place;
 }
 
+RINGFOLD_SHARED inline float value_of(SortKey key) {
+  auto bits = static_cast<std::uint32_t>(key >> 32);
+  bits = bits >> 31 != 0 ? bits & ~(1U << 31) : ~bits;
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 /// A pixel, and the running total of the shares in sorted order, before and after it.
 struct RankedPixel {
   SortKey key;
@@ -66,18 +92,45 @@ struct RankedPixel {
   std::uint64_t after;
 };
 
+RINGFOLD_SHARED inline std::uint64_t position_of(double quantile, std::uint64_t total) {
+  return std::min(static_cast<std::uint64_t>(std::rint(quantile * static_cast<double>(total))),
+                  total);
+}
+
+template <class Bin>
+RINGFOLD_SHARED RankedPixel pixel_at(Bin& bin, double quantile, std::uint64_t total) {
+  return bin.first_reaching(std::max<std::uint64_t>(position_of(quantile, total), 1));
+}
+
+/// The variance of the bin's intensity, before any pixel is dropped. The scatter of one pixel is
+/// taken so that spots do not enter it. `last` is the pixel at the upper quantile.
+template <class Bin>
+RINGFOLD_SHARED double quantile_variance(Bin& bin, const Statistic& statistic, std::uint64_t total,
+                                         const RankedPixel& last) {
+  const Moments all = bin.measure({}, 0);
+  if (all.weight == 0) return 0;
+  double of_pixel = 0;
+  if (statistic.reports_scatter()) {
+    const double low = value_of(pixel_at(bin, kLowSigmaQuantile, total).key);
+    const double high = value_of(pixel_at(bin, kHighSigmaQuantile, total).key);
+    of_pixel = (high - low) * (high - low) / 4;
+  } else {
+    const float median =
+        value_of(statistic.high_quantile == 0.5 ? last.key : pixel_at(bin, 0.5, total).key);
+    const Moments level = bin.measure({median, median}, 0);
+    of_pixel = level.variance / level.weight2;
+    if (statistic.has_photon_floor())
+      of_pixel = std::max(of_pixel, all.count / (all.weight * all.weight));
+  }
+  return statistic.quantile_variance_factor * of_pixel * all.weight2 / (all.weight * all.weight);
+}
+
 /// Keeps the pixels that lie within the two quantiles, or reach over both.
 template <class Bin>
-RINGFOLD_SHARED void keep_quantiles(Bin& bin, const Statistic& statistic) {
-  const std::uint64_t total = bin.total_share();
-  if (total == 0) return;
-  const auto position = [&](double quantile) {
-    return std::min(static_cast<std::uint64_t>(std::rint(quantile * static_cast<double>(total))),
-                    total);
-  };
-  const std::uint64_t from = position(statistic.low_quantile);
-  const std::uint64_t to = position(statistic.high_quantile);
-  const RankedPixel last = bin.first_reaching(to == 0 ? 1 : to);
+RINGFOLD_SHARED void keep_quantiles(Bin& bin, const Statistic& statistic, std::uint64_t total,
+                                    const RankedPixel& last) {
+  const std::uint64_t from = position_of(statistic.low_quantile, total);
+  const std::uint64_t to = position_of(statistic.high_quantile, total);
   if (last.before <= from) {
     const bool between_two = from == last.after && from < total;
     bin.keep(last.key, between_two ? bin.first_reaching(from + 1).key : last.key);
@@ -94,7 +147,8 @@ RINGFOLD_SHARED Moments measure_accurately(Bin& bin, const Statistic& statistic,
   // The scatter about a distant centre is a small difference of large sums.
   constexpr double kMostCancellation = 1e5;
   const Moments moments = bin.measure(window, 0);
-  const bool needs_scatter = statistic.reports_scatter() || statistic.clips_by_scatter();
+  const bool needs_scatter =
+      statistic.reports_scatter() || statistic.rejection == Rejection::clipping;
   if (!needs_scatter || moments.weight == 0 || moments.lowest == moments.highest ||
       moments.weight2_d2 <= kMostCancellation * moments.scatter()) {
     return moments;
@@ -108,6 +162,29 @@ RINGFOLD_SHARED inline double clipping_factor(double threshold, double count) {
   return std::max(threshold, std::sqrt(2 * std::log(std::max(count, 3.0) / kRootTwoPi)));
 }
 
+/// The values that one round of clipping leaves.
+template <class Bin>
+RINGFOLD_SHARED ValueWindow clipping_window(Bin& bin, const Moments& moments,
+                                            const Statistic& statistic) {
+  const double variance = statistic.clips_by_scatter() ? moments.scatter() : moments.variance;
+  const double factor = clipping_factor(statistic.threshold, moments.count);
+  const double reach = factor * std::sqrt(variance / moments.weight2);
+  const double mean = moments.mean();
+  ValueWindow window{static_cast<float>(mean - reach), static_cast<float>(mean + reach)};
+  if (statistic.as_pyfai) return window;
+
+  // In a weak signal one photon lies many deviations out. Bernstein's bound on the tail keeps it.
+  if (moments.highest > window.high && bin.holds_whole_counts())
+    window.high =
+        static_cast<float>(mean + reach + factor * factor / 6 * moments.count / moments.weight);
+  // Outliers can move the mean out of the model's reach of all other pixels, so they go first.
+  if (moments.scatter() > 4 * variance) {
+    if (moments.highest - mean >= mean - moments.lowest) return {ValueWindow{}.low, window.high};
+    return {window.low, ValueWindow{}.high};
+  }
+  return window;
+}
+
 /// By kind.
 using BinTotals = std::array<float, kAllSumKinds>;
 
@@ -116,25 +193,34 @@ using BinTotals = std::array<float, kAllSumKinds>;
 ///   total_share()            the sum of their BinMajorPlan::shares
 ///   first_reaching(share)    the first RankedPixel whose `after` is at least that
 ///   keep(first, last)        drops those whose keys lie outside
+///   holds_whole_counts()     whether they all pass is_whole_count
 template <class Bin>
 RINGFOLD_SHARED BinTotals reduce_bin(Bin& bin, const Statistic& statistic) {
-  if (statistic.rejection == Rejection::quantiles) keep_quantiles(bin, statistic);
+  double variance_of_quantile = 0;
+  const std::uint64_t total = statistic.rejection == Rejection::quantiles ? bin.total_share() : 0;
+  if (total > 0) {
+    const RankedPixel last = pixel_at(bin, statistic.high_quantile, total);
+    if (statistic.has_quantile_errors())
+      variance_of_quantile = quantile_variance(bin, statistic, total, last);
+    keep_quantiles(bin, statistic, total, last);
+  }
   ValueWindow window;
   Moments moments = measure_accurately(bin, statistic, window);
   for (std::uint32_t i = 0; statistic.rejection == Rejection::clipping &&
                             i < statistic.most_iterations && moments.weight != 0;
        ++i) {
-    const double variance = statistic.clips_by_scatter() ? moments.scatter() : moments.variance;
-    const double reach =
-        clipping_factor(statistic.threshold, moments.count) * std::sqrt(variance / moments.weight2);
-    window = {std::max(window.low, static_cast<float>(moments.mean() - reach)),
-              std::min(window.high, static_cast<float>(moments.mean() + reach))};
+    const ValueWindow left = clipping_window(bin, moments, statistic);
+    window = {std::max(window.low, left.low), std::min(window.high, left.high)};
     if (moments.lowest >= window.low && moments.highest <= window.high) break;
     moments = measure_accurately(bin, statistic, window);
   }
+  double variance = moments.variance;
+  if (statistic.reports_scatter())
+    variance = statistic.as_pyfai ? moments.scatter() : moments.unbiased_scatter();
+  if (statistic.has_quantile_errors())
+    variance = variance_of_quantile * moments.weight * moments.weight;
   return {static_cast<float>(moments.weight_d + moments.centre * moments.weight),
-          static_cast<float>(moments.weight),
-          static_cast<float>(statistic.reports_scatter() ? moments.scatter() : moments.variance),
+          static_cast<float>(moments.weight), static_cast<float>(variance),
           static_cast<float>(moments.count), static_cast<float>(moments.weight2)};
 }
 

@@ -9,10 +9,12 @@ namespace ringfold {
 
 enum class ErrorModel : std::uint8_t {
   none,
-  /// max(1, raw)
+  /// max(0, raw), and at least one photon for a bin.
   poisson,
   /// max(0, raw)
   poisson_unbiased,
+  /// max(1, raw)
+  poisson_pyfai,
   /// The scatter of the bin's pixels.
   azimuthal,
   /// Clips as `azimuthal`, and reports as `poisson`.
@@ -30,6 +32,7 @@ inline constexpr auto kErrorModels = std::to_array<NamedErrorModel>({
     {"none", ErrorModel::none},
     {"poisson", ErrorModel::poisson},
     {"poisson-unbiased", ErrorModel::poisson_unbiased},
+    {"poisson-pyfai", ErrorModel::poisson_pyfai},
     {"azimuthal", ErrorModel::azimuthal},
     {"hybrid", ErrorModel::hybrid},
     {"variance", ErrorModel::variance},

@@ -1,5 +1,6 @@
 #include "engine/pixel_rule.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -58,36 +59,81 @@ bool is_dectris_marker(T value) {
   }
 }
 
+/// Whether a value at the top of an integer type marks a bad pixel on any detector.
+template <class T>
+bool is_top_marker(T value, bool as_pyfai) {
+  if (!std::is_integral_v<T> || (as_pyfai && !std::is_same_v<T, std::uint32_t>)) return false;
+  return value >= std::numeric_limits<T>::max() - (std::is_signed_v<T> ? 0 : 1);
+}
+
+template <class T>
+ValueRange<T> range_between(double low, double high) {
+  return range_where<T>([&](T value) { return static_cast<double>(value) >= low; },
+                        [&](T value) { return static_cast<double>(value) <= high; });
+}
+
+template <class T>
+ValueRange<T> inner_markers(const InvalidPixels& invalid) {
+  // Frames that were converted from uint32 keep its two markers. Larger values are real.
+  if (!invalid.as_pyfai) return range_between<T>(0x1p32 - 2, 0x1p32);
+  // As in pyFAI, the user's dummy takes the place of a Jungfrau's.
+  const bool has_window =
+      invalid.markers == Markers::dectris || (invalid.markers == Markers::window && !invalid.dummy);
+  return has_window ? range_between<T>(-3.5, -0.5) : ValueRange<T>{1, 0};
+}
+
+template <class T>
+ValueRange<T> plausible_values(const InvalidPixels& invalid) {
+  using Limits = std::numeric_limits<T>;
+  bool watches_low = invalid.negatives == Negatives::watched;
+  bool watches_high = false;
+  if (invalid.as_pyfai) {
+    // A user who has set a limit has looked at that end of the values.
+    const bool is_generic = std::is_integral_v<T> && invalid.markers == Markers::unknown;
+    watches_low &= invalid.markers == Markers::dectris || (is_generic && !invalid.below);
+    watches_high = is_generic && !invalid.above;
+  }
+  return {watches_low ? T{0} : Limits::lowest(),
+          watches_high ? static_cast<T>(Limits::max() - 2) : Limits::max()};
+}
+
 }  // namespace
+
+InvalidPixels InvalidPixels::within(const ValueLimits& limits) const {
+  InvalidPixels own = *this;
+  if (std::isfinite(limits.lowest))
+    own.below = std::max(below.value_or(limits.lowest), limits.lowest);
+  if (std::isfinite(limits.highest))
+    own.above = std::min(above.value_or(limits.highest), limits.highest);
+  if (negatives == Negatives::watched) own.negatives = limits.negatives;
+  return own;
+}
 
 template <class T>
 PixelRule<T> make_pixel_rule(const InvalidPixels& invalid) {
-  constexpr T kLargest = std::numeric_limits<T>::max();
-  const bool dectris = invalid.markers == Markers::dectris;
   PixelRule<T> rule{};
   rule.allowed = range_where<T>(
       [&](T value) {
         const auto wide = static_cast<double>(value);
-        return !(dectris && wide < 0) && !(invalid.below && wide < *invalid.below);
+        const bool is_lowest = std::is_integral_v<T> && value == std::numeric_limits<T>::lowest();
+        if (wide < 0 &&
+            (invalid.negatives == Negatives::markers || (is_lowest && !invalid.as_pyfai)))
+          return false;
+        return !(invalid.below && wide < *invalid.below);
       },
       [&](T value) {
-        if (std::is_same_v<T, std::uint32_t> && value >= kLargest - 1) return false;
+        if (is_top_marker(value, invalid.as_pyfai)) return false;
         if (invalid.markers != Markers::unknown && is_dectris_marker(value)) return false;
         return !(invalid.above && static_cast<double>(value) > *invalid.above);
       });
 
-  // As in pyFAI, the user's dummy takes the place of the detector's.
-  const bool has_dummy = invalid.dummy || invalid.markers == Markers::window;
-  const auto dummy = static_cast<float>(invalid.dummy.value_or(-2));
-  const auto delta = static_cast<float>(invalid.dummy ? invalid.delta_dummy : 1.5);
+  const auto dummy = static_cast<float>(invalid.dummy.value_or(0));
+  const auto delta = static_cast<float>(invalid.delta_dummy);
   rule.dummy = range_where<T>(
-      [&](T value) { return has_dummy && static_cast<float>(value) - dummy >= -delta; },
+      [&](T value) { return invalid.dummy && static_cast<float>(value) - dummy >= -delta; },
       [&](T value) { return static_cast<float>(value) - dummy <= delta; });
-
-  // A user who has set a limit has looked at that end of the values.
-  const bool watch = std::is_integral_v<T> && invalid.markers == Markers::unknown;
-  rule.plausible = {watch && !invalid.below ? T{0} : std::numeric_limits<T>::lowest(),
-                    watch && !invalid.above ? static_cast<T>(kLargest - 2) : kLargest};
+  rule.markers = inner_markers<T>(invalid);
+  rule.plausible = plausible_values<T>(invalid);
   return rule;
 }
 

@@ -1,24 +1,32 @@
 // Which pixel values are not counts.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
 
 #include "geometry/detector.hpp"
+#include "input/value_limits.hpp"
 
 namespace ringfold {
 
 /// What the detector and the user say about invalid pixels, for any pixel type.
 struct InvalidPixels {
   Markers markers = Markers::unknown;
-  std::optional<double> dummy;
+  std::optional<double> dummy{};
   double delta_dummy = 0;
-  std::optional<double> below;
-  std::optional<double> above;
+  std::optional<double> below{};
+  std::optional<double> above{};
+  Negatives negatives = Negatives::watched;
+  /// Whether to drop no more markers than pyFAI's calls do.
+  bool as_pyfai = false;
+
+  /// Also drops what an input says is invalid.
+  [[nodiscard]] InvalidPixels within(const ValueLimits& limits) const;
 };
 
-/// Bits that say what a frame holds that is counted, but looks like a marker for a bad pixel.
+/// Bits that say what a frame holds that was counted, but may be a marker for a bad pixel.
 inline constexpr std::uint32_t kSuspectNegative = 1;
 inline constexpr std::uint32_t kSuspectMaximum = 2;
 
@@ -37,12 +45,21 @@ struct PixelRule {
   /// Leaves out NaN and the infinities.
   ValueRange<T> allowed;
   ValueRange<T> dummy;
+  /// The detector's markers, where those lie among the allowed values.
+  ValueRange<T> markers;
   ValueRange<T> plausible;
 
   [[nodiscard]] constexpr bool valid(T value) const {
-    return allowed.contains(value) && !dummy.contains(value);
+    return allowed.contains(value) && !dummy.contains(value) && !markers.contains(value);
   }
 
+  /// The part of `range` that lies on the same side of the markers as 0. Fast paths leave the rest
+  /// to `valid`.
+  [[nodiscard]] constexpr ValueRange<T> short_of_markers(ValueRange<T> range) const {
+    if (markers.low > markers.high) return range;
+    if (markers.low > 0) return {range.low, std::min<T>(range.high, markers.low / 2)};
+    return {std::max<T>(range.low, 0), range.high};
+  }
   [[nodiscard]] constexpr std::uint32_t suspicion(T value) const {
     return (value < plausible.low ? kSuspectNegative : 0) |
            (value > plausible.high ? kSuspectMaximum : 0);

@@ -18,6 +18,11 @@ struct Pattern {
   Statistic statistic;
 
   [[nodiscard]] std::size_t sum_count() const { return statistic.sum_kinds() * plan->bins; }
+  /// What each bin's variance is raised to when it becomes an error. Empty if there is no floor.
+  [[nodiscard]] std::span<const float> least_variances() const {
+    if (!statistic.has_photon_floor() || statistic.has_quantile_errors()) return {};
+    return plan->photon_variance;
+  }
 };
 
 struct Reduction {

@@ -14,11 +14,16 @@ void fill_intensities(const BinSums<const float>& sums, Scaling scaling, std::sp
     row[bin] = scaling.intensity(signal[bin], normalization[bin]);
 }
 
-void fill_errors(const BinSums<const float>& sums, Scaling scaling, std::span<float> row) {
+void fill_errors(const BinSums<const float>& sums, std::span<const float> least_variances,
+                 Scaling scaling, std::span<float> row) {
   const std::span variance = sums.variance();
   const std::span normalization = sums.normalization();
-  for (std::size_t bin = 0; bin < variance.size(); ++bin)
-    row[bin] = scaling.error(variance[bin], normalization[bin]);
+  const std::span least = least_variances.empty() ? variance : least_variances;
+  for (std::size_t bin = 0; bin < variance.size(); ++bin) {
+    const float own = variance[bin];
+    const float floor = least[bin];
+    row[bin] = scaling.error(own > floor ? own : floor, normalization[bin]);
+  }
 }
 
 }  // namespace ringfold

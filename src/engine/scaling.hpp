@@ -43,6 +43,8 @@ template <class Number>
 struct BinSums;
 
 void fill_intensities(const BinSums<const float>& sums, Scaling scaling, std::span<float> row);
-void fill_errors(const BinSums<const float>& sums, Scaling scaling, std::span<float> row);
+/// `least_variances` are those of the Pattern.
+void fill_errors(const BinSums<const float>& sums, std::span<const float> least_variances,
+                 Scaling scaling, std::span<float> row);
 
 }  // namespace ringfold

@@ -16,6 +16,7 @@
 #include "output/result_layout.hpp"
 #include "pipeline/fingerprint.hpp"
 #include "pipeline/job_report.hpp"
+#include "pipeline/outdated.hpp"
 
 namespace ringfold {
 namespace {
@@ -80,6 +81,7 @@ Campaign::Campaign(Settings settings) : settings_(std::move(settings)), list_(se
   if (options.shard)
     fail<UsageError>("--shard is for job arrays, and this job shares its work out by itself");
   scans_ = list_.look();
+  warnings_ = list_.found().warnings;
   fingerprints_.resize(scans_.size());
   list_.check_outputs(scans_);
   for (const ListedScan& scan : scans_) {
@@ -91,6 +93,17 @@ Campaign::Campaign(Settings settings) : settings_(std::move(settings)), list_(se
   }
 }
 
+void Campaign::remove_outdated_parts(OpenedTask& opened) {
+  const std::string& output = opened.task.settings.output;
+  for (const auto& part : list_parts(output)) {
+    if (const auto why = why_outdated(part.first, opened.fingerprint, opened.source, true)) {
+      warnings_.push_back(*why);
+      remove_parts(output);
+      return;
+    }
+  }
+}
+
 ScanReport Campaign::survey(std::size_t number, double patience_seconds) {
   ListedScan& scan = scans_.at(number);
   for (;; pause_briefly()) {
@@ -98,10 +111,12 @@ ScanReport Campaign::survey(std::size_t number, double patience_seconds) {
         age_.seconds() < patience_seconds && is_young(scan, settings_, patience_seconds);
     try {
       if (may_wait && lacks_sources(list_.task_for(scan).settings, calibrations_)) continue;
-      const OpenedTask opened(list_.task_for(scan), calibrations_);
+      OpenedTask opened(list_.task_for(scan), calibrations_);
       fingerprints_[number] = opened.fingerprint;
       scan.rows = opened.source.rows();
       if (opened.finished_status && !settings_.options.dry_run) remove_parts(scan.output);
+      if (settings_.options.resume && !settings_.options.dry_run) remove_outdated_parts(opened);
+      std::ranges::copy(opened.notes, std::back_inserter(warnings_));
       return opened.survey();
     } catch (const Error& error) {
       if (is_locked(error)) {
@@ -151,16 +166,18 @@ std::vector<WorkPiece> Campaign::cut(std::size_t number, std::size_t count, bool
   return pieces;
 }
 
-JobReport Campaign::conclude(JobReport report, std::vector<EnergyReading> energy) const {
+JobReport Campaign::conclude(JobReport report, const JobObserver& observer,
+                             std::vector<EnergyReading> energy) const {
   list_.label(scans_, report);
   return settings_.options.dry_run
              ? report
-             : ringfold::conclude(list_, {std::move(report), {}, std::move(energy)});
+             : ringfold::conclude(list_, {std::move(report), {}, std::move(energy)}, observer);
 }
 
 TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<WorkPiece>& pieces,
                        double patience_seconds, const JobObserver& observer,
                        bool leaves_stack_sums) {
+  const std::string device = crew.device().flags();
   const auto task_for = [&](std::size_t number) {
     const WorkPiece& piece = pieces[number];
     Task task{settings_for_scan(settings, piece.inputs,
@@ -175,6 +192,7 @@ TaskResults run_pieces(Crew& crew, const Settings& settings, const std::vector<W
     task.may_restart = true;
     task.due_fingerprint = piece.fingerprint;
     task.leaves_stack_sums = leaves_stack_sums;
+    if (piece.shard) task.due_device = device;
     return task;
   };
   TaskList tasks{{}, task_for, true, patience_seconds};

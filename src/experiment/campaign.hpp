@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/stopwatch.hpp"
@@ -50,15 +51,22 @@ class Campaign {
   /// count, unless it must be `exact`. Throws if they are another job's and may not be replaced.
   std::vector<WorkPiece> cut(std::size_t number, std::size_t count, bool exact = false);
 
+  /// What the user should know about the search and the surveys so far, each once.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
   /// As a single process ends its job. `report` has each of `scans`.
-  [[nodiscard]] JobReport conclude(JobReport report, std::vector<EnergyReading> energy = {}) const;
+  [[nodiscard]] JobReport conclude(JobReport report, const JobObserver& observer,
+                                   std::vector<EnergyReading> energy = {}) const;
 
  private:
+  void remove_outdated_parts(OpenedTask& opened);
+
   Settings settings_;
   ScanList list_;
   std::vector<ListedScan> scans_;
   std::vector<std::string> fingerprints_;
   CalibrationCache calibrations_;
+  std::vector<std::string> warnings_;
   Stopwatch age_;
   /// From when an output was first found locked.
   std::optional<Stopwatch> since_locked_;

@@ -65,7 +65,7 @@ class Follower {
 
   TaskResults run() {
     if (options_.report) {
-      check_report_path(*options_.report, options_.overwrite);
+      check_report_path(*options_.report);
       crew_.watch_energy();
     }
     crew_.warn(observer_, crew_.device().warning());
@@ -81,6 +81,7 @@ class Follower {
     }
     // For the error that says what was never found.
     if (followed_.empty() && !stopped_) take_on(list_.look());
+    report_left_out(true);
     for (Followed& own : followed_) {
       if (!own.has_ended() && !stopped_) end(own);
     }
@@ -119,8 +120,17 @@ class Follower {
       return;
     }
     obstacle_.note("");
+    report_left_out();
     take_on(std::move(scans));
     drop_claimed();
+  }
+
+  /// A file that is still being written may yet become a scan, so only what lasts is told.
+  void report_left_out(bool is_last_look = false) {
+    for (const std::string& warning : list_.found().warnings) {
+      if (left_out_since_[warning].seconds() > kLastingObstacleSeconds || is_last_look)
+        crew_.warn(observer_, warning);
+    }
   }
 
   void take_on(std::vector<ListedScan> scans) {
@@ -192,10 +202,12 @@ class Follower {
       Task task = task_for(own);
       if (task.settings.options.resume && identify(own.scan.output)) {
         const OpenedTask opened(task, crew_.calibrations());
+        for (const std::string& note : opened.notes) crew_.warn(observer_, note);
         if (opened.finished_status) {
           own.report = opened.survey();
           return;
         }
+        task = opened.task;
       }
       own.live = std::make_unique<LiveScan>(std::move(task), crew_, observer_);
     }
@@ -292,6 +304,7 @@ class Follower {
   /// Only compared.
   const Followed* latest_ = nullptr;
   Obstacle obstacle_;
+  std::map<std::string, Stopwatch> left_out_since_;
   Stopwatch quiet_;
   std::size_t rows_seen_ = 0;
   std::size_t integrated_ = 0;

@@ -1,10 +1,12 @@
 #include "experiment/job.hpp"
 
+#include <filesystem>
 #include <utility>
 
 #include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
 #include "experiment/follow.hpp"
+#include "export/export.hpp"
 #include "pipeline/job_report.hpp"
 #include "pipeline/report_file.hpp"
 
@@ -27,9 +29,35 @@ JobReport list_work(const ScanList& list, const std::vector<ListedScan>& scans) 
   return report;
 }
 
+/// The result stays if that fails, so that no work is lost.
+void export_text(const Settings& settings, const std::string& path, const JobObserver& observer,
+                 JobReport& report) {
+  ExportOptions options;
+  options.result = settings.output;
+  options.output = path;
+  options.overwrite = settings.options.overwrite;
+  for (const OutputSettings& output : settings.outputs) {
+    if (output.names_unit) options.asked_outputs.insert(output.name);
+  }
+  ExportReport exported;
+  try {
+    exported = export_patterns(options, observer.should_stop);
+  } catch (const Error& error) {
+    fail("{}; the patterns are kept in {}", error.what(), settings.output);
+  }
+  for (const std::string& warning : exported.warnings) {
+    if (observer.on_warning) observer.on_warning(warning);
+  }
+  report.interrupted = exported.interrupted;
+  if (exported.interrupted || settings.attachments.keeps_working_result) return;
+  report.output = exported.place;
+  std::error_code ignored;
+  std::filesystem::remove(settings.output, ignored);
+}
+
 }  // namespace
 
-JobReport conclude(const ScanList& list, TaskResults results) {
+JobReport conclude(const ScanList& list, TaskResults results, const JobObserver& observer) {
   JobReport& report = results.report;
   list.write_master_for(report.scans);
   if (!list.to_folder()) {
@@ -40,6 +68,8 @@ JobReport conclude(const ScanList& list, TaskResults results) {
       report.faults = scan.faults;
     }
   }
+  if (const auto& path = list.settings().text_output; path && !report.interrupted)
+    export_text(list.settings(), *path, observer, report);
   if (const auto& path = list.settings().options.report)
     write_text_file(*path, report_as_json(report, results.energy));
   return std::move(report);
@@ -48,7 +78,7 @@ JobReport conclude(const ScanList& list, TaskResults results) {
 JobReport run_job(ScanList& list, const JobObserver& observer) {
   const Stopwatch watch;
   const Settings& settings = list.settings();
-  if (settings.options.follow) return conclude(list, follow(list, observer));
+  if (settings.options.follow) return conclude(list, follow(list, observer), observer);
   std::optional<Crew> crew;
   if (!settings.options.dry_run) crew.emplace(settings, Crew::Workload::sized);
   if (crew && settings.options.report) crew->watch_energy();
@@ -70,12 +100,13 @@ JobReport run_job(ScanList& list, const JobObserver& observer) {
 
   TaskList tasks{{}, [&](std::size_t number) { return list.task_for(scans[number]); }};
   for (const ListedScan& scan : scans) tasks.rows.push_back(scan.rows);
+  tasks.job_rows = list.all_rows();
   const double search_seconds = watch.seconds();
   TaskResults results = run_tasks(*crew, tasks, observer);
   results.energy = crew->end_energy();
   results.report.setup_seconds += search_seconds;
   list.label(scans, results.report);
-  return conclude(list, std::move(results));
+  return conclude(list, std::move(results), observer);
 }
 
 JobReport integrate(const JobOptions& options, const JobObserver& observer) {

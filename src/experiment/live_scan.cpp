@@ -10,6 +10,7 @@
 #include "pipeline/batcher.hpp"
 #include "pipeline/fingerprint.hpp"
 #include "pipeline/job_output.hpp"
+#include "pipeline/outdated.hpp"
 #include "pipeline/provenance.hpp"
 
 namespace ringfold {
@@ -60,14 +61,16 @@ std::unique_ptr<RowSource> LiveScan::open_if_changed() {
   }
 }
 
-void LiveScan::open_result(const RowSource& source) {
+void LiveScan::open_result(RowSource& source) {
   const Settings& settings = task_.settings;
   protect_inputs(settings, {settings.output}, source.findings().links);
   if (task_.makes_folders) make_folders_for(settings.output);
   auto result = std::make_unique<LiveResult>(settings.output);
   if (!settings.options.overwrite && !settings.options.resume) result->output().check_absent();
-  can_resume(result->output(), settings.options, make_fingerprint(settings, source, ""), false,
-             task_.may_restart);
+  const std::string fingerprint = make_fingerprint(settings, source, "");
+  const auto outdated = why_outdated(result->output().partial_path(), fingerprint, source);
+  if (settings.options.resume) crew_.warn(observer_, outdated);
+  can_resume(result->output(), settings.options, fingerprint, false, task_.may_restart || outdated);
   result_ = std::move(result);
   for (const std::string& warning : settings.warnings) crew_.warn(observer_, warning);
   for (const std::string& warning : source.calibration()->findings.warnings)
@@ -103,6 +106,8 @@ void LiveScan::make_room(RowSource& source, std::size_t valid_rows) {
   for (const Calibration::Checksums& checksums : source.calibration()->checksums) {
     for (const auto& image : checksums.images) images += image.second;
   }
+  for (const SampleFindings& sample : source.samples())
+    images += std::to_string(static_cast<int>(sample.meaning));
   if (std::exchange(images_, images) != images) valid_rows = 0;
   if (result_->room() >= std::max<std::size_t>(source.rows(), 1) && valid_rows >= frontier_) return;
 
@@ -119,6 +124,7 @@ void LiveScan::make_room(RowSource& source, std::size_t valid_rows) {
                      std::clamp<std::size_t>(kFirstRoomBytes / std::max(row_bytes, sizeof(float)),
                                              1, kMostFirstRows));
   description.following = true;
+  description.origins.clear();
   description.stack_shape.reset();
   if (auto& monitor = description.scan.monitor)
     monitor->values.assign(description.rows, std::numeric_limits<double>::quiet_NaN());
@@ -184,12 +190,13 @@ std::size_t LiveScan::poll(const WorkerPool::KeepGoing& keep_going) {
 
 Task LiveScan::hand_over() {
   Task task = task_;
+  task.inputs_may_grow = true;
   if (rows_done() == 0) {
     withdraw();
     return task;
   }
   RowSource source(task_.settings, crew_.calibrations());
-  make_room(source, limits::kFrames);
+  make_room(source, note_places(source));
   std::vector<FrameStatus> kept(std::min(frontier_, source.rows()), FrameStatus::pending);
   for (std::size_t row = 0; row < kept.size() && !task_.settings.options.stack_stats; ++row) {
     if (result_->status()[row] == FrameStatus::done &&

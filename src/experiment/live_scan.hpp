@@ -44,7 +44,7 @@ class LiveScan {
   };
 
   [[nodiscard]] std::unique_ptr<RowSource> open_if_changed();
-  void open_result(const RowSource& source);
+  void open_result(RowSource& source);
   /// How many of the first rows still stand for the same frames.
   std::size_t note_places(const RowSource& source);
   void make_room(RowSource& source, std::size_t valid_rows);
@@ -55,12 +55,12 @@ class LiveScan {
   Task task_;
   Crew& crew_;
   const JobObserver& observer_;
-  GrowingInputs growing_;
+  GrowingSource growing_;
   std::optional<FileWatch> watch_;
   std::vector<std::string> watched_names_;
   std::unique_ptr<LiveResult> result_;
   std::vector<std::vector<Place>> places_;
-  /// The checksums of the mask and the other images.
+  /// The checksums of the mask and the other images, and the meaning of negative values.
   std::string images_;
   std::string obstacle_;
   std::size_t rows_seen_ = 0;

@@ -24,6 +24,7 @@ struct Part {
   PartFacts facts;
   Scan scan;
   std::vector<FrameStatus> status;
+  std::vector<RowOrigins> origins;
 };
 
 hdf5::Value* find_field(Fields& fields, std::string_view name) {
@@ -102,7 +103,7 @@ class Merger {
     }
     ResultDescription own = read_part(path);
     Part part{path, own.part.value_or(PartFacts{}), std::exchange(own.scan, {}),
-              read_stored_status(path)};
+              read_stored_status(path), std::exchange(own.origins, {})};
     if (path.ends_with(".partial") || std::ranges::count(part.status, FrameStatus::pending) > 0)
       fail("{}: is unfinished; run its shard again with --resume", path);
     if (part.status.size() != own.rows) fail("{}: its frame_status has been altered", path);
@@ -127,6 +128,7 @@ class Merger {
     if (!changed &&
         (part.facts.whole_rows != other.facts.whole_rows || own.stack_shape != model_.stack_shape ||
          part.scan.copied.size() != other.scan.copied.size() ||
+         part.origins.size() != other.origins.size() ||
          part.scan.monitor.has_value() != other.scan.monitor.has_value())) {
       changed = "it has other contents";
     }
@@ -140,14 +142,20 @@ class Merger {
     whole.rows = first.facts.whole_rows;
     whole.scan = {first.facts.scan_shape, first.facts.zigzag, first.scan.monitor,
                   first.scan.copied};
-    const auto append = [](Counter& counter, const Counter& more) {
-      counter.values.insert(counter.values.end(), more.values.begin(), more.values.end());
+    whole.origins = first.origins;
+    const auto append = [](auto& values, const auto& more) {
+      values.insert(values.end(), more.begin(), more.end());
     };
     for (const auto& [index, part] : parts_) {
       if (index == 0) continue;
-      if (whole.scan.monitor && part.scan.monitor) append(*whole.scan.monitor, *part.scan.monitor);
+      if (whole.scan.monitor && part.scan.monitor)
+        append(whole.scan.monitor->values, part.scan.monitor->values);
       for (std::size_t i = 0; i < whole.scan.copied.size(); ++i)
-        append(whole.scan.copied[i], part.scan.copied[i]);
+        append(whole.scan.copied[i].values, part.scan.copied[i].values);
+      for (std::size_t i = 0; i < whole.origins.size(); ++i) {
+        append(whole.origins[i].file, part.origins[i].file);
+        append(whole.origins[i].frame, part.origins[i].frame);
+      }
     }
     if (!whole.stack_shape) whole.stack_shape = merge_.stack_shape;
     if (hdf5::Value* device = find_field(whole.provenance, "device"))

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "input/scans/found_scan.hpp"
@@ -13,10 +15,22 @@ namespace ringfold {
 /// Refuses one with an unknown field.
 void check_template(const std::string& pattern);
 
-/// Relative to the output folder, and all different. Without a pattern they mirror the tree below
-/// `base`. A pattern that leads out of the folder, or gives two scans one name, is refused.
-std::vector<std::filesystem::path> name_outputs(const std::vector<FoundScan>& scans,
-                                                const std::filesystem::path& base,
-                                                const std::optional<std::string>& pattern);
+class OutputNames {
+ public:
+  OutputNames(std::filesystem::path folder, std::optional<std::string> pattern)
+      : folder_(std::move(folder)), pattern_(std::move(pattern)) {}
+
+  /// Relative to the folder, and all different. Without a pattern they mirror the tree below
+  /// `base`, and a name stays with the scan that an earlier call or run gave it to. A pattern that
+  /// leads out of the folder, or gives two scans one name, is refused.
+  std::vector<std::filesystem::path> name(const std::vector<FoundScan>& scans,
+                                          const std::filesystem::path& base);
+
+ private:
+  std::filesystem::path folder_;
+  std::optional<std::string> pattern_;
+  /// By a scan's file and entry.
+  std::map<std::pair<std::string, std::string>, std::filesystem::path> given_;
+};
 
 }  // namespace ringfold

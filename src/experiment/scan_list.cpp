@@ -10,9 +10,10 @@
 
 #include "base/file_error.hpp"
 #include "base/text.hpp"
-#include "experiment/output_names.hpp"
+#include "export/export.hpp"
 #include "input/input_names.hpp"
 #include "output/master_file.hpp"
+#include "output/own_files.hpp"
 #include "pipeline/job_output.hpp"
 #include "pipeline/job_report.hpp"
 #include "pipeline/report_file.hpp"
@@ -28,25 +29,19 @@ const std::vector<std::string>& inputs_of(const Settings& settings) {
 }
 
 /// The files that the job reads besides its frames.
-std::vector<std::string> side_files(const Settings& settings) {
+std::vector<InputName> side_files(const Settings& settings) {
   const ModuleSettings& module = settings.modules.front();
-  std::vector<std::string> names = module.poni.linked_files;
-  for (const auto& images : {module.flats, module.darks})
-    names.insert(names.end(), images.begin(), images.end());
-  for (const auto& name : {module.files.mask, module.files.absorption, module.files.variance}) {
-    if (name) names.push_back(*name);
-  }
-  for (std::string& name : names) name = parse_input_name(name).path;
+  std::vector<InputName> names = side_images(settings, module);
+  for (const std::string& file : module.poni.linked_files) names.push_back({file, std::nullopt});
   return names;
 }
 
 ScanFinder make_finder(const Settings& settings) {
   const JobOptions& options = settings.options;
-  std::vector<std::string> left_out = side_files(settings);
-  left_out.push_back(settings.output);
+
   return {{options.detector,
            options.channel ? std::optional<std::size_t>(*options.channel) : std::nullopt},
-          std::move(left_out)};
+          side_files(settings)};
 }
 
 bool has_folder(const std::vector<std::string>& inputs) {
@@ -77,10 +72,14 @@ std::string name_of(const std::vector<std::string>& inputs) {
 }  // namespace
 
 ScanList::ScanList(const Settings& settings)
-    : settings_(settings), finder_(make_finder(settings)), to_folder_(wants_folder()) {
+    : settings_(settings),
+      finder_(make_finder(settings)),
+      names_(settings.output, settings.options.output_template),
+      to_folder_(wants_folder()) {
   const JobOptions& options = settings.options;
   if (to_folder_ && settings.modules.size() > 1)
     fail<UsageError>("{}: is a folder, but several geometries make one result", settings.output);
+  if (settings.text_output) check_text_target(*settings.text_output, options.overwrite);
   if (!options.output_template) return;
   if (!to_folder_) fail<UsageError>("--output-template needs a folder as the output");
   check_template(*options.output_template);
@@ -149,13 +148,14 @@ std::vector<ListedScan> ScanList::look() {
   }
   if (!to_folder_) return {joined()};
 
-  const std::vector<fs::path> names =
-      name_outputs(found_.scans, base_of(roots), options.output_template);
+  const std::vector<fs::path> names = names_.name(found_.scans, base_of(roots));
   std::vector<ListedScan> scans;
   all_outputs_.clear();
+  all_rows_ = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const FoundScan& scan = found_.scans[i];
     all_outputs_.push_back(settings_.output / names[i]);
+    all_rows_ += rows_of(scan.frames);
     if (settings_.shard && i % settings_.shard->count != settings_.shard->index) continue;
     scans.push_back({name_of(scan.inputs), scan.inputs, all_outputs_.back(), rows_of(scan.frames),
                      scan.file, scan.error});
@@ -168,15 +168,16 @@ void ScanList::check_outputs(const std::vector<ListedScan>& scans) const {
   const JobOptions& options = settings_.options;
   Links read;
   for (const std::string& file : found_.files) read.add(file, false);
-  for (const std::string& file : side_files(settings_)) read.add(file, false);
+  for (const InputName& file : side_files(settings_)) read.add(file.path, false);
   std::vector<std::string> outputs{main_output()};
   for (const ListedScan& scan : scans) outputs.push_back(scan.output);
   protect_inputs(settings_, outputs, read);
   check_master(main_output());
-  if (options.report) check_report_path(*options.report, options.overwrite);
+  if (options.report) check_report_path(*options.report);
   if (options.overwrite || options.resume) return;
   for (const ListedScan& scan : scans) {
     for (const std::string& path : {scan.output, OutputFile::names(scan.output)[1]}) {
+      check_may_replace(path, OutputKind::result);
       if (identify(path))
         throw FileError(EEXIST, path +
                                     ": exists already; --resume does only what is new or "
@@ -219,8 +220,7 @@ void ScanList::write_master_for(const std::vector<ScanReport>& scans) const {
     if (scan.state == ScanState::done || scan.state == ScanState::done_earlier)
       results.push_back(scan.output);
   }
-  std::ranges::copy_if(others, std::back_inserter(results),
-                       [](const std::string& path) { return identify(path).has_value(); });
+  std::ranges::copy_if(others, std::back_inserter(results), is_result_file);
   write_master(main_output(), results);
 }
 

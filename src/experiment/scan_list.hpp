@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "experiment/output_names.hpp"
 #include "input/scans/scan_finder.hpp"
 #include "pipeline/opened_task.hpp"
 
@@ -37,6 +38,8 @@ class ScanList {
   std::vector<ListedScan> look();
   /// From the latest look.
   [[nodiscard]] const FoundScans& found() const { return found_; }
+  /// A guess for a folder, with those of other shards.
+  [[nodiscard]] std::size_t all_rows() const { return all_rows_; }
 
   /// Before a folder is written to: refuses to replace a file that was found, and, unless the
   /// options allow it, any result.
@@ -57,9 +60,11 @@ class ScanList {
 
   const Settings& settings_;
   ScanFinder finder_;
+  OutputNames names_;
   FoundScans found_;
   /// Also those of other shards.
   std::vector<std::string> all_outputs_;
+  std::size_t all_rows_ = 0;
   bool to_folder_;
 };
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <numbers>
 
 #include "base/choice.hpp"
 #include "base/text.hpp"
+#include "export/axis_conversion.hpp"
 #include "export/result_reader.hpp"
 #include "export/staged_files.hpp"
 #include "export/text_formats.hpp"
@@ -22,19 +22,58 @@ using Outputs = std::vector<const StoredOutput*>;
 
 constexpr auto kDone = static_cast<std::uint8_t>(FrameStatus::done);
 
-std::optional<std::string> obstacle(const StoredOutput& output, const TextFormat& format) {
-  const std::string& unit = output.radial().unit;
-  if (format.needs_two_theta && unit != "2th_deg" && unit != "2th_rad") {
-    return fmt::format(
-        "{}: {} needs 2theta, but the axis is {}; export dat or csv, or integrate with --unit "
-        "2th_deg",
-        output.place(), format.name, unit);
-  }
-  if (format.errors == ErrorColumn::required && !output.has_errors()) {
-    return fmt::format(
-        "{}: {} needs errors, and there are none; export xy, or integrate with --error-model "
-        "poisson",
-        output.place(), format.name);
+/// Where the files go, and how their names begin and end.
+struct Target {
+  const TextFormat* format;
+  std::filesystem::path folder;
+  std::string stem;
+  std::string suffix;
+  /// Whether the user has named a file, which takes a lone pattern.
+  bool is_file;
+};
+
+Target target_of(const ExportOptions& options) {
+  const TextFormat* given =
+      options.format ? &choose(text_formats(), *options.format, "--format") : nullptr;
+  if (options.output.empty())
+    fail<UsageError>("-o is required: it names the folder or the file to write");
+  const std::filesystem::path output = options.output;
+  const TextFormat* named = format_named_by(options.output);
+  if (named != nullptr && (given == nullptr || given == named))
+    return {named, output.parent_path(), output.stem(), output.extension(), true};
+  if (given == nullptr)
+    fail<UsageError>("--format is required, unless -o has the suffix of one of {}",
+                     list_names(text_formats()));
+  return {given, output, std::filesystem::path(options.result).stem(),
+          fmt::format(".{}", given->name), false};
+}
+
+bool is_unit_asked(const StoredOutput& output, const ExportOptions& options) {
+  return options.unit || options.asked_outputs.contains(output.name());
+}
+
+/// That of the files, which for some formats is degrees unless the user has chosen radians.
+const Unit& unit_for(const StoredOutput& output, const ExportOptions& options,
+                     const TextFormat& format) {
+  const bool takes_degrees =
+      format.abscissa == Abscissa::two_theta || format.abscissa == Abscissa::assumed_two_theta;
+  const std::string unit = options.unit.value_or(output.radial().unit);
+  return choose(
+      kUnits,
+      takes_degrees && unit == "2th_rad" && !is_unit_asked(output, options) ? "2th_deg" : unit,
+      "--unit");
+}
+
+std::optional<std::string> obstacle(const StoredResult& result, const StoredOutput& output,
+                                    const ExportOptions& options, const TextFormat& format) {
+  const Unit& unit = unit_for(output, options, format);
+  if (const auto why =
+          obstacle_to(format, unit.name, is_unit_asked(output, options), output.has_errors()))
+    return output.place() + ": " + *why;
+  try {
+    convert_axis(result, output, unit);
+  } catch (const Error& error) {
+    return error.what();
   }
   return std::nullopt;
 }
@@ -47,7 +86,7 @@ Outputs choose_outputs(const StoredResult& result, const ExportOptions& options,
   for (const StoredOutput& output : result.outputs) {
     if (!output.name().empty()) names.push_back(excerpt(output.name()));
     if (options.name && output.name() != *options.name) continue;
-    if (const auto why = obstacle(output, format)) {
+    if (const auto why = obstacle(result, output, options, format)) {
       obstacles.push_back(*why);
     } else {
       outputs.push_back(&output);
@@ -110,11 +149,18 @@ std::string padded(std::size_t number, std::size_t count, std::size_t least_digi
 class OutputWriter {
  public:
   OutputWriter(const StoredOutput& output, const StoredResult& result, const ExportOptions& options,
-               const TextFormat& format)
+               const Target& target, bool is_only_row)
       : output_(output),
-        format_(format),
-        stem_(std::filesystem::path(options.result).stem()),
-        x_(output.radial().centres) {
+        format_(*target.format),
+        stem_(target.stem),
+        suffix_(target.suffix),
+        is_lone_pattern_(target.is_file && is_only_row && sectors() == 1) {
+    const Unit& unit = unit_for(output, options, format_);
+    x_ = convert_axis(result, output, unit);
+    label_.unit = unit.name;
+    label_.wavelength_angstrom = result.wavelength_angstrom;
+    label_.with_errors = format_.errors != ErrorColumn::never && output.has_errors();
+    if (is_lone_pattern_) return;
     if (!output.name().empty()) stem_ += "_" + output.name();
     // GSAS-II takes any file with one of these in its name for a chi file.
     for (const char* extension : {".chi", ".qchi"}) {
@@ -122,16 +168,10 @@ class OutputWriter {
            at = stem_.find(extension))
         stem_[at] = '_';
     }
-    label_.unit = output.radial().unit;
-    label_.wavelength_angstrom = result.wavelength_angstrom;
-    label_.with_errors = format.errors != ErrorColumn::never && output.has_errors();
-    if (format.needs_two_theta && label_.unit == "2th_rad") {
-      for (double& x : x_) x *= 180 / std::numbers::pi;
-      label_.unit = "2th_deg";
-    }
   }
 
   [[nodiscard]] const StoredOutput& output() const { return output_; }
+  [[nodiscard]] bool is_lone_pattern() const { return is_lone_pattern_; }
 
   // In these two, no frame stands for the mean.
   void check_free(std::optional<std::size_t> frame, const StagedFiles& files) const {
@@ -172,19 +212,20 @@ class OutputWriter {
   }
 
   [[nodiscard]] std::string title(std::optional<std::size_t> frame, std::size_t sector) const {
+    if (is_lone_pattern_) return stem_;
     const std::string title =
         stem_ + "_" + (frame ? padded(*frame, output_.status().size(), 5) : "mean");
     return output_.azimuthal().centres.empty() ? title
                                                : title + "_sector" + padded(sector, sectors(), 3);
   }
 
-  [[nodiscard]] std::string file_name(const std::string& title) const {
-    return fmt::format("{}.{}", title, format_.name);
-  }
+  [[nodiscard]] std::string file_name(const std::string& title) const { return title + suffix_; }
 
   const StoredOutput& output_;
   const TextFormat& format_;
   std::string stem_;
+  std::string suffix_;
+  bool is_lone_pattern_;
   std::vector<double> x_;
   PatternLabel label_;
   std::size_t without_error_ = 0;
@@ -196,22 +237,25 @@ class OutputWriter {
 
 ExportReport export_patterns(const ExportOptions& options,
                              const std::function<bool()>& should_stop) {
-  const TextFormat& format = choose(text_formats(), options.format, "--format");
+  const Target target = target_of(options);
+  if (options.unit) choose(kUnits, *options.unit, "--unit");
   const FrameSlice slice = options.frames ? FrameSlice(*options.frames) : FrameSlice();
-  if (options.folder.empty()) fail<UsageError>("-o is required: it names the folder to write in");
+
   const StoredResult result = open_result(options.result);
   ExportReport report;
-  const Outputs outputs = choose_outputs(result, options, format, report.warnings);
+  const Outputs outputs = choose_outputs(result, options, *target.format, report.warnings);
   const std::vector<std::size_t> frames =
       sort_out_frames(outputs, slice.select(outputs.front()->status().size()), report);
   if (frames.empty())
     fail("{}: none of these frames has a pattern:\n  {}", options.result,
          fmt::join(report.faults, "\n  "));
 
-  StagedFiles files(options.folder, options.overwrite);
+  StagedFiles files(target.folder, options.overwrite);
   std::vector<OutputWriter> writers;
   for (const StoredOutput* output : outputs) {
-    const OutputWriter& writer = writers.emplace_back(*output, result, options, format);
+    const OutputWriter& writer =
+        writers.emplace_back(*output, result, options, target,
+                             outputs.size() == 1 && (options.mean || report.frames == 1));
     if (options.mean) {
       writer.check_free(std::nullopt, files);
     } else {
@@ -225,7 +269,7 @@ ExportReport export_patterns(const ExportOptions& options,
       if (report.interrupted) return report;
       const Bins bins = writer.output().read(frame);
       if (options.mean) {
-        mean.add(bins);
+        mean.add(bins, writer.output().monitor(frame));
       } else {
         writer.write(frame, bins, files);
       }
@@ -236,7 +280,17 @@ ExportReport export_patterns(const ExportOptions& options,
   if (files.size() == 0) fail("nothing to write:\n  {}", fmt::join(report.warnings, "\n  "));
   files.publish();
   report.files = files.size();
+  report.place = target.is_file && !writers.front().is_lone_pattern()
+                     ? (target.folder / (target.stem + "_*" + target.suffix)).string()
+                     : options.output;
   return report;
+}
+
+void check_text_target(const std::string& path, bool overwrite) {
+  const std::filesystem::path file = path;
+  const StagedFiles files(file.parent_path(), overwrite);
+  files.check_free(file.filename());
+  files.check_free(file.stem().string() + "_00000" + file.extension().string());
 }
 
 }  // namespace ringfold

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 namespace ringfold {
@@ -15,17 +14,18 @@ struct Bins {
   std::vector<double> sigma;
 };
 
-/// Averages each bin over the frames in which it is not empty.
+/// Averages each bin over the frames in which it is not empty. With their monitors as the weights,
+/// that is the sum of the frames over the sum of the monitors.
 class MeanOfFrames {
  public:
-  void add(const Bins& frame);
+  void add(const Bins& frame, double weight);
   /// The frames' errors count as independent.
   [[nodiscard]] Bins result() const;
 
  private:
   std::vector<double> sums_;
   std::vector<double> variances_;
-  std::vector<std::uint32_t> counts_;
+  std::vector<double> weights_;
 };
 
 struct TextPoint {
@@ -40,7 +40,7 @@ struct TextPattern {
   std::size_t without_error = 0;
 };
 
-/// One sector's bins that are not empty.
+/// One sector's bins that are not empty and have an x, in ascending order.
 TextPattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
                          bool with_errors);
 

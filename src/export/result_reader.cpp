@@ -77,6 +77,10 @@ StoredOutput::StoredOutput(hid_t file, const std::string& path, std::string name
                              place_);
   status_ =
       read_array<std::uint8_t>(data, "frame_status", H5T_NATIVE_UINT8, {extent.front()}, place_);
+  const Handle monitor =
+      hdf5::try_open(file, name_.empty() ? "/entry/monitor" : "/entry/" + name_ + "/monitor");
+  if (monitor.valid())
+    monitor_ = read_array<double>(monitor, "data", H5T_NATIVE_DOUBLE, {extent.front()}, place_);
   const auto empty = hdf5::read_number_attribute(intensity_, "empty");
   if (!empty) refuse_altered(place_, "I");
   empty_ = static_cast<float>(*empty);

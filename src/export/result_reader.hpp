@@ -35,6 +35,10 @@ class StoredOutput {
   /// Each frame's `frame_status`.
   [[nodiscard]] const std::vector<std::uint8_t>& status() const { return status_; }
 
+  /// What the frame was divided by, or 1.
+  [[nodiscard]] double monitor(std::size_t frame) const {
+    return monitor_.empty() ? 1 : monitor_[frame];
+  }
   [[nodiscard]] Bins read(std::size_t frame) const;
 
  private:
@@ -47,6 +51,7 @@ class StoredOutput {
   StoredAxis radial_;
   StoredAxis azimuthal_;
   std::vector<double> norm_;
+  std::vector<double> monitor_;
   std::vector<std::uint8_t> status_;
   double empty_ = 0;
 };

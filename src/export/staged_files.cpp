@@ -1,70 +1,151 @@
 #include "export/staged_files.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/file.hpp"
+#include "base/file_error.hpp"
+#include "export/text_formats.hpp"
 
 namespace ringfold {
+namespace {
 
 namespace fs = std::filesystem;
 
+int link_name(const File& file, const fs::path& path) {
+  const std::string source = fmt::format("/proc/self/fd/{}", file.descriptor());
+  return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0 ? 0
+                                                                                            : errno;
+}
+
+std::optional<File> lock_folder(const fs::path& path) {
+  File folder(path, ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0) return std::nullopt;
+  return folder;
+}
+
+/// An empty one may be about to be locked.
+void remove_abandoned_stages(const fs::path& base, const std::string& prefix) {
+  std::error_code failure;
+  for (fs::directory_iterator child(base, failure); !failure && child != fs::directory_iterator();
+       child.increment(failure)) {
+    std::error_code ignored;
+    if (child->path().filename().string().starts_with(prefix) && !fs::is_empty(*child, ignored) &&
+        lock_folder(*child))
+      fs::remove_all(*child, ignored);
+  }
+}
+
+}  // namespace
+
 StagedFiles::StagedFiles(fs::path folder, bool replace)
-    : folder_(std::move(folder)), replace_(replace) {
+    : folder_(std::move(folder)),
+      replace_(replace),
+      base_(fs::absolute(folder_.empty() ? "." : folder_)) {
+  for (; !name_is_taken(base_) && base_.has_relative_path(); base_ = base_.parent_path())
+    absent_folders_.push_back(base_);
   std::error_code ignored;
-  if (fs::exists(folder_, ignored) && !fs::is_directory(folder_, ignored))
-    fail("{}: is not a folder", folder_.string());
+  if (!fs::is_directory(base_, ignored))
+    fail("{}: is not a folder", (absent_folders_.empty() ? folder_ : base_).string());
 }
 
 StagedFiles::~StagedFiles() {
   std::error_code ignored;
   if (!stage_.empty()) fs::remove_all(stage_, ignored);
-  for (const fs::path& folder : made_) ::rmdir(folder.c_str());
+  for (const fs::path& folder : absent_folders_) ::rmdir(folder.c_str());
 }
 
 void StagedFiles::check_free(const std::string& name) const {
-  const fs::path path = folder_ / name;
+  constexpr std::size_t kHeadBytes = 2048;
+  const std::string path = folder_ / name;
+  if (!name_is_taken(path)) return;
   std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  if (fs::is_directory(status)) fail("{}: is a folder", path.string());
-  if (fs::exists(status) && !replace_)
-    fail("{}: exists already; --overwrite replaces it", path.string());
+  if (fs::is_directory(path, ignored)) fail("{}: is a folder", path);
+  const bool is_file = fs::is_regular_file(path, ignored);
+  const std::string head = is_file ? File::open_input(path).read_text(0, kHeadBytes) : "";
+  if (!is_file || !(head.empty() || is_exported_text(head)))
+    throw FileError(EEXIST, path +
+                                ": exists already, and is no pattern that ringfold wrote, so "
+                                "--overwrite does not replace it");
+  if (!replace_) throw FileError(EEXIST, path + ": exists already; --overwrite replaces it");
 }
 
-void StagedFiles::make_stage() {
-  std::error_code error;
-  for (fs::path path = folder_;
-       !path.empty() && fs::symlink_status(path, error).type() == fs::file_type::not_found;
-       path = path.parent_path())
-    made_.push_back(path);
-  fs::create_directories(folder_, error);
-  if (error) fail("{}: cannot create this folder: {}", folder_.string(), error.message());
-  std::string pattern = folder_ / ".ringfold-export-XXXXXX";
+const fs::path& StagedFiles::stage() {
+  if (!stage_.empty()) return stage_;
+  // Some file systems show a lock only on the host that took it.
+  const std::string prefix = fmt::format(".ringfold-export-{}-", host_name());
+  remove_abandoned_stages(base_, prefix);
+  std::string pattern = base_ / (prefix + "XXXXXX");
   if (::mkdtemp(pattern.data()) == nullptr)
     fail("{}: cannot write in this folder: {}", folder_.string(), errno_text(errno));
-  stage_ = pattern;
+  if (auto lock = lock_folder(pattern)) stage_lock_.emplace(std::move(*lock));
+  return stage_ = pattern;
+}
+
+void StagedFiles::put_in_stage(Staged& staged) {
+  if (std::exchange(staged.is_in_stage, true) || !staged.file) return;
+  if (const int error = link_name(*staged.file, stage() / staged.name))
+    fail("{}: cannot create: {}", staged.file->path(), errno_text(error));
+}
+
+void StagedFiles::close_files() {
+  for (; closed_files_ < files_.size(); ++closed_files_) {
+    Staged& staged = files_[closed_files_];
+    if (staged.file) staged.file->make_durable();
+    put_in_stage(staged);
+    staged.file.reset();
+  }
 }
 
 void StagedFiles::write(const std::string& name, std::string_view text) {
-  if (stage_.empty()) make_stage();
-  write_text_file(stage_ / name, text);
-  names_.push_back(name);
+  if (files_.size() - closed_files_ >= descriptor_limit() / 2) close_files();
+  const std::string path = folder_ / name;
+  int descriptor = ::open(base_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const bool needs_name = descriptor < 0;
+  if (needs_name)
+    descriptor = ::open((stage() / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail("{}: cannot create: {}", path, errno_text(errno));
+  File file(path, descriptor);
+  file.write(0, view_bytes(text));
+  file.start_storing(0, text.size());
+  file.check_closing();
+  files_.push_back({name, std::move(file), needs_name});
+}
+
+int StagedFiles::give_name(Staged& staged) {
+  const fs::path path = folder_ / staged.name;
+  if (!staged.is_in_stage && staged.file) {
+    const int error = link_name(*staged.file, path);
+    if (error != EEXIST || !replace_) return error;
+  }
+  put_in_stage(staged);
+  return move_file(stage_ / staged.name, path, replace_);
 }
 
 void StagedFiles::publish() {
-  for (std::size_t index = 0; index < names_.size(); ++index) {
-    const int error = move_file(stage_ / names_[index], folder_ / names_[index], replace_);
-    if (error == 0) continue;
-    // Files that have replaced others stay, since the old ones are gone.
-    for (std::size_t done = 0; done < index && !replace_; ++done)
-      ::unlink((folder_ / names_[done]).c_str());
-    fail("{}: cannot create: {}", (folder_ / names_[index]).string(), errno_text(error));
+  for (const Staged& staged : files_) {
+    if (staged.file) staged.file->make_durable();
   }
+  std::error_code failure;
+  if (!absent_folders_.empty()) fs::create_directories(folder_, failure);
+  if (failure) fail("{}: cannot create this folder: {}", folder_.string(), failure.message());
+  std::vector<fs::path> added;
+  for (Staged& staged : files_) {
+    const fs::path path = folder_ / staged.name;
+    const bool is_new = !replace_ || !name_is_taken(path);
+    if (const int error = give_name(staged)) {
+      // Files that have replaced others stay, since the old ones are gone.
+      for (const fs::path& own : added) ::unlink(own.c_str());
+      fail("{}: cannot create: {}", path.string(), errno_text(error));
+    }
+    if (is_new) added.push_back(path);
+  }
+  make_names_durable(fs::absolute(folder_ / "."));
 }
 
 }  // namespace ringfold

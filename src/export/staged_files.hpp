@@ -2,14 +2,18 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/file.hpp"
+
 namespace ringfold {
 
-/// Until `publish`, the files lie in a hidden folder. That goes with this object, and so do the
-/// folders that it made, if they are still empty.
+/// Until `publish`, the files have no names and the folder is not made, so even a process that is
+/// killed leaves nothing. Where there are more files than can be kept open, or the file system has
+/// none without names, they wait in a hidden folder. The next export removes one that was left.
 class StagedFiles {
  public:
   StagedFiles(std::filesystem::path folder, bool replace);
@@ -17,22 +21,39 @@ class StagedFiles {
   StagedFiles& operator=(const StagedFiles&) = delete;
   ~StagedFiles();
 
-  /// Refuses a name that is taken, unless it is a file and may be replaced.
+  /// Refuses a name that is taken, unless it is an earlier export's and may be replaced.
   void check_free(const std::string& name) const;
   void write(const std::string& name, std::string_view text);
   void publish();
 
-  [[nodiscard]] std::size_t size() const { return names_.size(); }
+  [[nodiscard]] std::size_t size() const { return files_.size(); }
 
  private:
-  void make_stage();
+  struct Staged {
+    std::string name;
+    /// Empty once it has been closed.
+    std::optional<File> file;
+    bool is_in_stage = false;
+  };
+
+  /// Makes it when it is first needed.
+  const std::filesystem::path& stage();
+  void put_in_stage(Staged& staged);
+  void close_files();
+  /// Returns 0 or a value of errno.
+  int give_name(Staged& staged);
 
   std::filesystem::path folder_;
   bool replace_;
+  /// The folder itself, or the nearest one above it that exists.
+  std::filesystem::path base_;
+  /// Those between the two, the innermost first.
+  std::vector<std::filesystem::path> absent_folders_;
   std::filesystem::path stage_;
-  /// The innermost first.
-  std::vector<std::filesystem::path> made_;
-  std::vector<std::string> names_;
+  /// It holds a lock on the stage, which shows that the stage is in use.
+  std::optional<File> stage_lock_;
+  std::vector<Staged> files_;
+  std::size_t closed_files_ = 0;
 };
 
 }  // namespace ringfold

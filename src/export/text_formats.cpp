@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <iterator>
+
+#include "base/text.hpp"
 
 namespace ringfold {
 namespace {
@@ -90,19 +93,71 @@ std::string csv_text(Points points, const PatternLabel& label) {
          columns(points, label, ',');
 }
 
+bool is_own_point(std::string_view line, char separator) {
+  std::vector<double> numbers;
+  for (const std::string_view word : split(line, separator))
+    numbers.push_back(parse_number<double>(word).value_or(0));
+  if (numbers.size() < 2) return false;
+  std::string own;
+  append_point(own, {numbers[0], numbers[1], numbers.back()}, numbers.size() > 2, separator);
+  return own == line;
+}
+
 }  // namespace
 
 std::span<const TextFormat> text_formats() {
   using enum ErrorColumn;
+  using enum Abscissa;
   static constexpr auto kFormats = std::to_array<TextFormat>({
-      {"xy", true, never, bare_text},
-      {"xye", true, required, bare_text},
-      {"dat", false, if_known, dat_text},
-      {"chi", true, never, chi_text},
-      {"fxye", true, required, fxye_text},
-      {"csv", false, if_known, csv_text},
+      {"xy", assumed_two_theta, never, bare_text},
+      {"xye", assumed_two_theta, required, bare_text},
+      {"dat", assumed_q, if_known, dat_text},
+      {"chi", two_theta, never, chi_text},
+      {"fxye", two_theta, required, fxye_text},
+      {"csv", as_labelled, if_known, csv_text},
   });
   return kFormats;
+}
+
+const TextFormat* format_named_by(const std::string& path) {
+  const std::string suffix = to_lower(std::filesystem::path(path).extension().string());
+  std::error_code ignored;
+  if (suffix.empty() || std::filesystem::is_directory(path, ignored)) return nullptr;
+  const auto format = std::ranges::find(text_formats(), suffix.substr(1), &TextFormat::name);
+  return format == text_formats().end() ? nullptr : &*format;
+}
+
+std::optional<std::string> obstacle_to(const TextFormat& format, std::string_view unit,
+                                       bool is_asked, bool has_errors) {
+  using enum Abscissa;
+  const bool is_angle = unit.starts_with("2th_");
+  // Radians that nobody has asked for are written as degrees.
+  const bool gives_degrees = unit == "2th_deg" || (is_angle && !is_asked);
+  if (!gives_degrees &&
+      (format.abscissa == two_theta || (format.abscissa == assumed_two_theta && !is_asked)))
+    return fmt::format(
+        "{} needs 2theta in degrees, but the axis is {}; give --unit 2th_deg, or write dat or csv",
+        format.name, unit);
+  if (format.abscissa == assumed_q && is_angle && !is_asked)
+    return fmt::format(
+        "programs take the axis of a {} file for q, but it is {}; give --unit q_A^-1 or --unit "
+        "q_nm^-1, or --unit {} to keep it",
+        format.name, unit, unit);
+  if (format.errors == ErrorColumn::required && !has_errors)
+    return fmt::format(
+        "{} needs errors, and there are none; write xy, or integrate with --error-model poisson",
+        format.name);
+  return std::nullopt;
+}
+
+bool is_exported_text(std::string_view head) {
+  // Two formats have no header, so it is the way in which the numbers are spelt that tells.
+  constexpr std::size_t kMostHeaderLines = 4;
+  std::vector<std::string_view> lines = split_lines(head);
+  lines.resize(std::min(lines.size(), kMostHeaderLines + 1));
+  return std::ranges::any_of(lines, [](std::string_view line) {
+    return is_own_point(trim(line), ' ') || is_own_point(line, ',');
+  });
 }
 
 }  // namespace ringfold

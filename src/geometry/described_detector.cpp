@@ -70,7 +70,7 @@ Detector detector_from_nexus(const DetectorDescription& description, PoniFile& p
   const std::string path =
       find_linked_file(named ? std::string(description.name) : config.nexus_file, "detector file",
                        named ? description.name_place : description.config_place, poni);
-  Detector detector = read_nexus_detector(path, config.binning, poni.warnings);
+  Detector detector = read_nexus_detector(path, config.binning);
   if (!detector.full_shape) detector.full_shape = config.full_shape;
   note_overruled_grid(description, detector, poni);
   poni.linked_content += fingerprint(detector);
@@ -83,8 +83,11 @@ Detector detector_from_model(const DetectorDescription& description, PoniFile& p
   if (!config.nexus_file.empty())
     fail("{}: only NexusDetector takes a filename", description.config_place);
   if (config.pixel1_m || config.pixel2_m) {
-    detector.set_pixel_size(config.pixel1_m.value_or(detector.pixel1_m),
-                            config.pixel2_m.value_or(detector.pixel2_m));
+    const std::pair unbinned_m{detector.pixel1_m / static_cast<double>(detector.binning.rows),
+                               detector.pixel2_m / static_cast<double>(detector.binning.columns)};
+    const bool is_known = detector.set_pixel_size(config.pixel1_m.value_or(detector.pixel1_m),
+                                                  config.pixel2_m.value_or(detector.pixel2_m));
+    if (!is_known && unbinned_m.first > 0) detector.unbinned_pixel_m = unbinned_m;
   }
   if (config.full_shape) detector.full_shape = config.full_shape;
   if (config.module && detector.modules) detector.modules->module = *config.module;
@@ -96,7 +99,14 @@ Detector detector_from_model(const DetectorDescription& description, PoniFile& p
     note_overruled_grid(description, detector, poni);
     poni.linked_content += text;
   }
-  if (config.binning) detector.set_binning(*config.binning);
+  // A file that has both the binning and the binned sizes must not be binned twice.
+  const std::optional<Shape> implied = implied_binning(detector);
+  if (implied && (config.binning ? config.binning != Shape{1, 1} : !detector.full_shape))
+    detector.binning = *implied;
+  if (config.binning) {
+    detector.set_binning(*config.binning);
+    detector.unbinned_pixel_m.reset();
+  }
   return detector;
 }
 

@@ -83,7 +83,7 @@ void take_mode(Detector& detector, const ReadoutMode& mode) {
 
 }  // namespace
 
-void Detector::set_pixel_size(double size1_m, double size2_m) {
+bool Detector::set_pixel_size(double size1_m, double size2_m) {
   pixel1_m = size1_m;
   pixel2_m = size2_m;
   const auto fits = [&](const ReadoutMode& mode) {
@@ -91,8 +91,9 @@ void Detector::set_pixel_size(double size1_m, double size2_m) {
     return std::abs(size1_m / mode.pixel_m - 1) < kTolerance &&
            std::abs(size2_m / mode.pixel_m - 1) < kTolerance;
   };
-  if (const auto mode = std::ranges::find_if(modes, fits); mode != modes.end())
-    take_mode(*this, *mode);
+  const auto mode = std::ranges::find_if(modes, fits);
+  if (mode != modes.end()) take_mode(*this, *mode);
+  return mode != modes.end();
 }
 
 void Detector::set_binning(Shape factors) {
@@ -114,6 +115,7 @@ void Detector::set_spline(Spline distortion) {
   full_shape = distortion.shape();
   binning = {1, 1};
   modes.clear();
+  unbinned_pixel_m.reset();
   bins_freely = !modules;
   spline = std::make_shared<const Spline>(std::move(distortion));
 }
@@ -124,8 +126,29 @@ std::optional<Shape> frame_shape(const Detector& detector) {
                detector.full_shape->columns / detector.binning.columns};
 }
 
+std::optional<Shape> implied_binning(const Detector& detector) {
+  if (!detector.unbinned_pixel_m) return std::nullopt;
+  // A calibration may have refined the sizes a little.
+  constexpr double kTolerance = 0.1;
+  constexpr double kLargestFactor = 256;
+  const auto factor_of = [](double ratio) {
+    const double whole = std::round(ratio);
+    return whole <= kLargestFactor && std::abs(ratio - whole) < kTolerance * std::min(whole, 2.0)
+               ? static_cast<std::size_t>(whole)
+               : 0;
+  };
+  const Shape factors{factor_of(detector.pixel1_m / detector.unbinned_pixel_m->first),
+                      factor_of(detector.pixel2_m / detector.unbinned_pixel_m->second)};
+  return factors.pixels() > 0 ? std::optional(factors) : std::nullopt;
+}
+
 std::optional<Detector> read_out_as(Detector detector, Shape shape) {
+  const std::optional<Shape> implied = implied_binning(detector);
   if (!detector.full_shape || frame_shape(detector) == shape) return detector;
+  // Without a known binning, nothing says which readout the given pixel size is for.
+  if (detector.unbinned_pixel_m && !implied && detector.modes.empty()) return std::nullopt;
+  if (implied) detector.binning = *implied;
+  if (frame_shape(detector) == shape) return detector;
   const Shape full = *detector.full_shape;
   if (const auto mode = std::ranges::find(detector.modes, shape, &ReadoutMode::shape);
       mode != detector.modes.end()) {

@@ -6,8 +6,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "base/shape.hpp"
 #include "geometry/corner_table.hpp"
 #include "geometry/sensor.hpp"
@@ -42,9 +44,9 @@ struct ModuleGrid {
 /// How a detector marks pixels that hold no count.
 enum class Markers : std::uint8_t {
   unknown,
-  /// -3 to -1, cast to the pixel type. Other negative values are signal.
+  /// -3 to -1, cast to the pixel type. It integrates charge, so its noise can be negative too.
   window,
-  /// That window, and every negative value.
+  /// That window. It counts photons, so only processed frames have negative signal.
   dectris,
 };
 
@@ -53,6 +55,13 @@ struct ReadoutMode {
   Shape shape;
   Shape binning;
   double pixel_m;
+};
+
+struct DetectorImage {
+  /// For messages.
+  std::string name;
+  Shape shape;
+  Buffer<float> values;
 };
 
 struct Detector {
@@ -73,6 +82,9 @@ struct Detector {
   std::vector<ReadoutMode> modes;
   /// Whether smaller frames can be taken for binned ones.
   bool bins_freely = false;
+  /// The model's own pixel, where a PONI file gives another size and no binning. pyFAI saves a
+  /// binned detector so, and only the frames show whether that is what happened.
+  std::optional<std::pair<double, double>> unbinned_pixel_m;
   std::optional<Sensor> sensor;
 
   /// At most one of these replaces the regular grid. Both are looked up after the orientation has
@@ -83,13 +95,21 @@ struct Detector {
   bool masks_beyond_spline = false;
   /// One value for each pixel of the frames, as they are stored. Non-zero excludes it.
   std::shared_ptr<const std::vector<std::uint8_t>> mask;
+  /// What a NeXus file brings along. A job's own flat, dark and dummy take their place.
+  std::shared_ptr<const DetectorImage> flat;
+  std::shared_ptr<const DetectorImage> dark;
+  std::optional<double> dummy;
+  double delta_dummy = 0;
 
-  /// Also takes up the mode that has this pixel size, if there is one.
-  void set_pixel_size(double size1_m, double size2_m);
+  /// Also takes up the mode that has this pixel size, and returns whether there is one.
+  bool set_pixel_size(double size1_m, double size2_m);
   void set_binning(Shape factors);
   /// Also takes the pixel sizes and the shape from it, unbinned.
   void set_spline(Spline distortion);
 };
+
+/// The binning that its pixel sizes imply, if they are whole multiples of the model's own.
+std::optional<Shape> implied_binning(const Detector& detector);
 
 /// The shape that its frames have, if the detector says.
 std::optional<Shape> frame_shape(const Detector& detector);

@@ -225,21 +225,25 @@ std::optional<Sensor> read_sensor(const Fields& fields) {
   return sensor;
 }
 
-/// pyFAI applies these items itself. Here they are options of the job.
-void note_corrections(const Fields& fields, const std::string& path, Detector& detector,
-                      std::vector<std::string>& warnings) {
-  for (const auto& [name, flag] : {std::pair{"flatfield", "--flat"}, {"darkcurrent", "--dark"}}) {
-    if (!fields.has(name)) continue;
-    warnings.push_back(fmt::format("{0}: its {1} applies only with {2} {0}::{3}", path, name, flag,
-                                   fields.path_of(name)));
-  }
+std::shared_ptr<const DetectorImage> read_image(const Fields& fields, const char* name,
+                                                const std::string& path) {
+  if (!fields.has(name)) return nullptr;
+  const Shape shape = pixels_of(fields, name, 2);
+  return std::make_shared<const DetectorImage>(
+      DetectorImage{path + "::" + fields.path_of(name), shape,
+                    fields.read<float>(name, H5T_NATIVE_FLOAT, shape.pixels())});
+}
+
+void read_corrections(const Fields& fields, const std::string& path, Detector& detector) {
+  detector.flat = read_image(fields, "flatfield", path);
+  detector.dark = read_image(fields, "darkcurrent", path);
   const std::optional<double> dummy = fields.number("dummy");
   const double delta = fields.number("delta_dummy").value_or(0);
   if (dummy == -2 && delta == 1.5) {
     detector.markers = Markers::window;
   } else if (dummy && (dummy != 0 || delta != 0)) {  // Zero is a count on every detector.
-    warnings.push_back(fmt::format(
-        "{}: its dummy value applies only with --dummy {} --delta-dummy {}", path, *dummy, delta));
+    detector.dummy = dummy;
+    detector.delta_dummy = delta;
   }
 }
 
@@ -276,15 +280,14 @@ std::uint64_t digest(ByteView bytes) {
 
 }  // namespace
 
-Detector read_nexus_detector(const std::string& path, std::optional<Shape> binning,
-                             std::vector<std::string>& warnings) {
+Detector read_nexus_detector(const std::string& path, std::optional<Shape> binning) {
   const hdf5::Handle file = hdf5::open_input(path);
   hdf5::register_library_filters();
   try {
     const Fields fields(file, newest_detector(file));
     Detector detector = read_detector(fields, binning);
     detector.name = path;
-    note_corrections(fields, path, detector, warnings);
+    read_corrections(fields, path, detector);
     return detector;
   } catch (const Error& error) {
     fail("{}: {}", path, error.what());
@@ -293,12 +296,17 @@ Detector read_nexus_detector(const std::string& path, std::optional<Shape> binni
 
 std::string fingerprint(const Detector& detector) {
   const Sensor sensor = detector.sensor.value_or(Sensor{});
-  return fmt::format("{} {} {} {} {} {} {} {} {}", detector.pixel1_m, detector.pixel2_m,
-                     to_string(frame_shape(detector).value_or(Shape{})),
-                     static_cast<int>(detector.orientation), static_cast<int>(detector.markers),
-                     sensor.material, sensor.thickness_m.value_or(0),
-                     detector.mask ? digest(view_bytes(*detector.mask)) : 0,
-                     detector.corners ? digest(view_bytes(detector.corners->pixels)) : 0);
+  std::string corrections;
+  for (const auto& image : {detector.flat, detector.dark}) {
+    if (image) corrections += fmt::format(" {}", digest(view_bytes(image->values)));
+  }
+  if (detector.dummy) corrections += fmt::format(" {} {}", *detector.dummy, detector.delta_dummy);
+  return fmt::format(
+      "{} {} {} {} {} {} {} {} {}{}", detector.pixel1_m, detector.pixel2_m,
+      to_string(frame_shape(detector).value_or(Shape{})), static_cast<int>(detector.orientation),
+      static_cast<int>(detector.markers), sensor.material, sensor.thickness_m.value_or(0),
+      detector.mask ? digest(view_bytes(*detector.mask)) : 0,
+      detector.corners ? digest(view_bytes(detector.corners->pixels)) : 0, corrections);
 }
 
 }  // namespace ringfold

@@ -10,8 +10,7 @@
 namespace ringfold {
 
 /// The detector of the file's newest entry. `binning` replaces the file's own.
-Detector read_nexus_detector(const std::string& path, std::optional<Shape> binning,
-                             std::vector<std::string>& warnings);
+Detector read_nexus_detector(const std::string& path, std::optional<Shape> binning);
 
 /// Bytes that differ for detectors read from files of different meaning.
 std::string fingerprint(const Detector& detector);

@@ -19,6 +19,9 @@ constexpr double kNewestVersion = 3;
 constexpr auto kKnownKeys = std::to_array<std::string_view>(
     {"poni_version", "detector", "detector_config", "pixelsize1", "pixelsize2", "splinefile",
      "distance", "dist", "poni1", "poni2", "rot1", "rot2", "rot3", "wavelength", "parallax"});
+/// Whoever writes one of these means it to change the result.
+constexpr auto kDetectorKeys = std::to_array<std::string_view>(
+    {"orientation", "binning", "pixel1", "pixel2", "mask", "flat", "dark"});
 
 /// The `key: value` lines of a file. Keys ignore case, and the last of equal keys wins, because
 /// old versions of pyFAI appended each new calibration.
@@ -36,6 +39,13 @@ class Entries {
              line_number, excerpt(line));
       }
       const std::string_view key = trim(line.substr(0, colon));
+      if (std::ranges::count(kDetectorKeys, to_lower(key)) > 0) {
+        fail(
+            "{}, line {}: '{}' is no key of a PONI file, and would be lost; a detector's settings "
+            "go "
+            "into Detector_config, and images are options of the job",
+            path_, line_number, key);
+      }
       if (std::ranges::find(kKnownKeys, to_lower(key)) == kKnownKeys.end()) {
         file.warnings.push_back(
             fmt::format("{}, line {}: the key '{}' is unknown and has no effect", path_,
@@ -56,9 +66,12 @@ class Entries {
     return entries_.at(to_lower(key)).value;
   }
 
+  [[nodiscard]] std::size_t line(std::string_view key) const {
+    return entries_.at(to_lower(key)).line_number;
+  }
   /// The file and the line of a key, for messages.
   [[nodiscard]] std::string place(std::string_view key) const {
-    return fmt::format("{}, line {}", path_, entries_.at(to_lower(key)).line_number);
+    return fmt::format("{}, line {}", path_, line(key));
   }
 
   [[nodiscard]] double number(std::string_view key) const {
@@ -104,10 +117,11 @@ Detector read_detector(const Entries& entries, PoniFile& file) {
   if (entries.has("Detector_config")) {
     description.config_place = entries.place("Detector_config");
     config = parse_detector_config(entries.text("Detector_config"), description.config_place);
-    if (has_spline && config.spline_file.empty()) {
-      file.warnings.push_back(
-          fmt::format("{}: SplineFile has no effect beside Detector_config, which names no spline",
-                      entries.place("SplineFile")));
+    // An earlier line belongs to an older calibration, to which this one was appended.
+    if (has_spline && config.spline_file.empty() &&
+        entries.line("SplineFile") > entries.line("Detector_config")) {
+      fail("{}: SplineFile does not go with Detector_config; name the spline there, as splineFile",
+           entries.place("SplineFile"));
     }
     return described_detector(description, file);
   }
@@ -165,6 +179,35 @@ PoniFile parse_poni(std::string_view content, const std::string& path) {
   geometry.detector = read_detector(entries, file);
   read_parallax(entries, geometry);
   return file;
+}
+
+void check_units(const PoniFile& poni) {
+  const auto require = [&](bool holds, std::string_view what, double value, std::string_view unit) {
+    if (holds) return;
+    fail(
+        "{}: its {} is {}, which is impossible in {}, the unit of a PONI file; if it really is so, "
+        "give --no-geometry-check",
+        poni.path, what, value, unit);
+  };
+  const Geometry& geometry = poni.geometry;
+  const Detector& detector = geometry.detector;
+  // These bounds lie beyond electron microscopes and light scattering.
+  if (const auto& wavelength_m = geometry.wavelength_m)
+    require(*wavelength_m > 1e-14 && *wavelength_m < 1e-5, "wavelength", *wavelength_m, "metres");
+  // The strips of a Mythen are 8 mm long.
+  for (const double size_m : {detector.pixel1_m, detector.pixel2_m})
+    require(size_m > 1e-8 && size_m <= 0.01, "pixel size", size_m, "metres");
+  // The longest tubes for small angles have about 40 m.
+  require(geometry.distance_m < 45, "distance", geometry.distance_m, "metres");
+  for (const auto& [name, offset_m] :
+       {std::pair{"Poni1", geometry.poni1_m}, {"Poni2", geometry.poni2_m}})
+    require(std::abs(offset_m) < std::max(3.0, 3 * geometry.distance_m), name, offset_m, "metres");
+  for (const auto& [name, angle_rad] : {std::pair{"Rot1", geometry.rot1_rad},
+                                        {"Rot2", geometry.rot2_rad},
+                                        {"Rot3", geometry.rot3_rad}})
+    require(std::abs(angle_rad) < 7, name, angle_rad, "radians");
+  const double thickness_m = detector.sensor.value_or(Sensor{}).thickness_m.value_or(0);
+  require(!geometry.parallax || thickness_m < 0.02, "sensor's thickness", thickness_m, "metres");
 }
 
 PoniFile read_poni(const std::string& path) {

@@ -25,4 +25,8 @@ PoniFile read_poni(const std::string& path);
 /// `path` names the text in messages, and the files that the text names are sought in its folder.
 PoniFile parse_poni(std::string_view content, const std::string& path);
 
+/// Refuses a number that no instrument has, as when it was typed in millimetres, ångströms or
+/// degrees.
+void check_units(const PoniFile& poni);
+
 }  // namespace ringfold

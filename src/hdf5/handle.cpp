@@ -4,6 +4,21 @@
 
 namespace ringfold::hdf5 {
 
+namespace {
+
+/// A failed read or write is described over several lines, which begin with the time of day. The
+/// system's reason is all that helps a user.
+std::string reason_in(std::string_view description) {
+  constexpr std::string_view kMark = "errno = ";
+  if (const std::size_t at = description.rfind(kMark); at != std::string_view::npos) {
+    const auto code = parse_number<int>(split(description.substr(at + kMark.size()), ',').front());
+    if (code > 0) return errno_text(*code);
+  }
+  return std::string(split_lines(description).front());
+}
+
+}  // namespace
+
 void silence_errors() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 void push_failure(const char* reason) {
@@ -17,7 +32,7 @@ Failure last_failure() {
     auto& kept = *static_cast<Failure*>(data);
     // A failed look for a plugin is the innermost entry of many errors that it did not cause.
     if (kept.reason.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN) {
-      kept = {std::string(split_lines(error->desc).front()), error->maj_num};
+      kept = {reason_in(error->desc), error->maj_num};
     }
     return 0;
   };

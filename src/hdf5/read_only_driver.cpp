@@ -163,6 +163,25 @@ std::shared_ptr<const File> file_of(hid_t object) {
   return *static_cast<const Descriptor*>(handle)->file;
 }
 
+bool is_being_written(hid_t object) {
+  unsigned intent = 0;
+  H5Fget_intent(Handle(H5Iget_file_id(object)), &intent);
+  return (intent & H5F_ACC_SWMR_READ) != 0;
+}
+
+ObjectIdentity identity_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  H5Oget_info3(object, &info, H5O_INFO_BASIC);
+  const ByteView token = view_bytes(&info.token, 1);
+#else
+  H5O_info_t info{};
+  H5Oget_info2(object, &info, H5O_INFO_BASIC);
+  const ByteView token = view_bytes(&info.addr, 1);
+#endif
+  return {file_of(object)->identity(), {token.begin(), token.end()}};
+}
+
 std::optional<ChunkAddress> locate_chunk(hid_t dataset, std::span<const hsize_t> origin) {
   constexpr std::string_view kWhat = "the index of chunks cannot be read";
   hsize_t size_bytes = 0;

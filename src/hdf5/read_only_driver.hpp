@@ -23,6 +23,13 @@ Handle open_input(const std::string& path);
 /// The file that holds `object`, after any links, for reading by offset.
 std::shared_ptr<const File> file_of(hid_t object);
 
+/// Whether a SWMR writer held the file of `object` when it was opened.
+bool is_being_written(hid_t object);
+
+/// The same for every path to one object.
+using ObjectIdentity = std::pair<FileIdentity, std::string>;
+ObjectIdentity identity_of(hid_t object);
+
 struct ChunkAddress {
   std::uint64_t offset;
   std::uint64_t size_bytes;

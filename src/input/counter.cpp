@@ -51,7 +51,7 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   links.add(file_name, false);
   if (!constant && count > 0 && !growing) {
     // HDF5 has answered with the fill value for whatever is absent.
-    const auto array = Array::open(std::move(dataset), name);
+    const auto array = Array::open(std::move(dataset), {file_name, located});
     if (const auto fault = fault_of([&] { array->check_complete(); }))
       fail("{}: is incomplete: {}", name, fault->reason);
     SourceCache sources;

@@ -38,4 +38,17 @@ bool load_pixels(Frame& frame, ByteSpan pixels) {
   return frame.fault() == nullptr;
 }
 
+Frame edited(Frame frame, std::function<void(PixelType type, ByteSpan pixels)> edit) {
+  if (frame.fault() != nullptr) return frame;
+  const auto* loader = std::get_if<PixelLoader>(&frame.content);
+  const std::size_t held_bytes = loader != nullptr ? loader->held_bytes : 0;
+  const auto load = [stored = frame, edit = std::move(edit)](ByteSpan pixels) {
+    Frame own = stored;
+    if (!load_pixels(own, pixels)) throw DamagedData(own.fault()->reason);
+    edit(own.type, pixels);
+  };
+  frame.content = PixelLoader{load, held_bytes};
+  return frame;
+}
+
 }  // namespace ringfold

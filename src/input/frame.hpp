@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "base/buffer.hpp"
 #include "base/file.hpp"
 #include "base/pixel_type.hpp"
+#include "input/value_limits.hpp"
 
 namespace ringfold {
 
@@ -48,6 +51,13 @@ struct PixelLoader {
   std::size_t held_bytes = 0;
 };
 
+/// What a frame holds if it was never written, in storage that cannot tell whether it was.
+struct Filling {
+  double value = 0;
+  /// Whether the storage would be there even if no frame at all had been written.
+  bool is_allocated_early = false;
+};
+
 struct Frame {
   std::variant<Fault, BitshuffleChunk, PixelLoader> content;
   PixelType type = PixelType::uint8;
@@ -58,6 +68,8 @@ struct Frame {
   std::size_t index_in_source = 0;
   /// Its row in the result.
   std::size_t row = 0;
+  ValueLimits limits{};
+  std::optional<Filling> filling{};
 
   [[nodiscard]] const Fault* fault() const { return std::get_if<Fault>(&content); }
   /// Once an engine has dealt with it.
@@ -72,13 +84,28 @@ struct Frame {
   [[nodiscard]] std::string place() const;
 };
 
-/// Frames whose pixels, where they have any, are of one type.
+/// Frames whose pixels, where they have any, are of one type and have the same limits.
 struct Batch {
   PixelType type = PixelType::uint8;
   std::vector<Frame> frames;
+  ValueLimits limits{};
+  /// Makes a frame in which the engine met negative values into one that settles what they are.
+  /// It is set only while those are watched.
+  std::function<Frame(Frame)> settle_negatives{};
 };
 
 /// Decodes a frame on the host, once. If that fails the frame gets a fault, and false is returned.
 bool load_pixels(Frame& frame, ByteSpan pixels);
+
+/// A value that is a measurement on no detector: NaN, or the integer that is farthest from zero.
+template <class T>
+constexpr T unmeasured() {
+  using Limits = std::numeric_limits<T>;
+  if (Limits::has_quiet_NaN) return Limits::quiet_NaN();
+  return Limits::is_signed ? Limits::lowest() : Limits::max();
+}
+
+/// The same frame, decoded on the host and then changed by `edit`, which may throw DamagedData.
+Frame edited(Frame frame, std::function<void(PixelType type, ByteSpan pixels)> edit);
 
 }  // namespace ringfold

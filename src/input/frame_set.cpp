@@ -8,17 +8,28 @@
 #include "base/interruption.hpp"
 #include "base/limits.hpp"
 #include "codec/damaged_data.hpp"
+#include "input/series_gaps.hpp"
+#include "input/unwritten_frames.hpp"
 
 namespace ringfold {
 
-FrameSet::FrameSet(const std::vector<InputName>& names, const StackOptions& options,
-                   bool use_stored_masks, GrowingInputs* growing)
+namespace {
+
+Fault unwritten_fault() {
+  return {FrameStatus::missing,
+          "it was never written: from here on, every pixel holds the fill value"};
+}
+
+}  // namespace
+
+FrameSet::FrameSet(const std::vector<InputName>& names, const FrameSetOptions& options,
+                   GrowingInputs* growing)
     : options_(options), growing_(growing) {
   if (names.empty()) fail<UsageError>("no input was given");
   for (const InputName& name : names) {
     check_interruption();
     try {
-      add(name, use_stored_masks);
+      add(name);
     } catch (const Error&) {
       if (growing == nullptr || inputs_.empty()) throw;
       open_stack_.reset();
@@ -28,13 +39,25 @@ FrameSet::FrameSet(const std::vector<InputName>& names, const StackOptions& opti
   number_frames();
 }
 
-InputFacts FrameSet::examine(const InputName& name, bool use_stored_masks) {
-  open_stack_ = open_stack(name, options_);
+std::unique_ptr<Stack> FrameSet::open(const InputName& name, bool has_frame_masks) const {
+  return open_stack(name, {.channel = options_.channel,
+                           .marks_dummies = options_.marks_pixels,
+                           .applies_frame_masks = options_.marks_pixels && has_frame_masks});
+}
+
+InputFacts FrameSet::examine(const InputName& name) {
+  open_stack_ = open(name, false);
   open_input_ = inputs_.size();
   InputFacts facts{open_stack_->info(), {}, nullptr};
   open_stack_->list_links(facts.links);
   std::vector<std::uint8_t> mask = open_stack_->unmapped_pixels();
-  if (use_stored_masks) merge_masks(mask, open_stack_->stored_mask(facts.info.warnings));
+  if (options_.heeds_detector) {
+    const PixelFacts pixels = open_stack_->pixel_facts();
+    merge_masks(mask, pixels.mask);
+    facts.limits = pixels.limits;
+    facts.has_frame_masks = pixels.has_frame_masks;
+    if (facts.has_frame_masks) open_stack_ = open(name, true);
+  }
   if (mask.empty()) return facts;
   facts.mask = latest_mask_ && *latest_mask_ == mask
                    ? latest_mask_
@@ -42,13 +65,13 @@ InputFacts FrameSet::examine(const InputName& name, bool use_stored_masks) {
   return facts;
 }
 
-InputFacts FrameSet::recall(const InputName& name, bool use_stored_masks) {
+InputFacts FrameSet::recall(const InputName& name) {
   const auto key = std::pair(name.path, name.dataset);
   const auto known = growing_->known.find(key);
   if (known != growing_->known.end() && !known->second.second.may_have_changed())
     return known->second.first;
   FileWatch watch;
-  InputFacts facts = examine(name, use_stored_masks);
+  InputFacts facts = examine(name);
   watch.add(name.path);
   for (const auto& file : facts.links.files) watch.add(file.first);
   growing_->known.erase(key);
@@ -56,12 +79,12 @@ InputFacts FrameSet::recall(const InputName& name, bool use_stored_masks) {
   return facts;
 }
 
-void FrameSet::add(const InputName& name, bool use_stored_masks) {
+void FrameSet::add(const InputName& name) {
   if (!name.image) links_.add(std::filesystem::absolute(name.path), false);
   open_stack_.reset();
   InputFacts facts;
   try {
-    facts = growing() ? recall(name, use_stored_masks) : examine(name, use_stored_masks);
+    facts = growing() ? recall(name) : examine(name);
   } catch (const DamagedData& error) {
     if (open_stack_) throw;
     inputs_.push_back(
@@ -74,10 +97,9 @@ void FrameSet::add(const InputName& name, bool use_stored_masks) {
     fail("{}: its frames are {}, but those before it are {}", info.name, to_string(info.shape),
          to_string(shape_));
   }
-  inputs_.push_back({name, info, 0, std::nullopt});
+  inputs_.push_back({name, info, 0, std::nullopt, facts.limits, facts.has_frame_masks});
   warnings_.insert(warnings_.end(), info.warnings.begin(), info.warnings.end());
-  for (const auto& [path, holds_pixels] : facts.links.files) links_.add(path, holds_pixels);
-  links_.missing.merge(facts.links.missing);
+  links_.add(facts.links);
   if (facts.mask && std::exchange(latest_mask_, facts.mask) != facts.mask)
     merge_masks(mask_, *facts.mask);
 }
@@ -91,8 +113,11 @@ void FrameSet::number_frames() {
     const auto is_unreadable = [](const Input& input) { return input.fault.has_value(); };
     inputs_.erase(std::ranges::find_if(inputs_, is_unreadable), inputs_.end());
   }
-  for (Input& input : inputs_) {
+  for (const Input& input : inputs_) {
     if (input.fault && !is_series) fail("{}: {}", input.name.path, input.fault->reason);
+  }
+  if (options_.finds_series_gaps) insert_gaps();
+  for (Input& input : inputs_) {
     input.first_frame = frames_;
     frames_ += input.info.frames;
     if (frames_ > limits::kFrames)
@@ -100,13 +125,49 @@ void FrameSet::number_frames() {
   }
 }
 
-const FrameSet::Input& FrameSet::open_holder(std::size_t index) {
+void FrameSet::insert_gaps() {
+  std::vector<SeriesFile> files;
+  files.reserve(inputs_.size());
+  for (const Input& input : inputs_) files.push_back({input.name, input.info});
+  const std::vector<SeriesGap> gaps = find_series_gaps(files);
+  if (gaps.empty()) return;
+
+  open_stack_.reset();
+  auto gap = gaps.begin();
+  std::vector<Input> present = std::exchange(inputs_, {});
+  for (std::size_t number = 0; number < present.size(); ++number) {
+    inputs_.push_back(std::move(present[number]));
+    for (; gap != gaps.end() && gap->after_input == number; ++gap) {
+      const bool is_absent = gap->first_frame == 0;
+      const Fault fault{FrameStatus::missing, is_absent ? "its numbered series lacks this file"
+                                                        : "its file ends before it"};
+      inputs_.push_back(
+          {{gap->path, std::nullopt}, {gap->path, shape_, gap->frames, {}, {}}, 0, fault});
+      inputs_.back().gap_start = gap->first_frame;
+      links_.missing.insert(gap->path + ": " + fault.reason);
+    }
+  }
+}
+
+const FrameSet::Input& FrameSet::holder_of(std::size_t index) const {
+  return *std::prev(std::ranges::upper_bound(inputs_, index, {}, &Input::first_frame));
+}
+
+bool FrameSet::was_never_written(Input& input, std::size_t index) {
+  // A lone image has no scan that could have been aborted.
+  if (input.info.frames == 1) return false;
+  if (!input.written_frames)
+    input.written_frames = count_written_frames(*open_stack_, input.info.frames, growing());
+  return index >= *input.written_frames;
+}
+
+FrameSet::Input& FrameSet::open_holder(std::size_t index) {
   const auto holder = std::prev(std::ranges::upper_bound(inputs_, index, {}, &Input::first_frame));
   const auto number = static_cast<std::size_t>(holder - inputs_.begin());
   if (holder->fault || (number == open_input_ && open_stack_)) return *holder;
   open_stack_.reset();
   try {
-    auto stack = open_stack(holder->name, options_);
+    auto stack = open(holder->name, holder->has_frame_masks);
     // A file may have grown, but the job keeps the count that it began with.
     if (stack->info().shape != shape_ || stack->info().frames < holder->info.frames)
       fail("it has changed since the job began");
@@ -120,20 +181,28 @@ const FrameSet::Input& FrameSet::open_holder(std::size_t index) {
 }
 
 FrameSurvey FrameSet::survey(std::size_t index) {
-  const Input& input = open_holder(index);
-  if (!input.fault) return open_stack_->survey(index - input.first_frame);
+  Input& input = open_holder(index);
+  index -= input.first_frame;
   FrameSurvey survey;
   survey.fault = input.fault;
+  if (!input.fault) survey = open_stack_->survey(index);
+  if (survey.filling && was_never_written(input, index)) survey.fault = unwritten_fault();
   return survey;
 }
 
 Frame FrameSet::frame(std::size_t index) {
-  const Input& input = open_holder(index);
-  if (!input.fault) return open_stack_->frame(index - input.first_frame);
+  Input& input = open_holder(index);
+  index -= input.first_frame;
   Frame frame;
-  frame.content = *input.fault;
-  frame.source = std::make_shared<const std::string>(input.info.name);
-  frame.index_in_source = index - input.first_frame;
+  if (input.fault) {
+    frame.content = *input.fault;
+    frame.source = std::make_shared<const std::string>(input.info.name);
+    frame.index_in_source = input.gap_start.value_or(0) + index;
+    return frame;
+  }
+  frame = open_stack_->frame(index);
+  frame.limits = input.limits;
+  if (frame.filling && was_never_written(input, index)) frame.content = unwritten_fault();
   return frame;
 }
 

@@ -20,6 +20,18 @@ struct InputFacts {
   Links links;
   /// Null if it excludes nothing. Inputs in a row that have the same mask share it.
   std::shared_ptr<const std::vector<std::uint8_t>> mask;
+  ValueLimits limits{};
+  bool has_frame_masks = false;
+};
+
+struct FrameSetOptions {
+  std::optional<std::size_t> channel{};
+  /// Whether the masks and the limits that the files hold for their detector apply.
+  bool heeds_detector = true;
+  /// Whether frames get markers for their dummies and their own masks, or stay as they are stored.
+  bool marks_pixels = true;
+  /// Whether the files that a numbered series lacks count as missing frames.
+  bool finds_series_gaps = true;
 };
 
 /// For inputs that are still being written, and are looked at again and again.
@@ -38,6 +50,13 @@ class FrameSet {
     std::size_t first_frame = 0;
     /// Set if none of its frames can be had.
     std::optional<Fault> fault;
+    ValueLimits limits{};
+    bool has_frame_masks = false;
+    /// Set if it stands for a gap in a series: the number that its first frame would have in its
+    /// file.
+    std::optional<std::size_t> gap_start{};
+    /// Found when the first frame is met whose storage cannot tell whether it was written.
+    std::optional<std::size_t> written_frames{};
 
     /// The path of an HDF5 stack, also if it was not named. Empty for an image file.
     [[nodiscard]] std::string dataset() const {
@@ -48,7 +67,7 @@ class FrameSet {
   /// Throws if the shapes of the frames differ, or an input cannot be opened. In a series of
   /// single images, where it is clear what was lost, a damaged file counts as a damaged frame.
   /// With `growing`, the frames end before the first later input that cannot be opened yet.
-  FrameSet(const std::vector<InputName>& names, const StackOptions& options, bool use_stored_masks,
+  FrameSet(const std::vector<InputName>& names, const FrameSetOptions& options,
            GrowingInputs* growing = nullptr);
 
   [[nodiscard]] bool growing() const { return growing_ != nullptr; }
@@ -60,20 +79,27 @@ class FrameSet {
   [[nodiscard]] const std::vector<std::uint8_t>& mask() const { return mask_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// The input that holds a frame.
+  [[nodiscard]] const Input& holder_of(std::size_t index) const;
+
   FrameSurvey survey(std::size_t index);
   Frame frame(std::size_t index);
   /// Frames that were handed out stay readable.
   void close_input() { open_stack_.reset(); }
 
  private:
-  void add(const InputName& name, bool use_stored_masks);
-  InputFacts examine(const InputName& name, bool use_stored_masks);
-  InputFacts recall(const InputName& name, bool use_stored_masks);
+  void add(const InputName& name);
+  InputFacts examine(const InputName& name);
+  InputFacts recall(const InputName& name);
   void number_frames();
+  void insert_gaps();
+  [[nodiscard]] std::unique_ptr<Stack> open(const InputName& name, bool has_frame_masks) const;
   /// Opens the input that holds a frame, unless it is open or has a fault, and returns it.
-  const Input& open_holder(std::size_t index);
+  Input& open_holder(std::size_t index);
+  /// For the open input, and a frame's number within it.
+  bool was_never_written(Input& input, std::size_t index);
 
-  StackOptions options_;
+  FrameSetOptions options_;
   GrowingInputs* growing_;
   std::vector<Input> inputs_;
   Shape shape_;

@@ -10,10 +10,27 @@
 
 namespace ringfold {
 
+/// Pixels that something else owns, row by row.
+struct ImageView {
+  Shape shape;
+  PixelType type;
+  const std::uint8_t* pixels;
+
+  /// Calls `function` with a span of the values, in their own type.
+  template <class Function>
+  decltype(auto) visit(Function function) const {
+    return visit_pixel_type(type, [&]<class T>(T) {
+      return function(std::span(reinterpret_cast<const T*>(pixels), shape.pixels()));
+    });
+  }
+};
+
 struct Image {
   Shape shape;
   PixelType type;
   Bytes pixels;
+
+  [[nodiscard]] ImageView view() const { return {shape, type, pixels.data()}; }
 
   /// Calls `visit`, which takes any pixel type, with each pixel's index and value.
   template <class Visit>

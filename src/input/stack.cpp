@@ -26,7 +26,7 @@ std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& opt
   if (is_hdf5(*file)) return open_hdf5_stack(name, options);
   if (name.dataset) fail("{}: is not an HDF5 file, so it has no {}", name.path, *name.dataset);
   if (options.channel) fail("{}: has no channel axis for --channel to choose from", name.path);
-  return open_image_stack(file);
+  return open_image_stack(file, options);
 }
 
 void check_frame_shape(Shape shape, const std::string& place) {

@@ -31,6 +31,7 @@ struct FrameSurvey {
   PixelType type = PixelType::uint8;
   Route route = Route::workers;
   std::string codec;
+  std::optional<Filling> filling{};
 };
 
 struct StackInfo {
@@ -43,6 +44,8 @@ struct StackInfo {
   std::vector<std::string> warnings;
   /// Whether the file says that it will never hold more frames.
   bool fixed_length = false;
+  /// A Dectris data file numbers its images within their series, from the first to the last.
+  std::optional<std::pair<std::size_t, std::size_t>> image_numbers{};
 };
 
 /// The files behind a stack.
@@ -51,8 +54,24 @@ struct Links {
   std::map<std::string, bool> files;
   /// What is wrong with each source that cannot be opened.
   std::set<std::string> missing;
+  /// The files to which a SWMR writer was still adding.
+  std::set<std::string> growing;
 
   void add(const std::string& path, bool holds_pixels) { files[path] |= holds_pixels; }
+  void add(const Links& more) {
+    for (const auto& [path, holds_pixels] : more.files) add(path, holds_pixels);
+    missing.insert(more.missing.begin(), more.missing.end());
+    growing.insert(more.growing.begin(), more.growing.end());
+  }
+};
+
+/// What a file says about its detector's pixels.
+struct PixelFacts {
+  /// Non-zero for the pixels that are excluded from all frames. Empty if there are none.
+  std::vector<std::uint8_t> mask;
+  ValueLimits limits;
+  /// Whether frames also have masks of their own, which StackOptions can ask to have applied.
+  bool has_frame_masks = false;
 };
 
 class Stack {
@@ -64,10 +83,8 @@ class Stack {
   /// Sets everything but the row. A frame that cannot be had gets a fault.
   virtual Frame frame(std::size_t index) = 0;
   virtual void list_links(Links& links) = 0;
-  /// Non-zero for the pixels that the file itself excludes; empty if there are none.
-  virtual std::vector<std::uint8_t> stored_mask(std::vector<std::string>& /*warnings*/) {
-    return {};
-  }
+  /// Refuses a mask that cannot be read, or does not fit the frames.
+  virtual PixelFacts pixel_facts() { return {}; }
   /// Non-zero for the pixels that no source supplies, such as gaps between tiled modules.
   virtual std::vector<std::uint8_t> unmapped_pixels() { return {}; }
   /// An item of an image's text header, if it has that.
@@ -90,6 +107,10 @@ struct StackOptions {
   std::optional<std::size_t> channel;
   /// Whether parts that were never written read as the fill value, as befits a mask.
   bool fill_is_data = false;
+  /// With these, a pixel becomes `unmeasured` if it has the dummy value of its image's header, or
+  /// if its frame's own mask excludes it.
+  bool marks_dummies = false;
+  bool applies_frame_masks = false;
 };
 
 bool is_hdf5(const File& file);

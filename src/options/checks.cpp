@@ -7,6 +7,7 @@
 #include "base/limits.hpp"
 #include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
+#include "options/negative_meanings.hpp"
 #include "options/option_table.hpp"
 #include "plan/splitting.hpp"
 
@@ -151,6 +152,7 @@ void check_values(const JobOptions& options) {
   check.finite("normalization", options.normalization);
   check.must("normalization", options.normalization != 0.0, "not be 0");
   check.finite("dummy", options.dummy);
+  check.one_of("negatives", options.negatives, kNegativeMeanings);
   check.finite("delta_dummy", options.delta_dummy);
   check.must("delta_dummy", options.delta_dummy.value_or(0) >= 0, "not be negative");
   check.finite("invalid_below", options.invalid_below);
@@ -174,8 +176,8 @@ void check_job(const JobOptions& options) {
   check.needs("detector", options.geometries.empty(), "a job with one geometry");
   check.needs("delta_dummy", options.dummy.has_value(), "--dummy");
   const auto has_mask = [](const GeometryOptions& geometry) { return geometry.mask.has_value(); };
-  check.needs("invert_mask", options.mask || std::ranges::any_of(options.geometries, has_mask),
-              "--mask");
+  for (const std::string_view name : {"invert_mask", "flip_mask"})
+    check.needs(name, options.mask || std::ranges::any_of(options.geometries, has_mask), "--mask");
   if (options.invalid_below && options.invalid_above &&
       *options.invalid_below > *options.invalid_above) {
     throw OptionError(

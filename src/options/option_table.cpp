@@ -7,6 +7,7 @@
 
 #include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
+#include "options/negative_meanings.hpp"
 #include "plan/splitting.hpp"
 
 namespace ringfold {
@@ -52,7 +53,7 @@ std::span<const Option> option_table() {
   constexpr OptionScope kEach = OptionScope::output;
   static const std::vector<Option> table{
       {"output", &O::output, run, "FILE",
-       "The NXazint file to write, or a folder for a file a scan"},
+       "The NXazint file to write, a text pattern such as NAME.xye, or a folder for a file a scan"},
       {"poni", &O::poni, input_file, "FILE",
        "The calibration, from pyFAI or Dioptas; one for each INPUT merges several geometries"},
       {"config", &O::config, input_file, "FILE",
@@ -94,8 +95,10 @@ std::span<const Option> option_table() {
       {"polarization_offset", &O::polarization_offset, result, "DEG",
        "Turn the plane of polarization"},
       {"no_solid_angle", &O::no_solid_angle, result, "", "Do not correct for solid angle"},
-      {"flat", &O::flat, input_file, "FILE", "An image of each pixel's relative response"},
-      {"dark", &O::dark, input_file, "FILE", "An image to subtract from each frame"},
+      {"flat", &O::flat, input_file, "FILE",
+       "Each pixel's relative response: an image, or the mean of a stack or a quoted glob"},
+      {"dark", &O::dark, input_file, "FILE",
+       "What to subtract from each frame: an image, or the mean of a stack or a quoted glob"},
       {"absorption", &O::absorption, input_file, "FILE", "An image of each pixel's transmission"},
       {"normalization", &O::normalization, result, "X", "Divide the intensities by X", kEach},
       {"monitor", &O::monitor, input_file, "PATH",
@@ -104,9 +107,15 @@ std::span<const Option> option_table() {
       {"mask", &O::mask, input_file, "FILE", "An image whose non-zero pixels are excluded"},
       {"invert_mask", &O::invert_mask, result, "", "Exclude the mask's zero pixels instead"},
       {"no_detector_mask", &O::no_detector_mask, result, "",
-       "Use neither the detector's gaps nor the file's pixel_mask"},
+       "Use neither the detector's gaps nor the file's masks and limits"},
       {"flip_y", &O::flip_y, result, "",
        "The PONI file and the mask describe the frame flipped top to bottom"},
+      {"flip_mask", &O::flip_mask, result, "", "The mask alone is upside down"},
+      {"no_geometry_check", &O::no_geometry_check, run, "",
+       "Go on although the PONI file seems to be flipped, or in other units"},
+      {"negatives", &O::negatives, result, "MEANING",
+       "What negative values are, where the frames do not show it: " +
+           list_names(kNegativeMeanings)},
       {"dummy", &O::dummy, result, "V", "Drop pixels with this value"},
       {"delta_dummy", &O::delta_dummy, result, "D", "Also drop those within D of the dummy"},
       {"invalid_below", &O::invalid_below, result, "V", "Drop pixels below V"},
@@ -114,6 +123,8 @@ std::span<const Option> option_table() {
       {"frames", &O::frames, result, "START:STOP:STEP", "Select frames, as a Python slice does"},
       {"sum", &O::sum, result, "N", "Add each N frames together"},
       {"channel", &O::channel, result, "K", "The threshold channel, from 0"},
+      {"no_series_gaps", &O::no_series_gaps, result, "",
+       "Do not count the files that a numbered series lacks as missing frames"},
       {"map", &O::map, result, "SLOW FAST", "The shape of the scan"},
       {"zigzag", &O::zigzag, result, "", "Every second line of the scan runs backwards"},
       {"copy", &O::copy, input_file, "PATH",
@@ -135,8 +146,9 @@ std::span<const Option> option_table() {
       {"threads", &O::threads, run, "N", "Worker threads (default: all that the process may use)"},
       {"simd", &O::simd, run, "TARGET", "The CPU engine's instruction set; see 'ringfold devices'"},
       {"overwrite", &O::overwrite, run, "",
-       "Replace an existing output, once the new one is complete"},
-      {"resume", &O::resume, run, "", "Go on with an interrupted job"},
+       "Replace an earlier result, once the new one is complete"},
+      {"resume", &O::resume, run, "",
+       "Go on with an interrupted job, or take in data that has come late"},
       {"report", &O::report, run, "FILE", "Write rates and stage times as JSON"},
   };
   return table;

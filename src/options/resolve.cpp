@@ -112,9 +112,11 @@ class Resolver {
     check(whole, "", check_job);
 
     if (job_.outputs.empty()) job_.outputs.emplace_back();
+    std::vector<bool> names_unit;
     for (const OutputLayer& output : job_.outputs) {
       OptionLayer& merged = outputs_.emplace_back(overlay(flags_, overlay(output.layer, shared)));
       merged.options.geometries = whole.options.geometries;
+      names_unit.push_back(merged.options.unit.has_value());
       fill_defaults(merged.options);
       if (config_.cut_at_zero) cut_at_zero(merged.options);
     }
@@ -130,7 +132,8 @@ class Resolver {
     warn_of_unused(job_.top, outputs_);
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
       warn_of_unused(job_.outputs[index].layer, {&outputs_[index], 1});
-      resolved_.outputs.push_back({job_.outputs[index].name, outputs_[index].options});
+      resolved_.outputs.push_back(
+          {job_.outputs[index].name, outputs_[index].options, names_unit[index]});
     }
     fill_defaults(whole.options);
     resolved_.options =

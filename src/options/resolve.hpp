@@ -13,6 +13,8 @@ struct OutputOptions {
   std::string name;
   /// The job's options, with this output's own on top.
   JobOptions options;
+  /// Whether its unit was asked for, and is not just the default.
+  bool names_unit = false;
 };
 
 struct ResolvedOptions {

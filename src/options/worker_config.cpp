@@ -50,11 +50,8 @@ std::string geometry_text(ConfigItems& items) {
 
 class Reader {
  public:
-  Reader(const std::string& path, const JobOptions& flags)
-      : path_(path),
-        flags_(flags),
-        items_(parse_json_object(decode_text(read_text_file(path, "a configuration")), path), path),
-        extra_(items_.object("extra_options")) {}
+  Reader(const json& object, const std::string& path, const JobOptions& flags)
+      : path_(path), flags_(flags), items_(object, path), extra_(items_.object("extra_options")) {}
 
   WorkerConfig read() {
     version_ = items_.whole_number("version", 1, std::numeric_limits<int>::max()).value_or(1);
@@ -88,11 +85,30 @@ class Reader {
            unknown_.empty() ? "" : "; " + unknown);
     }
     if (unsupported_) items_.refuse(*unsupported_, kUnsupported);
+    refuse_lost_images();
     if (!unknown_.empty()) config_.warnings.push_back(path_ + ": " + unknown);
     return config_;
   }
 
  private:
+  /// An image under a key of another program would be passed over, and its pixels with it.
+  void refuse_lost_images() {
+    for (const auto& [word, given] : {std::pair{"mask", flags_.mask.has_value()},
+                                      {"dark", flags_.dark.has_value()},
+                                      {"flat", flags_.flat.has_value()}}) {
+      for (const std::string& key : unknown_) {
+        if (given || key.find(word) == std::string::npos) continue;
+        const std::size_t slash = key.find('/');
+        ConfigItems owner =
+            slash == std::string::npos ? items_ : items_.object(key.substr(0, slash));
+        const json* value = owner.find(key.substr(slash + 1));
+        if (value != nullptr && (value->is_string() || value->is_structured()))
+          fail("{}: '{}' is not one of pyFAI's keys, so its {} would be lost; give it with --{}",
+               path_, key, word, word);
+      }
+    }
+  }
+
   /// Whether `key` is set and in force. Before version 5, a false switch cancels it.
   bool in_force(const std::string& key, const char* switch_key) {
     const bool switched_off = items_.boolean(switch_key) == false;
@@ -380,7 +396,17 @@ class Reader {
 }  // namespace
 
 WorkerConfig read_worker_config(const std::string& path, const JobOptions& flags) {
-  return Reader(path, flags).read();
+  const json whole = parse_json_object(decode_text(read_text_file(path, "a configuration")), path);
+  // pyFAI-diffmap keeps the worker's configuration beside the shape of its map.
+  const json* worker = nullptr;
+  ConfigItems outer(whole, path);
+  if (const json* nested = outer.find("ai"); nested != nullptr && nested->is_object())
+    worker = nested;
+  WorkerConfig config = Reader(worker != nullptr ? *worker : whole, path, flags).read();
+  if (worker != nullptr && !flags.map && outer.find("fast_motor") != nullptr)
+    config.warnings.push_back(
+        path + ": only its integration is read; --map, --zigzag and --frames lay out the map");
+  return config;
 }
 
 }  // namespace ringfold

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/file_error.hpp"
+#include "base/lock_file.hpp"
 #include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
@@ -55,6 +56,8 @@ void check_master(const std::string& path) { read_entries(path); }
 
 void write_master(const std::string& path, const std::vector<std::string>& results) {
   const fs::path folder = fs::path(path).parent_path();
+  if (results.empty() && !identify(path)) return;
+  const auto lock = LockFile::take(folder / ".master.lock");
   Entries entries = read_entries(path);
   std::erase_if(entries, [&](const auto& entry) { return !identify(folder / entry.second); });
   std::set<std::string> linked;

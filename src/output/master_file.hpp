@@ -12,7 +12,7 @@ inline constexpr const char* kMasterName = "master.h5";
 void check_master(const std::string& path);
 
 /// Links to `results`, which lie below it, and keeps the earlier links that still lead somewhere.
-/// Any number of processes may do so at once; the last one wins.
+/// Any number of processes may do so at once, since they take turns.
 void write_master(const std::string& path, const std::vector<std::string>& results);
 
 }  // namespace ringfold

@@ -1,11 +1,20 @@
 #include "output/nxazint.hpp"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <ctime>
+#include <limits>
+#include <ranges>
 
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/interruption.hpp"
 #include "output/part_file.hpp"
 #include "output/pattern_group.hpp"
+#include "output/result_layout.hpp"
 #include "output/scan_map.hpp"
 #include "ringfold/version.hpp"
 
@@ -98,6 +107,14 @@ void write_entry(const Node& file, const ResultDescription& description) {
   const Node reduction = write_reduction(entry);
   reduction.field("fingerprint", description.fingerprint);
   write_fields(reduction, description.provenance);
+  for (std::size_t i = 0; i < description.origins.size(); ++i) {
+    const RowOrigins& origins = description.origins[i];
+    const Node rows = reduction.group(RowOrigins::group_name(i).c_str(), "NXcollection");
+    rows.field("files", origins.files);
+    rows.field("datasets", origins.datasets);
+    rows.field("file", origins.file);
+    rows.field("frame", origins.frame);
+  }
   if (description.stack_shape) write_stack(entry, *description.stack_shape);
   if (description.part) write_part_facts(entry, *description.part, description);
   if (!description.scan.copied.empty()) {
@@ -115,6 +132,32 @@ void write_entry(const Node& file, const ResultDescription& description) {
   }
 }
 
+/// The storage is claimed first, so that a disk which is too small shows at once.
+void fill_large_arrays(const std::string& path, const ResultDescription& description) {
+  const auto values_of = [&](const OutputDescription& output) {
+    return description.rows * output.grid.bins();
+  };
+  if (std::ranges::max(description.outputs | std::views::transform(values_of)) <=
+      kMostValuesFilledAtOnce)
+    return;
+  const ResultLayout layout = locate_arrays(path, description);
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) fail("{}: cannot write: {}", path, errno_text(errno));
+  const File file(path, descriptor);
+  file.reserve();
+  const std::vector<float> blank(std::size_t{1} << 18, std::numeric_limits<float>::quiet_NaN());
+  for (const RowArrays& arrays : layout.rows) {
+    const std::size_t values = values_of(description.outputs[arrays.output]);
+    if (values <= kMostValuesFilledAtOnce) continue;
+    for (std::size_t first = 0; first < values; first += blank.size()) {
+      check_interruption();
+      const ByteView bytes = view_bytes(blank.data(), std::min(blank.size(), values - first));
+      file.write(arrays.intensity + first * sizeof(float), bytes);
+      if (arrays.errors) file.write(*arrays.errors + first * sizeof(float), bytes);
+    }
+  }
+}
+
 }  // namespace
 
 void lay_out_result(const std::string& path, const ResultDescription& description) {
@@ -125,6 +168,7 @@ void lay_out_result(const std::string& path, const ResultDescription& descriptio
   if (description.following) file.attribute("ringfold_following", 1);
   write_entry(file, description);
   file.close_file();
+  fill_large_arrays(path, description);
 }
 
 }  // namespace ringfold

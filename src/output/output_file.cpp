@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -10,36 +11,25 @@
 
 #include "base/fail.hpp"
 #include "base/file_error.hpp"
+#include "base/text.hpp"
 
 namespace ringfold {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Also true for a symbolic link that leads nowhere.
-bool name_is_taken(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
+void check_suffix(const std::string& path) {
+  constexpr std::string_view kOtherFormats =
+      ".xy .xye .dat .chi .fxye .csv .txt .tsv .gsa .xrdml .iq .json .toml .poni .tif .tiff .edf "
+      ".cbf .npy .npz .png .jpg .pdf .svg";
+  const std::string suffix = to_lower(fs::path(path).extension().string());
+  if (std::ranges::count(split(kOtherFormats, ' '), suffix) > 0)
+    fail<UsageError>("{}: would be an HDF5 file, and no {} file; give it the suffix .h5", path,
+                     suffix);
 }
 
 [[noreturn]] void fail_busy(const std::string& output) {
   throw FileError(EBUSY, output + ": another job is writing it");
-}
-
-/// The lock belongs to the open file, so it ends with the process. It is of another kind than
-/// HDF5's, and does not keep readers out.
-File open_locked(const std::string& path, int flags, const std::string& output) {
-  const int descriptor = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0666);
-  if (descriptor < 0) fail("{}: cannot write {}: {}", output, path, errno_text(errno));
-  File file(output, descriptor);
-  struct flock lock{};
-  lock.l_type = F_WRLCK;
-  // Any other failure means a file system without locks, where the job must still run.
-  if (::fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
-    fail_busy(output);
-  // The lock's last holder may have renamed the file since it was opened here.
-  if (identify(path) != file.identity()) fail_busy(output);
-  return file;
 }
 
 /// False if `to` exists and may not be replaced.
@@ -47,9 +37,7 @@ bool move(const std::string& from, const std::string& to, bool replace) {
   const int error = move_file(from, to, replace);
   if (error == EEXIST) return false;
   if (error != 0) fail("{}: cannot be renamed to {}: {}", from, to, errno_text(error));
-  const int folder =
-      ::open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder >= 0) ::fsync(File(to, folder).descriptor());
+  make_names_durable(fs::absolute(to).parent_path());
   return true;
 }
 
@@ -59,8 +47,39 @@ std::array<std::string, 3> OutputFile::names(const std::string& path) {
   return {path, path + ".partial", path + ".partial.new"};
 }
 
-OutputFile::OutputFile(std::string path)
-    : path_(std::move(path)), partial_path_(names(path_)[1]), new_path_(names(path_)[2]) {
+/// The lock belongs to the open file, so it ends with the process. It is of another kind than
+/// HDF5's, and does not keep readers out.
+File OutputFile::open_locked(const std::string& path, int flags) {
+  const int descriptor = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (descriptor < 0) fail("{}: cannot write {}: {}", path_, path, errno_text(errno));
+  File file(path_, descriptor);
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  if (::fcntl(descriptor, F_OFD_SETLK, &lock) != 0) {
+    if (errno == EAGAIN || errno == EACCES) fail_busy(path_);
+    if (!lock_file_)
+      lock_file_ = LockFile::try_take(
+          fs::path(path_).replace_filename("." + fs::path(path_).filename().string() + ".lock"));
+    if (!lock_file_) fail_busy(path_);
+  }
+  // The lock's last holder may have renamed the file since it was opened here.
+  if (identify(path) != file.identity()) fail_busy(path_);
+  return file;
+}
+
+File OutputFile::create_new() {
+  File file = open_locked(new_path_, O_CREAT);
+  if (file.size_bytes() == 0) return file;
+  // What a killed job left is not written over, since it may have another name too.
+  ::unlink(new_path_.c_str());
+  return open_locked(new_path_, O_CREAT);
+}
+
+OutputFile::OutputFile(std::string path, OutputKind kind)
+    : path_(std::move(path)),
+      kind_(kind),
+      partial_path_(names(path_)[1]),
+      new_path_(names(path_)[2]) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
   if (fs::is_directory(status) || path_.ends_with('/'))
@@ -69,8 +88,11 @@ OutputFile::OutputFile(std::string path)
   const fs::path folder = fs::absolute(path_).parent_path();
   if (::access(folder.c_str(), W_OK) != 0)
     fail("{}: cannot write in {}: {}", path_, folder.string(), errno_text(errno));
-  if (name_is_taken(partial_path_))
-    partial_ = std::make_unique<File>(open_locked(partial_path_, 0, path_));
+  check_suffix(path_);
+  check_may_replace(path_, kind_);
+  if (!name_is_taken(partial_path_)) return;
+  partial_ = std::make_unique<File>(open_locked(partial_path_, 0));
+  check_may_replace(partial_path_, kind_);
 }
 
 OutputFile::~OutputFile() {
@@ -91,7 +113,7 @@ void OutputFile::check_absent() const {
 
 void OutputFile::create_partial(bool replace,
                                 const std::function<void(const std::string&)>& lay_out) {
-  File file = open_locked(new_path_, O_CREAT, path_);
+  File file = create_new();
   const bool replaces_partial = partial_exists();
   try {
     if (!replaces_partial && name_is_taken(partial_path_)) fail_busy(path_);
@@ -120,7 +142,8 @@ void OutputFile::establish() {
 
 void OutputFile::publish(bool replace) {
   partial().make_durable();
-  if (!move(working_path(), path_, replace)) {
+  partial().check_closing();
+  if (!move(working_path(), path_, replace && may_replace(path_, kind_))) {
     establish();
     fail("{}: has appeared since the job began, so the result stays at {}", path_, partial_path_);
   }

@@ -10,13 +10,16 @@
 #include <string>
 
 #include "base/file.hpp"
+#include "base/lock_file.hpp"
+#include "output/own_files.hpp"
 
 namespace ringfold {
 
 class OutputFile {
  public:
-  /// Locks the partial file if there is one, and changes nothing.
-  explicit OutputFile(std::string path);
+  /// Locks the partial file if there is one, and changes nothing. Refuses a name that says another
+  /// format, or that one of the user's own files has.
+  explicit OutputFile(std::string path, OutputKind kind = OutputKind::result);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   /// Removes a file that has not been established.
@@ -49,9 +52,15 @@ class OutputFile {
   void discard_partial();
 
  private:
+  File open_locked(const std::string& path, int flags);
+  File create_new();
+
   std::string path_;
+  OutputKind kind_;
   std::string partial_path_;
   std::string new_path_;
+  /// It is taken only where the file system has no locks.
+  std::unique_ptr<LockFile> lock_file_;
   std::unique_ptr<File> partial_;
   bool is_new_ = false;
 };

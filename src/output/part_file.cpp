@@ -41,8 +41,13 @@ class PartReader {
     part.wavelength_angstrom = value<double>("/entry/instrument/monochromator/wavelength");
     part.solid_angle_applied = value<bool>(entry + "/solid_angle_applied");
     part.polarization_applied = value<bool>(entry + "/polarization_applied");
-    part.provenance = read_fields(
-        "/entry/reduction", {"program", "version", "date", "reference", "fingerprint", "input"});
+    Texts left_out{"program", "version", "date", "reference", "fingerprint", "input"};
+    for (std::string name;
+         has("/entry/reduction/" + (name = RowOrigins::group_name(part.origins.size())));) {
+      part.origins.push_back(read_origins("/entry/reduction/" + name, part.rows));
+      left_out.push_back(name);
+    }
+    part.provenance = read_fields("/entry/reduction", left_out);
     part.fingerprint = value<std::string>("/entry/reduction/fingerprint");
     return part;
   }
@@ -94,6 +99,14 @@ class PartReader {
         fields.emplace_back(name, hdf5::read_value(file_, fmt::format("{}/{}", group, name)));
     }
     return fields;
+  }
+
+  [[nodiscard]] RowOrigins read_origins(const std::string& group, std::size_t rows) const {
+    using Integers = std::vector<std::int64_t>;
+    RowOrigins origins{value<Texts>(group + "/files"), value<Texts>(group + "/datasets"),
+                       value<Integers>(group + "/file"), value<Integers>(group + "/frame")};
+    require(origins.file.size() == rows && origins.frame.size() == rows, group);
+    return origins;
   }
 
   [[nodiscard]] Counter read_counter(const std::string& group, const std::string& name,

@@ -37,14 +37,11 @@ Node signal_group(const Node& parent, const char* name, const std::vector<std::s
   return group;
 }
 
-Node writable_array(const Node& group, const char* name, hid_t type, const hdf5::Extent& extent) {
-  // Filling writes the array twice. Cakes are limited by the disk, so that would halve their rate.
-  constexpr hsize_t kMostFilledBytes = hsize_t{1} << 30;
-  const hsize_t bytes =
-      std::accumulate(extent.begin(), extent.end(), hsize_t{H5Tget_size(type)}, std::multiplies());
+Node writable_array(const Node& group, const char* name, hid_t type, const hdf5::Extent& extent,
+                    bool fills) {
   const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-  H5Pset_fill_time(creation, bytes <= kMostFilledBytes ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER);
+  H5Pset_fill_time(creation, fills ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER);
   const double fill =
       H5Tget_class(type) == H5T_FLOAT ? std::numeric_limits<double>::quiet_NaN() : 0;
   H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill);
@@ -53,12 +50,14 @@ Node writable_array(const Node& group, const char* name, hid_t type, const hdf5:
 
 void add_row_arrays(const Node& group, const OutputDescription& output, const hdf5::Extent& rows) {
   const hdf5::Extent extent = pattern_extent(rows, output.grid);
-  const Node intensity = writable_array(group, "I", H5T_NATIVE_FLOAT, extent);
+  const bool fills = std::accumulate(extent.begin(), extent.end(), hsize_t{1}, std::multiplies()) <=
+                     kMostValuesFilledAtOnce;
+  const Node intensity = writable_array(group, "I", H5T_NATIVE_FLOAT, extent, fills);
   label(intensity, "intensity", "arbitrary units");
   intensity.attribute("empty", double{output.empty});
   if (output.grid.has_errors) {
-    label(writable_array(group, "I_errors", H5T_NATIVE_FLOAT, extent), "estimated intensity error",
-          "arbitrary units");
+    label(writable_array(group, "I_errors", H5T_NATIVE_FLOAT, extent, fills),
+          "estimated intensity error", "arbitrary units");
   }
   writable_array(group, "frame_status", H5T_NATIVE_UINT8, rows)
       .attribute("long_name", "0 pending, 1 done, 2 missing, 3 damaged");

@@ -23,9 +23,13 @@ hdf5::Extent pattern_extent(const hdf5::Extent& before, const OutputGrid& grid,
 hdf5::Node signal_group(const hdf5::Node& parent, const char* name,
                         const std::vector<std::string>& axes, bool as_image);
 
-/// Allocated at once, so that it can be written by offset. It holds NaN, or 0 if it is of integers.
+/// Allocated at once, so that it can be written by offset. If it `fills`, it holds NaN, or 0 if it
+/// is of integers.
 hdf5::Node writable_array(const hdf5::Node& group, const char* name, hid_t type,
-                          const hdf5::Extent& extent);
+                          const hdf5::Extent& extent, bool fills = true);
+
+/// HDF5 cannot be interrupted while it fills an array, so `lay_out_result` fills the larger ones.
+inline constexpr std::size_t kMostValuesFilledAtOnce = std::size_t{1} << 24;
 
 /// I, any I_errors, and frame_status, with the rows in the shape `rows`.
 void add_row_arrays(const hdf5::Node& group, const OutputDescription& output,

@@ -78,6 +78,21 @@ struct PartFacts {
   bool zigzag = false;
 };
 
+/// Where the rows come from, for one geometry.
+struct RowOrigins {
+  /// The inputs. A dataset is empty for an image file.
+  std::vector<std::string> files;
+  std::vector<std::string> datasets;
+  /// For each row, an index into those, and the number of its first frame within that input.
+  std::vector<std::int64_t> file;
+  std::vector<std::int64_t> frame;
+
+  /// The group's name for a geometry's number: "rows", "rows_2" and so on.
+  static std::string group_name(std::size_t geometry) {
+    return geometry == 0 ? "rows" : "rows_" + std::to_string(geometry + 1);
+  }
+};
+
 struct ResultDescription {
   std::size_t rows = 0;
   std::vector<OutputDescription> outputs;
@@ -95,6 +110,8 @@ struct ResultDescription {
   Fields provenance;
   /// Tells whether another run is the same job.
   std::string fingerprint;
+  /// One for each geometry, or none if they are not known.
+  std::vector<RowOrigins> origins{};
 };
 
 }  // namespace ringfold

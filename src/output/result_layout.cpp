@@ -42,6 +42,10 @@ std::vector<FrameStatus> read_stored_status(const std::string& path) {
   return status;
 }
 
+std::vector<std::string> read_input_names(const std::string& path) {
+  return hdf5::read_texts(open_result_file(path), "/entry/reduction/input_files");
+}
+
 ResultLayout locate_arrays(const std::string& path, const ResultDescription& description) {
   const hdf5::Handle file = hdf5::open_input(path);
   const auto offset_of = [&](const std::string& name, hsize_t due_bytes) -> std::uint64_t {

@@ -40,6 +40,8 @@ hdf5::Handle open_result_file(const std::string& path);
 std::string read_fingerprint(const std::string& path);
 /// That of the first output.
 std::vector<FrameStatus> read_stored_status(const std::string& path);
+/// The inputs of the first geometry, as "file" or "file::/dataset".
+std::vector<std::string> read_input_names(const std::string& path);
 
 /// Throws unless the file has the arrays that `description` calls for.
 ResultLayout locate_arrays(const std::string& path, const ResultDescription& description);

@@ -55,8 +55,13 @@ void RowWriter::write_rows(const RowArrays& arrays, bool errors, const Batch& ba
       return;
     }
     const double monitor = scan.monitor ? scan.monitor->values[batch.frames[frame].row] : 1;
-    (errors ? fill_errors : fill_intensities)(sums.of(frame, arrays.output),
-                                              {output.normalization * monitor, output.empty}, row);
+    const Scaling scaling{output.normalization * monitor, output.empty};
+    const BinSums<const float> own = sums.of(frame, arrays.output);
+    if (errors) {
+      fill_errors(own, sums.reduction.patterns[arrays.output].least_variances(), scaling, row);
+    } else {
+      fill_intensities(own, scaling, row);
+    }
   };
   const std::size_t row_bytes = bins * sizeof(float);
   thread_local Buffer<float> gathered;

@@ -1,12 +1,12 @@
 #include "output/scan_map.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "base/interruption.hpp"
 #include "output/pattern_group.hpp"
+#include "output/scan_motors.hpp"
 
 namespace ringfold {
 namespace {
@@ -18,57 +18,6 @@ using hdf5::Node;
 /// Each bin of a sinogram is a mapping of its own, and HDF5 gets slow with more.
 constexpr std::size_t kMostSinogramBins = 16384;
 
-std::size_t product(std::span<const std::size_t> lengths) {
-  return std::accumulate(lengths.begin(), lengths.end(), std::size_t{1}, std::multiplies());
-}
-
-/// A counter's mean at each step along one axis of the map, if it is the motor of that axis: it
-/// moves steadily along it, and stays put along the others.
-std::optional<std::vector<double>> motor_positions(const Counter& counter, const Scan& scan,
-                                                   std::size_t axis) {
-  const std::size_t steps = scan.shape[axis];
-  const std::size_t stride = product(std::span(scan.shape).subspan(axis + 1));
-  if (steps < 2) return std::nullopt;
-  const auto step_of = [&](std::size_t row) { return scan.place_in_map(row) / stride % steps; };
-  const std::size_t rows = counter.values.size();
-  // About the step's first value, so that a motor that stands still keeps its exact position.
-  std::vector<double> first(steps);
-  std::vector<double> means(steps, 0);
-  for (std::size_t row = rows; row-- > 0;) first[step_of(row)] = counter.values[row];
-  for (std::size_t row = 0; row < rows; ++row)
-    means[step_of(row)] += counter.values[row] - first[step_of(row)];
-  double least_move = std::numeric_limits<double>::infinity();
-  for (std::size_t step = 0; step < steps; ++step) {
-    means[step] =
-        first[step] + means[step] * static_cast<double>(steps) / static_cast<double>(rows);
-    if (step == 0) continue;
-    const double move = (means[step] - means[step - 1]) * (means[1] > means[0] ? 1 : -1);
-    if (!(move > 0)) return std::nullopt;
-    least_move = std::min(least_move, move);
-  }
-  // A fly scan jitters. A clock drifts by a quarter of a slow step or more, and is no motor.
-  const double tolerance = least_move * (axis + 1 == scan.shape.size() ? 0.5 : 0.2);
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (std::abs(counter.values[row] - means[step_of(row)]) > tolerance) return std::nullopt;
-  }
-  return means;
-}
-
-/// For each axis of the map, its motor. One without values stands for none.
-std::vector<Counter> find_motors(const Scan& scan) {
-  std::vector<Counter> motors(scan.shape.size(), {".", {}, {}});
-  for (const Counter& counter : scan.copied) {
-    for (std::size_t axis = 0; axis < motors.size(); ++axis) {
-      auto positions =
-          motors[axis].values.empty() ? motor_positions(counter, scan, axis) : std::nullopt;
-      if (!positions) continue;
-      motors[axis] = {counter.name, counter.units, std::move(*positions)};
-      break;
-    }
-  }
-  return motors;
-}
-
 class MapWriter {
  public:
   MapWriter(const OutputDescription& output, const Scan& scan)
@@ -77,7 +26,9 @@ class MapWriter {
         scan_(scan),
         shape_(scan.shape.begin(), scan.shape.end()),
         source_path_(output.entry_path() + (scan.zigzag ? "/map/" : "/data/")),
-        source_rows_(scan.zigzag ? shape_ : Extent{product(scan.shape)}),
+        source_rows_(scan.zigzag ? shape_
+                                 : Extent{std::reduce(shape_.begin(), shape_.end(), hsize_t{1},
+                                                      std::multiplies())}),
         motors_(find_motors(scan)) {
     if (output.grid.has_errors) signals_.push_back("I_errors");
   }

@@ -1,13 +1,14 @@
 #include "output/stack_writer.hpp"
 
 #include <array>
-#include <limits>
+#include <cmath>
 
 #include "codec/bitshuffle.hpp"
 #include "codec/filters.hpp"
 #include "hdf5/library_filters.hpp"
 #include "hdf5/reading.hpp"
 #include "hdf5/types.hpp"
+#include "input/frame.hpp"
 
 namespace ringfold {
 namespace {
@@ -31,9 +32,7 @@ hdf5::Handle bitshuffled(std::size_t leading_axes, Shape shape, PixelType type) 
 
 Bytes unmeasured_pixel(PixelType type) {
   return visit_pixel_type(type, []<class T>(T) {
-    using Limits = std::numeric_limits<T>;
-    const T extreme = Limits::is_signed ? Limits::lowest() : Limits::max();
-    const T value = Limits::has_quiet_NaN ? Limits::quiet_NaN() : extreme;
+    const T value = unmeasured<T>();
     const ByteView bytes = view_bytes(&value, 1);
     return Bytes(bytes.begin(), bytes.end());
   });
@@ -83,13 +82,17 @@ void StackWriter::copy_chunk(std::size_t from_frame, std::size_t to_frame) {
   write_chunk(to_frame, copied_);
 }
 
-void StackWriter::write_pixel_mask(ByteView mask) {
+void StackWriter::write_detector(ByteView mask, const ValueLimits& limits) {
+  if (mask.empty() && limits == ValueLimits{}) return;
+  const hdf5::Node detector =
+      file_.group("entry/instrument", "NXinstrument").group("detector", "NXdetector");
+  if (std::isfinite(limits.lowest)) detector.field("underload_value", limits.lowest);
+  if (std::isfinite(limits.highest)) detector.field("saturation_value", limits.highest);
+  if (mask.empty()) return;
   const std::array<hsize_t, 2> extent{shape_.rows, shape_.columns};
   const std::array<hsize_t, 2> origin{};
-  const hdf5::Node dataset = file_.group("entry/instrument", "NXinstrument")
-                                 .group("detector", "NXdetector")
-                                 .dataset("pixel_mask", H5T_NATIVE_UINT8, extent,
-                                          bitshuffled(0, shape_, PixelType::uint8));
+  const hdf5::Node dataset = detector.dataset("pixel_mask", H5T_NATIVE_UINT8, extent,
+                                              bitshuffled(0, shape_, PixelType::uint8));
   const Bytes chunk = encode_bitshuffle_lz4(mask, 1);
   hdf5::check(
       H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, origin.data(), chunk.size(), chunk.data()),

@@ -10,6 +10,7 @@
 #include "base/pixel_type.hpp"
 #include "base/shape.hpp"
 #include "hdf5/writing.hpp"
+#include "input/value_limits.hpp"
 
 namespace ringfold {
 
@@ -28,8 +29,8 @@ class StackWriter {
   void write_chunk(std::size_t frame, ByteView chunk);
   void copy_chunk(std::size_t from_frame, std::size_t to_frame);
 
-  /// Non-zero excludes a pixel.
-  void write_pixel_mask(ByteView mask);
+  /// The mask may be empty, and non-zero excludes a pixel.
+  void write_detector(ByteView mask, const ValueLimits& limits);
   /// A FrameStatus for each frame.
   void write_frame_status(ByteView status);
   /// As an NXprocess group of the entry.

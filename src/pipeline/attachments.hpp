@@ -10,6 +10,7 @@
 #include "geometry/poni.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
+#include "pipeline/side_images.hpp"
 
 namespace ringfold {
 
@@ -19,6 +20,14 @@ struct Attachments {
   std::map<std::string, PoniFile> geometries;
   /// Where the result goes if no option says.
   std::string spare_output;
+  /// The caller stands in for pyFAI, and keeps its meanings even where ringfold's own differ.
+  bool as_pyfai = false;
+  /// With that, as pyFAI's histograms do, default ranges span the masked pixels too.
+  bool spans_masked_pixels = false;
+  /// The caller reads the result behind a text output, and then removes it.
+  bool keeps_working_result = false;
+  /// For the images that were read from the files of masks.
+  std::map<std::string, MaskConventions> mask_conventions{};
 
   [[nodiscard]] InputName image(const std::string& name) const {
     if (!images.contains(name)) return parse_input_name(name);
@@ -30,6 +39,10 @@ struct Attachments {
     return images.contains(name) ? std::vector{image(name)} : expand_inputs({name});
   }
 
+  [[nodiscard]] MaskConventions conventions(const std::string& mask) const {
+    return mask_conventions.contains(mask) ? mask_conventions.at(mask)
+                                           : conventions_of_mask(image(mask));
+  }
   [[nodiscard]] PoniFile poni(const std::string& name) const {
     return geometries.contains(name) ? geometries.at(name) : read_poni(name);
   }

@@ -47,8 +47,9 @@ std::optional<Batch> Batcher::next() {
     files.insert(frame->files.begin(), frame->files.end());
     if (!batch.frames.empty() && files.size() > batch_files_) break;
     if (frame->fault() == nullptr) {
-      if (type && *type != frame->type) break;
+      if (type && (*type != frame->type || batch.limits != frame->limits)) break;
       type = batch.type = frame->type;
+      batch.limits = frame->limits;
     }
     if (const auto* loader = std::get_if<PixelLoader>(&frame->content))
       held_bytes += loader->held_bytes;
@@ -56,6 +57,8 @@ std::optional<Batch> Batcher::next() {
     upcoming_.reset();
   }
   if (batch.frames.empty()) return std::nullopt;
+  if (has_sign(batch.type) && batch.limits.negatives == Negatives::watched)
+    batch.settle_negatives = source_.negatives_settler();
   return batch;
 }
 

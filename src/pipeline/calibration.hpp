@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "pipeline/settings.hpp"
+#include "pipeline/side_images.hpp"
 #include "plan/make_plan.hpp"
+#include "screening/frame_sample.hpp"
 
 namespace ringfold {
 
@@ -30,10 +32,12 @@ struct FrameFacts {
 Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameFacts& frames,
                  Findings& findings);
 
-/// Refuses a stack of several. A mask's unwritten parts read as its fill value.
-Image read_single_image(const InputName& input, std::string_view role, Links& links);
+/// Whether the frames may have gaps that neither the detector's model nor a marker shows.
+bool looks_for_blank_gaps(const Settings& settings, const ModuleSettings& own);
 
-/// For Reduction::variance_image. Refuses one without a usable pixel.
-std::shared_ptr<const Buffer<float>> variance_image(const Image& image, const std::string& name);
+/// Refuses a PONI file or a mask that fits the sample far better when it is flipped. Returns
+/// whether the sample shows that the geometry is the right way up.
+bool check_orientation(const Settings& settings, const ModuleSettings& own, const Module& module,
+                       const FrameSample& sample, const std::string& frames_name);
 
 }  // namespace ringfold

@@ -44,4 +44,24 @@ std::shared_ptr<const Calibration> CalibrationCache::get(const Settings& setting
   return latest_ = std::move(made);
 }
 
+bool CalibrationCache::checks_orientation(const Settings& settings) const {
+  return !settings.options.no_geometry_check && orientation_checks_left_ > 0;
+}
+
+void CalibrationCache::check_orientation(const Settings& settings,
+                                         const std::vector<FrameSample>& samples) {
+  if (orientation_refusal_) std::rethrow_exception(orientation_refusal_);
+  if (!checks_orientation(settings) || samples.front().frames.empty()) return;
+  bool is_shown = true;
+  try {
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      is_shown &= ringfold::check_orientation(settings, settings.modules[i], latest_->modules[i],
+                                              samples[i], frames_[i].name);
+  } catch (const Error&) {
+    orientation_refusal_ = std::current_exception();
+    throw;
+  }
+  orientation_checks_left_ = is_shown ? 0 : orientation_checks_left_ - 1;
+}
+
 }  // namespace ringfold

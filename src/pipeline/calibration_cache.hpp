@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <map>
 #include <memory>
 #include <string>
@@ -34,7 +35,15 @@ class CalibrationCache {
   /// `frames` are those of each geometry.
   std::shared_ptr<const Calibration> get(const Settings& settings, std::vector<FrameFacts> frames);
 
+  /// Scans are held against the geometry until one has shown that it is right, or some have failed
+  /// to tell.
+  [[nodiscard]] bool checks_orientation(const Settings& settings) const;
+  /// For a scan's samples, one for each geometry. Once one scan is refused, so are the later ones.
+  void check_orientation(const Settings& settings, const std::vector<FrameSample>& samples);
+
  private:
+  std::size_t orientation_checks_left_ = 16;
+  std::exception_ptr orientation_refusal_;
   std::vector<FrameFacts> frames_;
   std::shared_ptr<const Calibration> latest_;
 };

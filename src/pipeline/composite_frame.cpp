@@ -11,13 +11,13 @@
 namespace ringfold {
 namespace {
 
-/// Returns the kSuspect bits.
 template <class T, class Sum>
-std::uint32_t add_values(const Ingredient& ingredient, const T* values, Sum* target,
-                         std::size_t target_columns) {
-  const PixelRule<T> rule = make_pixel_rule<T>(ingredient.invalid_pixels);
+void add_values(const Ingredient& ingredient, const T* values, Sum* target,
+                std::size_t target_columns) {
+  const PixelRule<T> rule =
+      make_pixel_rule<T>(ingredient.invalid_pixels.within(ingredient.frame.limits));
   const std::size_t columns = ingredient.shape.columns;
-  std::uint32_t suspects = 0;
+
   for (std::size_t row = 0; row < ingredient.shape.rows; ++row) {
     const T* from = values + row * columns;
     Sum* to = target + (ingredient.first_row + row) * target_columns;
@@ -25,27 +25,19 @@ std::uint32_t add_values(const Ingredient& ingredient, const T* values, Sum* tar
     const auto within = [](T value, ValueRange<T> range) {
       return unsigned{value >= range.low} & unsigned{value <= range.high};
     };
-    unsigned doubtful = 0;
+
     for (std::size_t column = 0; column < columns; ++column) {
       const T value = from[column];
-      const unsigned valid = within(value, rule.allowed) & ~within(value, rule.dummy);
+      const unsigned valid =
+          within(value, rule.allowed) & ~within(value, rule.dummy) & ~within(value, rule.markers);
       const float penalty = valid != 0 ? 0 : std::numeric_limits<float>::quiet_NaN();
       to[column] += static_cast<float>(value) + penalty;
-      doubtful |= valid & ~within(value, rule.plausible);
-    }
-    for (std::size_t column = 0; doubtful != 0 && column < columns; ++column) {
-      if (rule.valid(from[column]) && !ingredient.masked.empty() &&
-          ingredient.masked[row * columns + column] == 0) {
-        suspects |= rule.suspicion(from[column]);
-      }
     }
   }
-  return suspects;
 }
 
 template <class Sum>
-void add_all(std::vector<Ingredient>& ingredients, std::span<Sum> sums, std::size_t columns,
-             SuspectLog& suspects) {
+void add_all(std::vector<Ingredient>& ingredients, std::span<Sum> sums, std::size_t columns) {
   thread_local Bytes pixels;
   std::ranges::fill(sums, 0);
   for (Ingredient& ingredient : ingredients) {
@@ -53,17 +45,15 @@ void add_all(std::vector<Ingredient>& ingredients, std::span<Sum> sums, std::siz
     pixels.resize(ingredient.shape.pixels() * pixel_bytes(frame.type));
     if (!load_pixels(frame, pixels))
       fail<DamagedData>("in {}: {}", frame.place(), frame.fault()->reason);
-    suspects.note(frame, visit_pixel_type(frame.type, [&]<class T>(T) {
-                    return add_values(ingredient, reinterpret_cast<const T*>(pixels.data()),
-                                      sums.data(), columns);
-                  }));
+    visit_pixel_type(frame.type, [&]<class T>(T) {
+      add_values(ingredient, reinterpret_cast<const T*>(pixels.data()), sums.data(), columns);
+    });
   }
 }
 
 }  // namespace
 
-Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping,
-              SuspectLog& suspects) {
+Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping) {
   Frame composite;
   PixelLoader loader;
   for (Ingredient& ingredient : ingredients) {
@@ -74,17 +64,18 @@ Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping
       loader.held_bytes += own->held_bytes;
   }
   composite.type = PixelType::float32;
+  composite.limits.negatives = Negatives::signal;
   composite.source = ingredients.front().frame.source;
   composite.index_in_source = ingredients.front().frame.index_in_source;
   composite.row = ingredients.front().frame.row;
   loader.load = [parts = std::make_shared<std::vector<Ingredient>>(std::move(ingredients)), shape,
-                 overlapping, &suspects](ByteSpan bytes) {
+                 overlapping](ByteSpan bytes) {
     const std::span pixels(reinterpret_cast<float*>(bytes.data()), shape.pixels());
-    if (!overlapping) return add_all(*parts, pixels, shape.columns, suspects);
+    if (!overlapping) return add_all(*parts, pixels, shape.columns);
     // Sums are rounded once, at the end.
     thread_local Buffer<double> sums;
     sums.resize(pixels.size());
-    add_all(*parts, std::span(sums), shape.columns, suspects);
+    add_all(*parts, std::span(sums), shape.columns);
     std::ranges::transform(sums, pixels.begin(),
                            [](double sum) { return static_cast<float>(sum); });
   };

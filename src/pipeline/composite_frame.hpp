@@ -9,7 +9,6 @@
 #include "base/shape.hpp"
 #include "engine/pixel_rule.hpp"
 #include "input/frame.hpp"
-#include "pipeline/suspect_log.hpp"
 
 namespace ringfold {
 
@@ -19,13 +18,10 @@ struct Ingredient {
   Shape shape;
   std::size_t first_row;
   InvalidPixels invalid_pixels;
-  /// Non-zero where its values do not matter. Empty if none of them is a count.
-  std::span<const std::uint8_t> masked;
 };
 
 /// A float32 frame of `shape`, with NaN where any ingredient is invalid, or the first ingredient
 /// that has a fault. `overlapping` says whether some go to the same rows.
-Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping,
-              SuspectLog& suspects);
+Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping);
 
 }  // namespace ringfold

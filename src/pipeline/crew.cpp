@@ -19,7 +19,7 @@ Plans make_plans(const Settings& settings, RowSource& source, std::size_t thread
       const auto plan = std::make_shared<const Plan>(
           make_plan(plans.calibration->modules, output.binning, threads));
       plans.reduction.patterns.push_back({plan, output.statistic});
-      plans.grids.push_back({plan->axes, bin_normalization(*plan), output.statistic.has_errors()});
+      plans.grids.push_back({plan->axes, plan->bin_normalization, output.statistic.has_errors()});
       for (double& norm : plans.grids.back().norm) norm *= output.options.normalization.value_or(1);
     } catch (const Error& error) {
       if (output.name.empty()) throw;

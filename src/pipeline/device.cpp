@@ -68,6 +68,12 @@ std::string kind_of_device(const std::string& description) {
   return description;
 }
 
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const cpu::Kernels* kernels : cpu::available_kernels()) names.emplace_back(kernels->name());
+  return names;
+}
+
 Device::Device(const DeviceRequest& request) : kernels_(&cpu::choose_kernels(request.simd)) {
   description_ = fmt::format("cpu ({})", kernels_->name());
   flags_ = fmt::format("--device cpu --simd {}", kernels_->name());
@@ -115,7 +121,10 @@ void Device::open_any_gpu(const DeviceRequest& request) {
       obstacles += fmt::format("{}; ", error.what());
     }
   };
-  if (!cuda::survey_devices().devices.empty()) attempt(&Device::open_cuda);
+  const cuda::Survey survey = cuda::survey_devices();
+  if (survey.driver_is_unusable)
+    obstacles = fmt::format("CUDA cannot be used: {}; ", survey.obstacle);
+  if (!survey.devices.empty()) attempt(&Device::open_cuda);
   if (gpus_.empty()) attempt(&Device::open_opencl);
   if (!obstacles.empty()) warning_ = fmt::format("{}the job runs on {}", obstacles, description_);
 }

@@ -37,6 +37,9 @@ std::string describe_gpu(int number);
 /// What is left of a Device's description without all that does not change the bits.
 std::string kind_of_device(const std::string& description);
 
+/// The names of those that this processor runs, the best first.
+std::vector<std::string> instruction_sets();
+
 class Device {
  public:
   /// A GPU takes a while to open, so this suits another thread.

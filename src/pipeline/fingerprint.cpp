@@ -18,6 +18,9 @@ using Fingerprint = std::map<std::string, std::string, std::less<>>;
 constexpr const char* kDeviceKey = "the device";
 constexpr const char* kShardKey = "--shard";
 constexpr const char* kGrowing = "growing";
+/// Its value goes up with each release in which the same job gives other numbers.
+constexpr const char* kMeaningsKey = "the meanings";
+constexpr const char* kMeanings = "2";
 
 std::string real_path(const std::string& path) {
   std::error_code ignored;
@@ -82,6 +85,18 @@ Fingerprint parse_fingerprint(const std::string& lines) {
   return items;
 }
 
+void erase_keys(Fingerprint& items, std::initializer_list<const char*> beginnings) {
+  std::erase_if(items, [&](const auto& item) {
+    return std::ranges::any_of(beginnings,
+                               [&](const char* key) { return item.first.starts_with(key); });
+  });
+}
+
+void erase_what_grows(Fingerprint& items) {
+  // A later input may also have added to the mask.
+  erase_keys(items, {"the input", "the variance", "the monitor", "the counter", "the mask"});
+}
+
 }  // namespace
 
 std::string full_name(const FrameSet::Input& input) {
@@ -90,7 +105,7 @@ std::string full_name(const FrameSet::Input& input) {
 
 std::string make_fingerprint(const Settings& settings, const RowSource& source,
                              const std::string& device_flags) {
-  Fingerprint items{{kDeviceKey, device_flags}};
+  Fingerprint items{{kDeviceKey, device_flags}, {kMeaningsKey, kMeanings}};
   for (std::size_t i = 0; i < settings.modules.size(); ++i) add_module(source, i, items);
   for (const OutputSettings& output : settings.outputs) {
     add_output(output, items);
@@ -115,19 +130,38 @@ bool is_provisional(const std::string& fingerprint) {
   return parse_fingerprint(fingerprint)["the input"] == kGrowing;
 }
 
+bool has_other_meanings(const std::string& fingerprint) {
+  return parse_fingerprint(fingerprint)[kMeaningsKey] != kMeanings;
+}
+
+std::string with_present_meanings(const std::string& fingerprint) {
+  Fingerprint items = parse_fingerprint(fingerprint);
+  items[kMeaningsKey] = kMeanings;
+  return join_lines(items);
+}
+
+bool is_same_request(const std::string& earlier, const std::string& now) {
+  const auto request_of = [&](const std::string& fingerprint) {
+    Fingerprint items = parse_fingerprint(fingerprint);
+    erase_what_grows(items);
+    erase_keys(items, {kDeviceKey, kMeaningsKey});
+    // Another release may make other images of the same files.
+    if (has_other_meanings(earlier))
+      erase_keys(items, {"the flat", "the dark", "the absorption", "the PONI file"});
+    return items;
+  };
+  return request_of(earlier) == request_of(now);
+}
+
 std::optional<std::string> difference(const std::string& earlier, const std::string& now,
                                       bool compare_device) {
   Fingerprint before = parse_fingerprint(earlier);
   Fingerprint after = parse_fingerprint(now);
+  if (before[kMeaningsKey] != after[kMeaningsKey])
+    return "another release made it, in which the numbers have other meanings";
   if (is_provisional(earlier) || is_provisional(now)) {
-    // A later input may also have added to the mask.
-    const auto grows = [](const auto& item) {
-      return std::ranges::any_of(
-          std::array{"the input", "the variance", "the monitor", "the counter", "the mask"},
-          [&](const char* key) { return item.first.starts_with(key); });
-    };
-    std::erase_if(before, grows);
-    std::erase_if(after, grows);
+    erase_what_grows(before);
+    erase_what_grows(after);
   }
   for (const auto& item : after) before.try_emplace(item.first, "unset");
   for (const auto& [key, value] : before) {

@@ -24,6 +24,12 @@ std::string whole_fingerprint(const std::string& fingerprint);
 /// Whether it is of growing inputs.
 bool is_provisional(const std::string& fingerprint);
 
+/// Whether it is from a release in which the same job gives other numbers.
+bool has_other_meanings(const std::string& fingerprint);
+std::string with_present_meanings(const std::string& fingerprint);
+/// Whether the two differ only in what late data or another release can change.
+bool is_same_request(const std::string& earlier, const std::string& now);
+
 /// What differs between two fingerprints, in words, or nothing if they are the same job.
 /// The device counts only if rows are still to be added.
 std::optional<std::string> difference(const std::string& earlier, const std::string& now,

@@ -53,10 +53,15 @@ void protect_inputs(const Settings& settings, const std::vector<std::string>& ou
 
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-                                                         const std::string& fingerprint) {
+                                                         const std::string& fingerprint,
+                                                         bool compare_device,
+                                                         std::vector<std::string>& notes) {
   if (!options.resume || output.partial_exists() || !output.finished_exists()) return std::nullopt;
   try {
-    if (const auto changed = difference(read_fingerprint(output.path()), fingerprint, false)) {
+    const std::string earlier = read_fingerprint(output.path());
+    if (const auto changed =
+            difference(options.overwrite ? earlier : with_present_meanings(earlier), fingerprint,
+                       compare_device)) {
       fail("{}: is the result of another job: {}; --overwrite replaces it", output.path(),
            *changed);
     }
@@ -64,6 +69,10 @@ std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& outpu
     if (std::ranges::count(status, FrameStatus::pending) > 0) {
       fail("{}: is unfinished; rename it to {} to resume it", output.path(), output.partial_path());
     }
+    if (has_other_meanings(earlier))
+      notes.push_back(output.path() +
+                      ": stays as another release made it, with the defaults of that; --resume "
+                      "--overwrite makes it again");
     return status;
   } catch (const Error&) {
     if (!options.overwrite) throw;

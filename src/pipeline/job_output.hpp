@@ -20,9 +20,12 @@ void protect_inputs(const Settings& settings, const std::vector<std::string>& ou
                     const Links& links);
 
 /// The status of each row, if the job is to be resumed and the output is already its whole result.
+/// That may be an earlier release's, which adds to the `notes`.
 std::optional<std::vector<FrameStatus>> finished_already(const OutputFile& output,
                                                          const JobOptions& options,
-                                                         const std::string& fingerprint);
+                                                         const std::string& fingerprint,
+                                                         bool compare_device,
+                                                         std::vector<std::string>& notes);
 
 /// Whether there is a partial file whose rows can be kept. Refuses one of another job, unless it
 /// `may_restart`.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "output/scan_motors.hpp"
 
 namespace ringfold {
 namespace {
@@ -31,6 +32,17 @@ std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& fram
   }
   const bool one_whole_scan = frames.inputs().size() == 1 && rows == frames.size();
   return one_whole_scan ? first.info.scan_shape : std::vector<std::size_t>{};
+}
+
+void check_motors(const Scan& scan, const JobOptions& options, const std::string& name) {
+  const std::optional<Scan> map = map_of_motors(scan, options.map.has_value());
+  if (!map) return;
+  if (map->shape == scan.shape) {
+    fail("{}: its motors contradict the map, for they run every second line {}; {} --zigzag", name,
+         map->zigzag ? "backwards" : "forwards too", map->zigzag ? "add" : "leave out");
+  }
+  fail("{}: its motors contradict the map, for they move as in --map {} {} {} --zigzag", name,
+       map->shape[0], map->shape[1], map->zigzag ? "with" : "without");
 }
 
 /// As NeXus allows it, and unlike every name in `taken`.
@@ -79,6 +91,7 @@ Scan read_scan(const Settings& settings, const FrameSet& frames, const FrameSele
     counter.name = field_name(counter.name, taken);
     sum_by_row(counter, selection, frames_per_row, static_cast<double>(frames_per_row));
   }
+  check_motors(scan, options, frames.inputs().front().info.name);
   return scan;
 }
 

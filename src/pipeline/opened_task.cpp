@@ -9,6 +9,7 @@
 #include "output/result_layout.hpp"
 #include "pipeline/fingerprint.hpp"
 #include "pipeline/job_output.hpp"
+#include "pipeline/outdated.hpp"
 #include "pipeline/report_file.hpp"
 
 namespace ringfold {
@@ -29,7 +30,7 @@ void check_some_frame_is_there(RowSource& source) {
 OpenedTask::OpenedTask(Task given, CalibrationCache& calibrations)
     : task(std::move(given)),
       source(task.settings, calibrations),
-      fingerprint(make_fingerprint(task.settings, source, "")) {
+      fingerprint(make_fingerprint(task.settings, source, task.due_device)) {
   const Settings& settings = task.settings;
   const JobOptions& options = settings.options;
   if (!task.due_fingerprint.empty()) {
@@ -37,14 +38,32 @@ OpenedTask::OpenedTask(Task given, CalibrationCache& calibrations)
             difference(task.due_fingerprint, whole_fingerprint(fingerprint), false))
       fail("{}: is not seen here as it was when the job began: {}", task.name, *changed);
   }
+  protect_inputs(settings, {settings.output}, source.findings().links);
   if (!task.makes_folders || identify(std::filesystem::absolute(settings.output).parent_path()))
     output.emplace(settings.output);
-  protect_inputs(settings, {settings.output}, source.findings().links);
+
   if (output && !options.overwrite && !options.resume) output->check_absent();
-  if (options.report) check_report_path(*options.report, options.overwrite);
+  if (options.report) check_report_path(*options.report);
   // Other shards may have frames, and merging needs this one's part.
   if (!settings.shard) check_some_frame_is_there(source);
-  if (output) finished_status = finished_already(*output, options, fingerprint);
+  if (!output || !options.resume) return;
+  const auto is_outdated = [&](const std::string& path) {
+    const auto why = why_outdated(path, fingerprint, source);
+    if (why) notes.push_back(*why);
+    return why.has_value();
+  };
+  if (output->partial_exists() && is_outdated(output->partial_path())) task.may_restart = true;
+  if (output->finished_exists()) {
+    try {
+      finished_status =
+          finished_already(*output, options, fingerprint, !task.due_device.empty(), notes);
+      if (output->partial_exists() && is_outdated(output->path()))
+        task.settings.options.overwrite = true;
+    } catch (const Error&) {
+      if (!is_outdated(output->path())) throw;
+      task.settings.options.overwrite = true;
+    }
+  }
 }
 
 ScanReport OpenedTask::survey() const {

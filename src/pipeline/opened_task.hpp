@@ -24,6 +24,10 @@ struct Task {
   std::string due_fingerprint{};
   /// The stack's sums are left with the crew, and not written.
   bool leaves_stack_sums = false;
+  /// Whether the inputs are being followed, and so may get longer while they are read.
+  bool inputs_may_grow = false;
+  /// If this has the flags of a Device, a finished result must be from that.
+  std::string due_device{};
 };
 
 /// Makes every check that costs little, and writes nothing. For the job's HDF5 thread.
@@ -37,9 +41,11 @@ struct OpenedTask {
   RowSource source;
   /// Empty while its folder does not exist.
   std::optional<OutputFile> output;
-  /// Without a device.
+  /// Its only device is the due one.
   std::string fingerprint;
   std::optional<std::vector<FrameStatus>> finished_status;
+  /// What the user should know about the work that an earlier run left.
+  std::vector<std::string> notes;
 };
 
 [[noreturn]] void fail_unreadable(const std::vector<std::string>& faults);

@@ -55,6 +55,8 @@ void list_module(const JobFacts& job, std::size_t number, Fields& fields) {
 
 Fields list_provenance(const JobFacts& job) {
   Fields fields{{"command", job.command}, {"device", job.device.description()}};
+  fields.emplace_back("missing_sources",
+                      static_cast<std::int64_t>(job.source.findings().links.missing.size()));
   if (job.settings.options.job) fields.emplace_back("job", job.settings.job_text);
   for (std::size_t i = 0; i < job.settings.modules.size(); ++i) list_module(job, i, fields);
   return fields;
@@ -76,7 +78,8 @@ ResultDescription describe_result(const JobFacts& job) {
       .solid_angle_applied = !settings.options.no_solid_angle,
       .polarization_applied = settings.options.polarization.has_value(),
       .provenance = list_provenance(job),
-      .fingerprint = make_fingerprint(settings, job.source, job.device.flags())};
+      .fingerprint = make_fingerprint(settings, job.source, job.device.flags()),
+      .origins = job.source.origins()};
   for (std::size_t i = 0; i < settings.outputs.size(); ++i) {
     const JobOptions& own = settings.outputs[i].options;
     result.outputs.push_back({settings.outputs[i].name, job.plans.grids[i],

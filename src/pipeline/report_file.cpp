@@ -28,17 +28,18 @@ std::size_t peak_memory_bytes() {
 
 }  // namespace
 
-void check_report_path(const std::string& path, bool overwrite, std::string_view key) {
+void check_report_path(const std::string& path, std::string_view key) {
   const bool exists = identify(path).has_value();
   const std::string writable =
       exists ? path : std::filesystem::absolute(path).parent_path().string();
   if (::access(writable.c_str(), W_OK) != 0) fail("{}: cannot write: {}", path, errno_text(errno));
   if (!exists) return;
   const std::uint64_t size = File::open_input(path).size_bytes();
-  if (overwrite || size == 0) return;
+  if (size == 0) return;
   if (size > limits::kTextFileBytes ||
       read_text_file(path, "a report").find(key) == std::string::npos) {
-    fail("{}: exists already and is not a report; --overwrite replaces it", path);
+    fail("{}: exists already and is not a report, so it is never replaced; choose another name",
+         path);
   }
 }
 

@@ -14,7 +14,7 @@ namespace ringfold {
 inline constexpr std::string_view kReportKey = "ringfold_report";
 
 /// Refuses a path that cannot be written, or that holds anything but an earlier report with `key`.
-void check_report_path(const std::string& path, bool overwrite, std::string_view key = kReportKey);
+void check_report_path(const std::string& path, std::string_view key = kReportKey);
 
 inline constexpr std::array<std::string_view, 5> kScanStateNames{"waiting", "unfinished", "done",
                                                                  "done_earlier", "failed"};

@@ -29,9 +29,9 @@ ResultJob::ResultJob(std::unique_ptr<OpenedTask> opened, ResultDescription descr
       to_do_(description_.rows -
              static_cast<std::size_t>(std::ranges::count(earlier_status_, FrameStatus::done))),
       writer_(output_.partial(), description_, layout_),
-      tally_(writer_, opened_->source.suspects(),
-             description_.part ? description_.part->shard.first_row(description_.part->whole_rows)
-                               : 0) {
+      tally_(writer_, description_.part
+                          ? description_.part->shard.first_row(description_.part->whole_rows)
+                          : 0) {
   report_.input = opened_->task.name;
   report_.output = output_.path();
   report_.frames = description_.rows;
@@ -82,7 +82,9 @@ void ResultJob::accept(const Batch& batch, const Sums& sums) {
     note_failure();
   }
   const std::scoped_lock lock(mutex_);
-  arrived_ += batch.frames.size();
+  // A pending frame comes again, once its negative values have been settled.
+  arrived_ += static_cast<std::size_t>(std::ranges::count_if(
+      batch.frames, [](const Frame& frame) { return frame.status() != FrameStatus::pending; }));
   if (may_end()) changed_.notify_all();
 }
 
@@ -112,6 +114,12 @@ void ResultJob::keep() {
   writer_.checkpoint();
   tally_.fill_in(report_);
   report_.done += rows_kept();
+  try {
+    opened_->source.watch().check_unchanged(opened_->task.inputs_may_grow);
+  } catch (const Error&) {
+    output_.discard_partial();
+    throw;
+  }
   if (tally_.finished() < to_do_ || (layout_.stack && stack_sums_.empty())) {
     output_.establish();
     report_.state = ScanState::unfinished;

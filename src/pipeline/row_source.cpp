@@ -1,14 +1,19 @@
 #include "pipeline/row_source.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 #include <utility>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "codec/damaged_data.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
+#include "input/series_gaps.hpp"
 #include "pipeline/composite_frame.hpp"
 #include "pipeline/job_scan.hpp"
+#include "screening/blank_gaps.hpp"
 
 namespace ringfold {
 namespace {
@@ -17,27 +22,65 @@ const std::string& name_of(const FrameSet& frames) { return frames.inputs().fron
 
 void take_findings(const Links& links, const std::vector<std::string>& warnings,
                    Findings& findings) {
-  for (const auto& [path, holds_pixels] : links.files) findings.links.add(path, holds_pixels);
-  findings.links.missing.insert(links.missing.begin(), links.missing.end());
+  findings.links.add(links);
   std::ranges::copy(warnings, std::back_inserter(findings.warnings));
+}
+
+/// A glob such as *.tif also matches the job's own mask or dark, which are no frames. One that is a
+/// member of the frames' own series stays, as when the first frame is subtracted from all.
+std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleSettings& own,
+                                         std::vector<std::string>& warnings) {
+  std::vector<InputName> inputs = expand_inputs(own.files.inputs);
+  const auto is_like_first = [&](const InputName& input) {
+    return differ_in_digits(input.path, inputs.front().path);
+  };
+  if (std::ranges::all_of(inputs, is_like_first)) return inputs;
+
+  std::set<FileIdentity> images;
+  for (const InputName& image : side_images(settings, own)) {
+    if (const auto identity = image.dataset ? std::nullopt : identify(image.path))
+      images.insert(*identity);
+  }
+  std::vector<InputName> frames;
+  std::vector<std::string> left_out;
+  for (const InputName& input : inputs) {
+    const auto identity = images.empty() ? std::nullopt : identify(input.path);
+    if (identity && images.contains(*identity)) {
+      left_out.push_back(input.path);
+    } else {
+      frames.push_back(input);
+    }
+  }
+  if (left_out.empty() || frames.empty()) return inputs;
+  for (const InputName& frame : frames) {
+    if (std::ranges::any_of(left_out, [&](const std::string& image) {
+          return differ_in_digits(image, frame.path);
+        }))
+      fail(
+          "{}: would be taken for a frame, although its like is the job's dark, flat or mask; name "
+          "the frames alone as INPUT",
+          frame.path);
+  }
+  warnings.push_back(fmt::format(
+      "{}{}: left out of the frames, being the job's dark, flat or mask", left_out.front(),
+      left_out.size() > 1 ? fmt::format(" and {} more", left_out.size() - 1) : ""));
+  return frames;
 }
 
 }  // namespace
 
 RowSource::RowSource(const Settings& settings, CalibrationCache& calibrations,
-                     GrowingInputs* growing)
+                     GrowingSource* growing)
     : settings_(settings) {
-  std::vector<FrameFacts> facts;
   std::size_t whole_frames = limits::kFrames;
   for (const ModuleSettings& own : settings.modules) {
-    open_part(own, growing);
+    open_part(own, growing != nullptr ? &growing->inputs : nullptr);
     const FrameSet& frames = parts_.back().frames;
-    facts.push_back({name_of(frames), frames.shape(), frames.mask()});
     whole_frames = std::min(whole_frames, frames.size());
     if (const auto& variances = parts_.back().variances; variances && variances->size() != 1)
       whole_frames = std::min(whole_frames, variances->size());
   }
-  calibration_ = calibrations.get(settings, std::move(facts));
+  calibrate(calibrations, growing);
   take_findings(calibration_->findings.links, calibration_->findings.warnings, findings_);
   check_frame_shape(shape_, "the geometries together");
   const FrameSet& frames = parts_.front().frames;
@@ -50,6 +93,89 @@ RowSource::RowSource(const Settings& settings, CalibrationCache& calibrations,
   }
   scan_ = read_scan(settings, frames, selection_, findings_.links);
   if (settings.shard) keep_shard(*settings.shard);
+}
+
+void RowSource::calibrate(CalibrationCache& calibrations, GrowingSource* growing) {
+  const bool is_known = growing != nullptr && !growing->samples.empty();
+  samples_ = is_known ? growing->samples : std::vector<SampleFindings>(parts_.size());
+  std::vector<FrameSample> samples(parts_.size());
+  std::vector<FrameFacts> facts;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    FrameSet& frames = parts_[i].frames;
+    const bool may_have_gaps = looks_for_blank_gaps(settings_, settings_.modules[i]);
+    if (!is_known)
+      samples[i] =
+          sample_frames(frames, may_have_gaps || calibrations.checks_orientation(settings_));
+    if (!is_known && may_have_gaps)
+      samples_[i].blank_gaps = find_blank_gaps(samples[i].frames, frames.mask());
+    facts.push_back({name_of(frames), frames.shape(), frames.mask()});
+    merge_masks(facts.back().mask, samples_[i].blank_gaps);
+  }
+  calibration_ = calibrations.get(settings_, std::move(facts));
+  if (is_known) return;
+
+  calibrations.check_orientation(settings_, samples);
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const InvalidPixels& invalid = settings_.modules[i].invalid_pixels;
+    SampleFindings& own = samples_[i];
+    own.meaning = invalid.negatives;
+    if (own.meaning != Negatives::watched) continue;
+    own.negatives = examine_negatives(
+        samples[i].frames,
+        {invalid.within(samples[i].limits), calibration_->modules[i].corrections.masked});
+    if (own.negatives.verdict == NegativeVerdict::open)
+      fail("{}: {}", name_of(parts_[i].frames), kOpenNegatives);
+    own.meaning = negatives_of_scan(own.negatives, samples[i].is_whole);
+  }
+  const auto has_frames = [](const FrameSample& sample) { return !sample.frames.empty(); };
+  if (growing != nullptr && std::ranges::all_of(samples, has_frames)) growing->samples = samples_;
+}
+
+std::function<Frame(Frame)> RowSource::negatives_settler(std::size_t part) const {
+  return [calibration = calibration_, part, invalid = settings_.modules[part].invalid_pixels,
+          has_seen_markers =
+              samples_[part].negatives.verdict == NegativeVerdict::markers](Frame frame) {
+    frame.limits.negatives = Negatives::signal;
+    const InvalidPixels own = invalid.within(frame.limits);
+    return edited(std::move(frame), [=](PixelType type, ByteSpan pixels) {
+      const Module& module = calibration->modules[part];
+      if (mark_negative_markers(module.shape, type, pixels, {own, module.corrections.masked}) ==
+              NegativeVerdict::open &&
+          !has_seen_markers)
+        throw DamagedData(kOpenNegatives);
+    });
+  };
+}
+
+Frame RowSource::frame_of_part(std::size_t part, std::size_t index) {
+  Frame frame = parts_[part].frames.frame(index);
+  const SampleFindings& sample = samples_[part];
+  frame.limits.negatives = sample.meaning;
+  if (sample.meaning != Negatives::watched || !has_sign(frame.type)) return frame;
+  // A frame that has gone into a sum cannot be taken out again for a second look.
+  const bool settles_first = composite() || settings_.options.stack_stats ||
+                             sample.negatives.verdict == NegativeVerdict::both;
+  return settles_first ? negatives_settler(part)(std::move(frame)) : frame;
+}
+
+std::vector<RowOrigins> RowSource::origins() const {
+  std::vector<RowOrigins> all;
+  for (const Part& part : parts_) {
+    RowOrigins& origins = all.emplace_back();
+    const std::vector<FrameSet::Input>& inputs = part.frames.inputs();
+    for (const FrameSet::Input& input : inputs) {
+      origins.files.push_back(std::filesystem::absolute(input.name.path).lexically_normal());
+      origins.datasets.push_back(input.dataset());
+    }
+    for (std::size_t row = 0; row < rows(); ++row) {
+      const std::size_t index = selection_.frame_of(row * frames_per_row());
+      const FrameSet::Input& input = part.frames.holder_of(index);
+      origins.file.push_back(static_cast<std::int64_t>(&input - inputs.data()));
+      origins.frame.push_back(
+          static_cast<std::int64_t>(input.gap_start.value_or(0) + index - input.first_frame));
+    }
+  }
+  return all;
 }
 
 void RowSource::keep_shard(Shard shard) {
@@ -75,11 +201,8 @@ void RowSource::close_inputs() {
 }
 
 void RowSource::open_part(const ModuleSettings& own, GrowingInputs* growing) {
-  StackOptions stack_options;
-  if (settings_.options.channel)
-    stack_options.channel = static_cast<std::size_t>(*settings_.options.channel);
-  Part& part = parts_.emplace_back(FrameSet(expand_inputs(own.files.inputs), stack_options,
-                                            !settings_.options.no_detector_mask, growing),
+  Part& part = parts_.emplace_back(FrameSet(list_frame_inputs(settings_, own, findings_.warnings),
+                                            frame_set_options(settings_.options), growing),
                                    std::nullopt);
   const FrameSet& frames = part.frames;
   const FrameSet& first = parts_.front().frames;
@@ -89,11 +212,14 @@ void RowSource::open_part(const ModuleSettings& own, GrowingInputs* growing) {
          count_of(frames.size(), "frame"), name_of(first), first.size());
   }
   take_findings(frames.links(), frames.warnings(), findings_);
+  watch_.add(frames.links());
   shape_ = stacked(shape_, frames.shape());
 
   if (!own.files.variance) return;
   const FrameSet& variances = part.variances.emplace(
-      settings_.attachments.stack(*own.files.variance), StackOptions{}, false);
+      settings_.attachments.stack(*own.files.variance),
+      FrameSetOptions{.heeds_detector = false,
+                      .finds_series_gaps = !settings_.options.no_series_gaps});
   if (variances.shape() != frames.shape()) {
     fail("{}: the variance is {}, but the frames are {}", name_of(variances),
          to_string(variances.shape()), to_string(frames.shape()));
@@ -103,6 +229,7 @@ void RowSource::open_part(const ModuleSettings& own, GrowingInputs* growing) {
          count_of(variances.size(), "image"), count_of(frames.size(), "frame"));
   }
   take_findings(variances.links(), variances.warnings(), findings_);
+  watch_.add(variances.links());
 }
 
 bool RowSource::composite() const {
@@ -129,8 +256,7 @@ bool RowSource::seems_present(std::size_t row) {
 }
 
 Frame RowSource::row(std::size_t row) {
-  Frame frame =
-      composite() ? compose_row(row) : parts_.front().frames.frame(selection_.frame_of(row));
+  Frame frame = composite() ? compose_row(row) : frame_of_part(0, selection_.frame_of(row));
   frame.row = row;
   if (scan_.monitor && frame.fault() == nullptr && !usable_monitor(scan_.monitor->values[row])) {
     frame.mark_damaged(fmt::format("its monitor {} is not a number above 0", scan_.monitor->name));
@@ -146,24 +272,20 @@ Frame RowSource::compose_row(std::size_t row) {
     const std::size_t index = selection_.frame_of(number);
     for (std::size_t i = 0, first_row = 0; i < parts_.size(); ++i) {
       auto& [frames, variances] = parts_[i];
-      ingredients.push_back({frames.frame(index), frames.shape(), first_row,
-                             settings_.modules[i].invalid_pixels,
-                             calibration_->modules[i].corrections.masked});
+      ingredients.push_back({frame_of_part(i, index), frames.shape(), first_row,
+                             settings_.modules[i].invalid_pixels});
       ingredients.back().frame.row = row;
       if (variances) {
         InvalidPixels negative;
         negative.below = 0;
-        ingredients.push_back({variances->frame(variances->size() == 1 ? 0 : index),
-                               frames.shape(),
-                               shape_.rows + first_row,
-                               negative,
-                               {}});
+        ingredients.push_back({variances->frame(variances->size() == 1 ? 0 : index), frames.shape(),
+                               shape_.rows + first_row, negative});
       }
       first_row += frames.shape().rows;
     }
   }
   return compose(std::move(ingredients), with_variances ? stacked(shape_, shape_) : shape_,
-                 count > 1, suspects_);
+                 count > 1);
 }
 
 }  // namespace ringfold

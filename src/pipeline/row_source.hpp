@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,11 +11,27 @@
 
 #include "engine/reduction.hpp"
 #include "input/frame_set.hpp"
+#include "input/input_watch.hpp"
 #include "output/result_description.hpp"
 #include "pipeline/calibration_cache.hpp"
-#include "pipeline/suspect_log.hpp"
+#include "screening/negatives.hpp"
 
 namespace ringfold {
+
+/// What a sample of one geometry's frames has shown.
+struct SampleFindings {
+  /// Empty if there are none.
+  std::vector<std::uint8_t> blank_gaps;
+  NegativeFindings negatives;
+  Negatives meaning = Negatives::watched;
+};
+
+/// What is kept from one look at growing inputs to the next.
+struct GrowingSource {
+  GrowingInputs inputs;
+  /// For each geometry, once a frame has come.
+  std::vector<SampleFindings> samples;
+};
 
 /// To be used from the job's HDF5 thread.
 class RowSource {
@@ -29,7 +46,7 @@ class RowSource {
   /// Opens every input, image and counter, and refuses those that do not go together.
   /// `settings` outlives it. Inputs that are `growing` need not be whole, or agree in length.
   RowSource(const Settings& settings, CalibrationCache& calibrations,
-            GrowingInputs* growing = nullptr);
+            GrowingSource* growing = nullptr);
 
   /// A shard has only its own, and numbers them from 0.
   [[nodiscard]] std::size_t rows() const { return selection_.count / frames_per_row(); }
@@ -48,7 +65,12 @@ class RowSource {
   /// Whether a row is made of several frames.
   [[nodiscard]] bool composite() const;
   [[nodiscard]] const Findings& findings() const { return findings_; }
-  [[nodiscard]] SuspectLog& suspects() { return suspects_; }
+  [[nodiscard]] const std::vector<SampleFindings>& samples() const { return samples_; }
+  [[nodiscard]] const InputWatch& watch() const { return watch_; }
+  /// For each geometry, where the first frame of each row comes from.
+  [[nodiscard]] std::vector<RowOrigins> origins() const;
+  /// For Batch::settle_negatives. What it returns may outlive the source.
+  [[nodiscard]] std::function<Frame(Frame)> negatives_settler(std::size_t part = 0) const;
 
   /// What an engine must know about the frames that `row` returns. It has no patterns yet.
   [[nodiscard]] Reduction describe_frames();
@@ -63,6 +85,8 @@ class RowSource {
  private:
   void open_part(const ModuleSettings& own, GrowingInputs* growing);
   void keep_shard(Shard shard);
+  void calibrate(CalibrationCache& calibrations, GrowingSource* growing);
+  Frame frame_of_part(std::size_t part, std::size_t index);
   Frame compose_row(std::size_t row);
 
   const Settings& settings_;
@@ -75,7 +99,8 @@ class RowSource {
   Scan scan_;
   std::optional<Scan> whole_scan_;
   std::optional<PartFacts> part_facts_;
-  SuspectLog suspects_;
+  std::vector<SampleFindings> samples_;
+  InputWatch watch_;
 };
 
 }  // namespace ringfold

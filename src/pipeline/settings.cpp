@@ -9,6 +9,9 @@
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "export/text_formats.hpp"
+#include "options/negative_meanings.hpp"
+#include "options/option_table.hpp"
 #include "options/resolve.hpp"
 
 namespace ringfold {
@@ -50,6 +53,8 @@ Binning binning_of(const JobOptions& options, const Attachments& attachments) {
                   .incidence = {radians(options.incident_angle), radians(options.tilt_angle),
                                 options.sample_orientation.value_or(1)}};
   if (options.edges) binning.radial.edges = edges_of(*options.edges, attachments);
+  binning.fills_missing_wedge = attachments.as_pyfai;
+  binning.spans_masked_pixels = attachments.spans_masked_pixels;
   if (binning.radial.unit.kind == UnitKind::azimuth) {
     binning.form = Form::profile;
     binning.azimuthal.unit =
@@ -59,9 +64,10 @@ Binning binning_of(const JobOptions& options, const Attachments& attachments) {
   return binning;
 }
 
-Statistic statistic_of(const JobOptions& options) {
+Statistic statistic_of(const JobOptions& options, bool as_pyfai) {
   Statistic statistic{
       choose(kErrorModels, options.error_model.value_or(""), "--error-model").value};
+  statistic.as_pyfai = as_pyfai || statistic.error_model == ErrorModel::poisson_pyfai;
   if (options.sigma_clip) {
     statistic.rejection = Rejection::clipping;
     statistic.threshold = *options.sigma_clip;
@@ -70,15 +76,27 @@ Statistic statistic_of(const JobOptions& options) {
     statistic.rejection = Rejection::quantiles;
     statistic.low_quantile = options.percentile.front() / 100;
     statistic.high_quantile = options.percentile.back() / 100;
+    statistic.quantile_variance_factor =
+        std::pow(quantile_error_factor(statistic.low_quantile, statistic.high_quantile), 2);
   }
   return statistic;
 }
 
-/// qip changes sign with a jump, and a pixel that is split across it fills the gap.
-bool smears_missing_wedge(const Binning& binning) {
-  return binning.split != Split::no &&
-         (binning.radial.unit.coordinate == coordinate::qip_per_nm ||
-          binning.azimuthal.unit.coordinate == coordinate::qip_per_nm);
+/// Refuses, before any work, a job whose result the text format cannot hold.
+void check_text_output(const std::string& name, const TextFormat& format,
+                       const ResolvedOptions& resolved) {
+  for (const char* lost : {"shard", "map", "copy", "stack_stats", "output_template"}) {
+    if (const Option* option = find_option(lost); option->is_set_in(resolved.options))
+      fail<UsageError>(
+          "{}: is a text pattern, which does not go with {}; write an HDF5 result, and export that",
+          name, option->flag());
+  }
+  for (const OutputOptions& output : resolved.outputs) {
+    const JobOptions& own = output.options;
+    if (const auto why = obstacle_to(format, own.unit.value_or(""), output.names_unit,
+                                     own.error_model != "none"))
+      fail<UsageError>("{}: {}", name, *why);
+  }
 }
 
 ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& resolved,
@@ -88,11 +106,18 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
   module.poni =
       files.poni ? attachments.poni(*files.poni)
                  : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
-  module.invalid_pixels = {.markers = module.poni.geometry.detector.markers,
-                           .dummy = options.dummy,
-                           .delta_dummy = options.delta_dummy.value_or(0),
-                           .below = options.invalid_below,
-                           .above = options.invalid_above};
+  if (!options.no_geometry_check && !attachments.as_pyfai) check_units(module.poni);
+  const Detector& detector = module.poni.geometry.detector;
+  module.invalid_pixels = {
+      .markers = detector.markers,
+      .dummy = options.dummy ? options.dummy : detector.dummy,
+      .delta_dummy = options.dummy ? options.delta_dummy.value_or(0) : detector.delta_dummy,
+      .below = options.invalid_below,
+      .above = options.invalid_above,
+      .negatives = options.negatives
+                       ? choose(kNegativeMeanings, *options.negatives, "--negatives").value
+                       : Negatives::watched,
+      .as_pyfai = attachments.as_pyfai};
   if (files.flat) module.flats = {*files.flat};
   if (files.dark) module.darks = {*files.dark};
   return module;
@@ -115,6 +140,24 @@ Settings settings_for_scan(Settings settings, const std::vector<std::string>& in
   settings.options.output = settings.output = output;
   for (OutputSettings& own : settings.outputs) own.options.output = output;
   return settings;
+}
+
+FrameSetOptions frame_set_options(const JobOptions& options) {
+  return {.channel = options.channel ? std::optional<std::size_t>(*options.channel) : std::nullopt,
+          .heeds_detector = !options.no_detector_mask,
+          .finds_series_gaps = !options.no_series_gaps};
+}
+
+std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module) {
+  std::vector<std::string> names = module.flats;
+  names.insert(names.end(), module.darks.begin(), module.darks.end());
+  for (const auto& name : {module.files.mask, module.files.absorption, module.files.variance}) {
+    if (name) names.push_back(*name);
+  }
+  std::vector<InputName> images;
+  for (const std::string& name : names)
+    std::ranges::move(settings.attachments.stack(name), std::back_inserter(images));
+  return images;
 }
 
 std::vector<double> read_edges(const std::string& path) {
@@ -156,13 +199,13 @@ Settings read_settings(JobOptions options, Attachments attachments) {
   settings.frames_per_row = static_cast<std::size_t>(job.sum.value_or(1));
   if (job.shard) settings.shard = parse_shard(*job.shard);
   settings.device = parse_device_request(job.device.value_or(""), job.simd.value_or(""));
-  for (const auto& [name, own] : resolved.outputs)
-    settings.outputs.push_back(
-        {name, own, binning_of(own, settings.attachments), statistic_of(own)});
-  if (std::ranges::any_of(settings.outputs, smears_missing_wedge, &OutputSettings::binning)) {
-    settings.warnings.emplace_back(
-        "splitting spreads the pixels at which qip changes sign over the missing wedge, as it does "
-        "in pyFAI; --split no leaves the wedge empty");
+  for (const auto& [name, own, names_unit] : resolved.outputs)
+    settings.outputs.push_back({name, own, binning_of(own, settings.attachments),
+                                statistic_of(own, settings.attachments.as_pyfai), names_unit});
+  if (const TextFormat* format = format_named_by(settings.output)) {
+    check_text_output(settings.output, *format, resolved);
+    settings.text_output = settings.output;
+    settings.output += ".work.h5";
   }
 
   std::vector<GeometryOptions> geometries = job.geometries;

@@ -9,6 +9,7 @@
 #include "engine/statistic.hpp"
 #include "geometry/poni.hpp"
 #include "input/frame_selection.hpp"
+#include "input/frame_set.hpp"
 #include "output/result_description.hpp"
 #include "pipeline/attachments.hpp"
 #include "pipeline/device.hpp"
@@ -33,13 +34,17 @@ struct OutputSettings {
   JobOptions options;
   Binning binning;
   Statistic statistic;
+  /// Whether the user chose the unit.
+  bool names_unit = false;
 };
 
 struct Settings {
   /// What holds for the whole job.
   JobOptions options;
   Attachments attachments;
+  /// Always an HDF5 file or a folder. For a text output, it is the result that is exported.
   std::string output;
+  std::optional<std::string> text_output;
   std::string job_text;
   std::vector<ModuleSettings> modules;
   std::vector<OutputSettings> outputs;
@@ -57,6 +62,11 @@ Settings read_settings(JobOptions options, Attachments attachments = {});
 /// The same job on one scan of several. Without `inputs`, it keeps its own.
 Settings settings_for_scan(Settings settings, const std::vector<std::string>& inputs,
                            const std::string& output);
+
+FrameSetOptions frame_set_options(const JobOptions& options);
+
+/// The images that a geometry reads besides its frames, with their globs expanded.
+std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module);
 
 /// Refuses text that is not an ascending list of numbers.
 std::vector<double> read_edges(const std::string& path);

@@ -7,7 +7,6 @@
 
 #include "engine/sums.hpp"
 #include "pipeline/fault_log.hpp"
-#include "pipeline/suspect_log.hpp"
 #include "ringfold/integrate.hpp"
 
 namespace ringfold {
@@ -15,8 +14,7 @@ namespace ringfold {
 class Tally final : public Sink {
  public:
   /// `first_row` is where a shard's rows begin in the whole result.
-  Tally(Sink& next, SuspectLog& suspects, std::size_t first_row)
-      : next_(next), suspects_(suspects), faults_(first_row) {}
+  Tally(Sink& next, std::size_t first_row) : next_(next), faults_(first_row) {}
 
   void accept(const Batch& batch, const Sums& sums) override;
 
@@ -27,7 +25,7 @@ class Tally final : public Sink {
 
  private:
   Sink& next_;
-  SuspectLog& suspects_;
+
   std::atomic<std::size_t> finished_{0};
   std::mutex mutex_;
   FaultLog faults_;

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/interruption.hpp"
 #include "base/stopwatch.hpp"
 #include "pipeline/batcher.hpp"
 #include "pipeline/job_report.hpp"
@@ -111,6 +112,7 @@ class TaskRunner {
       results_.failures[number] = nullptr;
       report = {};
     }
+    for (const std::string& note : opened->notes) crew_.warn(observer_, note);
     if (!opened->finished_status) return opened;
     report = opened->survey();
     total_rows_ += report.frames;
@@ -121,7 +123,10 @@ class TaskRunner {
   void begin(std::size_t number, std::unique_ptr<OpenedTask> opened) {
     const Settings& settings = opened->task.settings;
     RowSource& source = opened->source;
-    const std::size_t rows = std::max(listed_rows_, source.rows());
+    // All shards of a job must come to the same device.
+    const std::size_t rows =
+        std::max({listed_rows_, tasks_.job_rows,
+                  source.part_facts() ? source.part_facts()->whole_rows : source.rows()});
     crew_.tell_size(settings,
                     static_cast<double>(rows) * static_cast<double>(source.pixels_per_row()));
     if (!crew_.has_plans_for(source)) drain();
@@ -136,17 +141,8 @@ class TaskRunner {
     const bool comes_last = number + 1 == tasks_.rows.size();
     WorkerPool& pool = crew_.start(comes_last && !tasks_.more_follow ? std::optional(source.rows())
                                                                      : std::nullopt);
-    const bool leaves_sums = opened->task.leaves_stack_sums;
-    const bool takes_sums = settings.options.stack_stats && !leaves_sums;
-    if (!attempt(number, [&] {
-          ResultDescription description =
-              describe_result({settings, source, *plans, device, observer_.command});
-          if (leaves_sums) description.stack_shape.reset();
-          running_.push_back(
-              {number, std::make_unique<ResultJob>(std::move(opened), std::move(description))});
-        })) {
-      return;
-    }
+    const bool takes_sums = settings.options.stack_stats && !opened->task.leaves_stack_sums;
+    if (!attempt(number, [&] { start_job(number, std::move(opened), *plans); }) || stopped_) return;
     ResultJob& job = *running_.back().job;
     if (job.repeats_rows()) {
       crew_.warn(observer_, fmt::format("{}, so every frame is read again",
@@ -160,6 +156,20 @@ class TaskRunner {
     if (takes_sums || job.has_failed()) {
       pool.drain([&] { return keep_going(); });
       job.close(takes_sums ? crew_.take_stack_sums() : std::vector<PixelSums>());
+    }
+  }
+
+  /// Laying out a large result takes a while, so the observer may stop it.
+  void start_job(std::size_t number, std::unique_ptr<OpenedTask> opened, const Plans& plans) {
+    ResultDescription description = describe_result(
+        {opened->task.settings, opened->source, plans, crew_.device(), observer_.command});
+    if (opened->task.leaves_stack_sums) description.stack_shape.reset();
+    try {
+      const InterruptionScope scope(observer_.should_stop);
+      running_.push_back(
+          {number, std::make_unique<ResultJob>(std::move(opened), std::move(description))});
+    } catch (const Interrupted&) {
+      stopped_ = true;
     }
   }
 
@@ -197,9 +207,8 @@ class TaskRunner {
         results_.report.integrated += report.done - job.rows_kept();
       ended_rows_ += job.source().rows();
       worked_rows_ += job.finished();
-      const auto warning = job.source().suspects().warning();
+
       running = running_.erase(running);
-      if (warning && !std::exchange(warned_of_suspects_, true)) crew_.warn(observer_, warning);
     }
   }
 
@@ -218,7 +227,6 @@ class TaskRunner {
   std::size_t worked_rows_ = 0;
   bool begun_ = false;
   bool stopped_ = false;
-  bool warned_of_suspects_ = false;
 };
 
 }  // namespace

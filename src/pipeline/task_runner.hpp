@@ -25,6 +25,8 @@ struct TaskList {
   /// For so long after the start, a task with a due fingerprint that cannot be opened is tried
   /// again: this machine may be late in seeing files.
   double patience_seconds = 0;
+  /// Those of all shards together, if the tasks are one shard's.
+  std::size_t job_rows = 0;
 };
 
 struct TaskResults {

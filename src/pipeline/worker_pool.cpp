@@ -10,18 +10,43 @@
 namespace ringfold {
 
 /// Takes a worker's sums to their batch's sink. Batches end in the order in which they began.
+/// A frame with negative values of unknown meaning arrives there as pending, and is done again.
 class WorkerPool::Courier final : public Sink {
  public:
-  void expect(Sink& sink) { sinks_.push_back(&sink); }
+  void expect(const Order& order) {
+    // An engine uses up the frames that it is given.
+    expected_.push_back({order.batch.settle_negatives ? order.batch : Batch{}, order.sink});
+  }
 
   void accept(const Batch& batch, const Sums& sums) override {
-    Sink& sink = *sinks_.front();
-    sinks_.pop_front();
-    sink.accept(batch, sums);
+    Order order = std::move(expected_.front());
+    expected_.pop_front();
+    const auto has_negatives = [&](std::size_t i) {
+      return batch.frames[i].fault() == nullptr && (sums.suspects[i] & kSuspectNegative) != 0;
+    };
+    Batch again{batch.type, {}};
+    std::optional<Batch> rest;
+    for (std::size_t i = 0; i < order.batch.frames.size(); ++i) {
+      if (!has_negatives(i)) continue;
+      again.frames.push_back(order.batch.settle_negatives(std::move(order.batch.frames[i])));
+      again.limits = again.frames.back().limits;
+      if (!rest) rest = batch;
+      rest->frames[i].content = Fault{FrameStatus::pending, {}};
+    }
+    order.sink->accept(rest ? *rest : batch, sums);
+    if (rest) repeats_.push_back({std::move(again), order.sink});
+  }
+
+  std::optional<Order> take_repeat() {
+    if (repeats_.empty()) return std::nullopt;
+    Order order = std::move(repeats_.front());
+    repeats_.pop_front();
+    return order;
   }
 
  private:
-  std::deque<Sink*> sinks_;
+  std::deque<Order> expected_;
+  std::deque<Order> repeats_;
 };
 
 WorkerPool::WorkerPool(const std::vector<Post>& posts) : workers_(posts.size()) {
@@ -125,17 +150,21 @@ std::optional<WorkerPool::Order> WorkerPool::rest_and_take(StageClock& clock) {
 
 void WorkerPool::serve(Worker& worker, Courier& courier, StageClock& clock) {
   while (std::optional<Order> order = rest_and_take(clock)) {
-    for (; order; order = take_queued()) {
+    while (order) {
       clock.charge(Stage::listing);
       if (worker.needs_read_ahead()) {
         read_ahead(claim_chunks_to_read_ahead(*order));
         clock.charge(Stage::reading);
       }
-      courier.expect(*order->sink);
+      courier.expect(*order);
       worker.integrate(std::move(order->batch));
+      order = courier.take_repeat();
+      if (!order) order = take_queued();
+      if (order) continue;
+      // With nothing to start, what is under way should not wait for the next frames.
+      worker.flush();
+      order = courier.take_repeat();
     }
-    // With nothing to start, what is under way should not wait for the next frames.
-    worker.flush();
   }
 }
 

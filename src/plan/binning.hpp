@@ -52,6 +52,10 @@ struct Binning {
   /// Usually χ, but any unit serves: qoop, say, beside qip.
   AxisRequest azimuthal{};
   Incidence incidence{};
+  /// These keep what pyFAI's calls do: pixels are spread over the missing wedge of grazing
+  /// incidence, and the default ranges of its histograms span the masked pixels too.
+  bool fills_missing_wedge = false;
+  bool spans_masked_pixels = false;
 };
 
 }  // namespace ringfold

@@ -71,6 +71,7 @@ Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections&
     if (!corrections.dark.empty()) plan.dark.push_back(counts ? corrections.dark[pixel] : 0);
   }
   if (plan.entries.empty()) fail<NoPixels>("the weights and the masks leave no pixel");
+  total_bins(plan);
   return plan;
 }
 

@@ -66,8 +66,9 @@ void Grid::describe(Plan& plan) const {
 
 Interval Grid::azimuthal_extent(const PixelOutlines& outlines, std::size_t row,
                                 std::size_t column) const {
-  return split_ == Split::full ? extent_of(outlines.quadrilateral(row, column).azimuthal)
-                               : outlines.azimuthal_extent(row, column);
+  return splits_outline(outlines, row, column)
+             ? extent_of(outlines.quadrilateral(row, column).azimuthal)
+             : outlines.azimuthal_extent(row, column);
 }
 
 bool Grid::selects(Interval azimuthal_extent) const {
@@ -99,7 +100,7 @@ void Grid::share(const PixelOutlines& outlines, std::size_t row, std::size_t col
   if (selection_ && !selects(azimuthal_extent(outlines, row, column))) return;
   if (azimuthal_) {
     share_between_cells(*azimuthal_, outlines, row, column, entries);
-  } else if (split_ == Split::full) {
+  } else if (splits_outline(outlines, row, column)) {
     Quadrilateral pixel = outlines.ring_quadrilateral(row, column);
     if (!is_finite(extent_of(pixel.azimuthal))) return;
     for (double& corner : pixel.radial) corner = radial_.position(corner);
@@ -123,7 +124,7 @@ void Grid::share_between_cells(const BinAxis& azimuthal, const PixelOutlines& ou
   for_each_turn(azimuthal.period(), [&](double shift) {
     if (azimuthal.touched(shifted(around, shift)).count == 0) return;
     if (++parts > 1 && split_ == Split::no) return;
-    if (split_ != Split::full) {
+    if (!splits_outline(outlines, row, column)) {
       split_box(radial_, azimuthal, radial_.position(outlines.radial_extent(row, column)),
                 shifted(around, shift), entries);
       return;

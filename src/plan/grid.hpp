@@ -27,6 +27,11 @@ class Grid {
              std::vector<PlanEntry>& entries) const;
 
  private:
+  /// Otherwise the pixel is split as a box, or not at all.
+  [[nodiscard]] bool splits_outline(const PixelOutlines& outlines, std::size_t row,
+                                    std::size_t column) const {
+    return split_ == Split::full && !outlines.lies_on_jump(row, column);
+  }
   [[nodiscard]] Interval azimuthal_extent(const PixelOutlines& outlines, std::size_t row,
                                           std::size_t column) const;
   [[nodiscard]] bool selects(Interval azimuthal_extent) const;

@@ -91,6 +91,7 @@ class PlanBuilder {
     grid.describe(plan);
     weigh(grid, room_by_row(grid, plan.bins), plan);
     copy_darks(plan);
+    total_bins(plan);
     return plan;
   }
 
@@ -109,7 +110,7 @@ class PlanBuilder {
       for (std::size_t column = 0; column < sampled->module.shape.columns; ++column) {
         if (several_) {
           include((radial ? outlines.radial() : outlines.azimuthal()).centre(row, column));
-        } else if (!sampled->masked(row, column)) {
+        } else if (binning_.spans_masked_pixels || !sampled->masked(row, column)) {
           const Interval extent =
               radial ? outlines.radial_extent(row, column) : outlines.azimuthal_extent(row, column);
           include(extent.low);

@@ -10,6 +10,11 @@ namespace {
 
 using std::numbers::pi;
 
+bool jumps(const Binning& binning, const AxisRequest& axis) {
+  return axis.unit.coordinate == coordinate::qip_per_nm && binning.split != Split::no &&
+         !binning.fills_missing_wedge;
+}
+
 Sampling sampling_for(Split split, bool with_centres) {
   return {with_centres || split != Split::full, split != Split::no};
 }
@@ -50,13 +55,24 @@ PixelOutlines::PixelOutlines(const DetectorSurface& surface, const Binning& binn
       mirrored_(surface.mirrored()),
       periodic_(binning.azimuthal.unit.kind == UnitKind::azimuth),
       grows_outwards_(follows_two_theta(binning.radial.unit)),
-      radial_(surface, binning.radial.unit, binning.incidence, sampling_for(split_, with_centres),
-              threads),
+      radial_jumps_(jumps(binning, binning.radial)),
+      azimuthal_jumps_(uses_azimuth(binning) && jumps(binning, binning.azimuthal)),
+      radial_(surface, binning.radial.unit, binning.incidence,
+              sampling_for(split_, with_centres || radial_jumps_), threads),
       azimuthal_(surface, binning.azimuthal.unit, binning.incidence,
-                 azimuthal_sampling(binning, with_centres), threads) {}
+                 azimuthal_sampling(binning, with_centres || azimuthal_jumps_), threads) {}
 
-Interval PixelOutlines::extent(const PixelCoordinate& coordinate, bool periodic, std::size_t row,
-                               std::size_t column) const {
+Interval PixelOutlines::extent(const PixelCoordinate& coordinate, bool periodic, bool jumps,
+                               std::size_t row, std::size_t column) const {
+  if (jumps && changes_sign(coordinate.corners(row, column))) {
+    const double centre = coordinate.centre(row, column);
+    Interval side{centre, centre};
+    for (const double corner : coordinate.corners(row, column)) {
+      const double mirrored = std::copysign(corner, centre);
+      side = {std::min(side.low, mirrored), std::max(side.high, mirrored)};
+    }
+    return side;
+  }
   if (split_ == Split::full) return extent_of(coordinate.corners(row, column));
   const double centre = coordinate.centre(row, column);
   if (split_ == Split::no) return {centre, centre};

@@ -18,10 +18,16 @@ class PixelOutlines {
   /// The intervals over which a pixel is spread. With `full` splitting, one on the azimuth's cut
   /// seems to go all the way round.
   [[nodiscard]] Interval radial_extent(std::size_t row, std::size_t column) const {
-    return extent(radial_, false, row, column);
+    return extent(radial_, false, radial_jumps_, row, column);
   }
   [[nodiscard]] Interval azimuthal_extent(std::size_t row, std::size_t column) const {
-    return extent(azimuthal_, periodic_, row, column);
+    return extent(azimuthal_, periodic_, azimuthal_jumps_, row, column);
+  }
+  /// Whether qip changes its sign within the pixel. It does so with a jump over the missing wedge,
+  /// so such a pixel has no outline, and its extents lie on the side of its centre.
+  [[nodiscard]] bool lies_on_jump(std::size_t row, std::size_t column) const {
+    return (radial_jumps_ && changes_sign(radial_.corners(row, column))) ||
+           (azimuthal_jumps_ && changes_sign(azimuthal_.corners(row, column)));
   }
 
   [[nodiscard]] const PixelCoordinate& radial() const { return radial_; }
@@ -39,13 +45,19 @@ class PixelOutlines {
   [[nodiscard]] Quadrilateral ring_quadrilateral(std::size_t row, std::size_t column) const;
 
  private:
-  [[nodiscard]] Interval extent(const PixelCoordinate& coordinate, bool periodic, std::size_t row,
-                                std::size_t column) const;
+  static bool changes_sign(const Corners& corners) {
+    const Interval extent = extent_of(corners);
+    return extent.low < 0 && extent.high > 0;
+  }
+  [[nodiscard]] Interval extent(const PixelCoordinate& coordinate, bool periodic, bool jumps,
+                                std::size_t row, std::size_t column) const;
 
   Split split_;
   bool mirrored_;
   bool periodic_;
   bool grows_outwards_;
+  bool radial_jumps_;
+  bool azimuthal_jumps_;
   PixelCoordinate radial_;
   PixelCoordinate azimuthal_;
 };

@@ -41,6 +41,10 @@ struct Plan {
 
   /// One or two. The bins run over the last one fastest.
   std::vector<Axis> axes;
+  /// Per bin, the sum of weight times normalization in a frame without invalid pixels.
+  std::vector<double> bin_normalization;
+  /// Per bin, the variance that one photon of its typical weight adds: (Σc²/Σ|c|)².
+  std::vector<float> photon_variance;
 
   [[nodiscard]] float dark_of(std::size_t pixel) const { return dark.empty() ? 0 : dark[pixel]; }
 
@@ -49,7 +53,7 @@ struct Plan {
   }
 };
 
-/// Per bin, the sum of weight times normalization in a frame without invalid pixels.
-std::vector<double> bin_normalization(const Plan& plan);
+/// Sets what the plan says of each bin, once its entries are complete.
+void total_bins(Plan& plan);
 
 }  // namespace ringfold

@@ -337,7 +337,7 @@ Profile measure(const Request& request, const std::function<void(const std::stri
   if (std::isnan(request.seconds) || request.seconds <= 0 || request.seconds > kLongestSeconds)
     fail<UsageError>("--seconds must be above 0 and at most {}", kLongestSeconds);
   const JobOptions& options = request.options;
-  if (options.report) check_report_path(*options.report, options.overwrite, kProfileKey);
+  if (options.report) check_report_path(*options.report, kProfileKey);
   announce("setting up");
   return Profiler(request, announce).run();
 }

@@ -36,10 +36,8 @@ class ImageShares {
 
  private:
   void add_frame(std::size_t part, std::size_t frame, std::vector<Location>& locations) {
-    const std::vector<FrameSet::Input>& inputs = source_.parts()[part].frames.inputs();
-    const FrameSet::Input& input =
-        *std::prev(std::ranges::upper_bound(inputs, frame, {}, &FrameSet::Input::first_frame));
-    if (!input.dataset().empty()) return;
+    const FrameSet::Input& input = source_.parts()[part].frames.holder_of(frame);
+    if (!input.dataset().empty() || input.fault) return;
     std::shared_ptr<const File>& file = files_[part];
     if (!file || file->path() != input.name.path)
       file = std::make_shared<const File>(File::open_input(input.name.path));

@@ -32,6 +32,7 @@ ResultDescription as_ring(ResultDescription description) {
   description.scan = {};
   description.scan.shape = {description.rows};
   description.stack_shape.reset();
+  description.origins.clear();
   return description;
 }
 
@@ -61,6 +62,7 @@ void ScratchResult::assign_rows(Batch& batch) {
 void ScratchResult::accept(const Batch& batch, const Sums& sums) {
   writer_.accept(batch, sums);
   for (const Frame& frame : batch.frames) {
+    if (frame.status() == FrameStatus::pending) continue;
     if (const Fault* fault = frame.fault()) {
       const std::scoped_lock lock(mutex_);
       if (first_fault_.empty()) first_fault_ = frame.place() + ": " + fault->reason;

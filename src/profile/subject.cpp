@@ -49,10 +49,7 @@ std::shared_ptr<const std::vector<std::uint8_t>> guess_gaps(FrameSet& frames) {
 
 void fit_stand_in(Subject& subject) {
   ModuleSettings& module = subject.settings.modules.front();
-  StackOptions stack_options;
-  if (const auto channel = subject.settings.options.channel)
-    stack_options.channel = static_cast<std::size_t>(*channel);
-  FrameSet frames(expand_inputs(module.files.inputs), stack_options, false);
+  FrameSet frames(expand_inputs(module.files.inputs), frame_set_options(subject.settings.options));
   module.poni = centred_geometry(frames.shape());
   module.poni.geometry.detector.mask = guess_gaps(frames);
   subject.notes.emplace_back(

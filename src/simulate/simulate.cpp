@@ -15,6 +15,7 @@
 #include "machine/topology.hpp"
 #include "output/output_file.hpp"
 #include "output/stack_writer.hpp"
+#include "ringfold/version.hpp"
 #include "simulate/frame_painter.hpp"
 
 namespace ringfold {
@@ -103,7 +104,10 @@ SimulatedFiles simulate(const Simulation& simulation) {
   std::error_code error;
   std::filesystem::create_directories(simulation.folder, error);
   if (error) fail("{}: cannot create the folder: {}", simulation.folder, error.message());
-  OutputFile output(files.stack);
+  OutputFile output(files.stack, OutputKind::simulated_stack);
+  if (name_is_taken(files.poni) && read_text_file(files.poni, "a PONI file") != poni.text)
+    fail("{}: exists already, and is not the simulation's, so --overwrite does not replace it",
+         files.poni);
   for (const std::string& path : {files.stack, output.partial_path(), files.poni}) {
     if (identify(path) && !simulation.overwrite)
       fail("{}: exists already; --overwrite replaces it", path);
@@ -114,6 +118,8 @@ SimulatedFiles simulate(const Simulation& simulation) {
                  std::min({simulation.frames, source.distinct_frames,
                            simulation.distinct_frames.value_or(simulation.frames)}),
                  source);
+    writer.write_process(
+        "simulation", {{"program", std::string("ringfold")}, {"version", std::string(version())}});
     writer.close();
   });
   output.publish(simulation.overwrite);

@@ -106,6 +106,7 @@ void expect_close(const char* kind, const std::vector<float>& found, const std::
 Statistic random_statistic(Random& random, bool additive) {
   using enum ErrorModel;
   Statistic statistic{random.pick({none, poisson, poisson_unbiased, hybrid})};
+  statistic.as_pyfai = random.chance(0.3);
   if (additive) return statistic;
   if (random.chance(0.5)) statistic.error_model = random.pick({azimuthal, variance});
   statistic.rejection = random.pick({Rejection::none, Rejection::clipping, Rejection::quantiles});
@@ -113,6 +114,7 @@ Statistic random_statistic(Random& random, bool additive) {
   statistic.most_iterations = random.pick({1U, 5U});
   statistic.low_quantile = random.pick({0.0, 0.2, 0.5, 0.5, 1.0});
   statistic.high_quantile = std::max(statistic.low_quantile, random.pick({0.0, 0.0, 0.8, 1.0}));
+  statistic.quantile_variance_factor = 1.5;
   return statistic;
 }
 
@@ -155,6 +157,7 @@ Bytes pixels_of(const TestJob& job, std::size_t frame) {
 
 Reduction reduction_of(Plan plan, Statistic statistic) {
   Reduction reduction;
+  total_bins(plan);
   reduction.patterns = {{std::make_shared<const Plan>(std::move(plan)), statistic}};
   return reduction;
 }
@@ -191,6 +194,8 @@ Reduction random_reduction(Random& random, Shape shape) {
   if (random.chance(0.5)) invalid.delta_dummy = 1.5;
   if (random.chance(0.2)) invalid.below = random.pick({-2.0, 0.0, 2.0, 300.0, 70000.0});
   if (random.chance(0.2)) invalid.above = random.pick({-1.0, 5.0, 4094.0, 1e6});
+  invalid.negatives = random.pick({Negatives::watched, Negatives::signal, Negatives::markers});
+  invalid.as_pyfai = random.chance(0.2);
   return reduction;
 }
 

@@ -99,6 +99,8 @@ TEST_P(EngineTest, DecodesEveryKindOfSequenceExactly) {
 
   Random random(1);
   TestJob job{reduction_of(*plan, {}), PixelType::uint16, {}};
+  // With pyFAI's meanings, no value of this type is a marker.
+  job.reduction.invalid_pixels.as_pyfai = true;
   std::vector<std::vector<std::uint16_t>> frames;
   for (std::size_t i = 0; i < std::min<std::size_t>(GetParam().cases / 2, 64); ++i) {
     const std::size_t block_elements = i % 2 == 0 ? 4096 : 6144;

@@ -19,19 +19,32 @@ std::pair<T, T> allowed(const InvalidPixels& invalid) {
   return {range.low, range.high};
 }
 
-TEST(PixelRule, ADectrisDetectorDropsPyfaisWindowAndAllNegatives) {
+TEST(PixelRule, ADectrisDetectorDropsTheTopOfPyfaisWindow) {
   EXPECT_THAT(allowed<std::uint8_t>(dectris()), testing::Pair(0, 252));
   EXPECT_THAT(allowed<std::uint16_t>(dectris()), testing::Pair(0, 65532));
   EXPECT_THAT(allowed<std::uint32_t>(dectris()), testing::Pair(0, 4294967167));
-  EXPECT_THAT(allowed<std::int32_t>(dectris()), testing::Pair(0, 2147483647));
-  EXPECT_THAT(allowed<std::int64_t>(dectris()), testing::Pair(0, 4294967167));
+  EXPECT_EQ(allowed<std::int64_t>(dectris()).second, 4294967167);
   EXPECT_FALSE(make_pixel_rule<float>(dectris()).valid(4294967295.0F));
 }
 
-TEST(PixelRule, AGenericDetectorDropsOnlyTheTopOfUint32) {
+TEST(PixelRule, AGenericDetectorDropsTheEndsOfEachType) {
   EXPECT_THAT(allowed<std::uint32_t>({}), testing::Pair(0, 4294967293));
-  EXPECT_THAT(allowed<std::uint16_t>({}), testing::Pair(0, 65535));
-  EXPECT_THAT(allowed<std::int16_t>({}), testing::Pair(-32768, 32767));
+  EXPECT_THAT(allowed<std::uint16_t>({}), testing::Pair(0, 65533));
+  EXPECT_THAT(allowed<std::int16_t>({}), testing::Pair(-32767, 32766));
+  EXPECT_FALSE(make_pixel_rule<std::int64_t>({}).valid(4294967295));
+  EXPECT_TRUE(make_pixel_rule<std::int64_t>({}).valid(5'000'000'000));
+}
+
+TEST(PixelRule, PyfaisMeaningsCountThoseEnds) {
+  EXPECT_THAT(allowed<std::uint16_t>({.as_pyfai = true}), testing::Pair(0, 65535));
+  EXPECT_THAT(allowed<std::int16_t>({.as_pyfai = true}), testing::Pair(-32768, 32767));
+}
+
+TEST(PixelRule, AnInputNarrowsTheLimits) {
+  const InvalidPixels own{.above = 100};
+  EXPECT_THAT(allowed<std::int32_t>(own.within({3, 4000})), testing::Pair(3, 100));
+  EXPECT_THAT(allowed<std::int32_t>(own.within({-9, 50, Negatives::markers})),
+              testing::Pair(0, 50));
 }
 
 TEST(PixelRule, FloatsMustBeFinite) {
@@ -50,7 +63,7 @@ TEST(PixelRule, EveryInt16IsJudgedAsTheDefinitionSays) {
     const double below = random.uniform(-40000, 100);
     const double above = random.pick({4094.0, 1e6, -5.5});
     const auto rule = make_pixel_rule<std::int16_t>({Markers::unknown, dummy, delta, below, above});
-    for (int value = -32768; value <= 32767; ++value) {
+    for (int value = -32767; value <= 32766; ++value) {
       const bool due = value >= below && value <= above && std::abs(value - dummy) > delta;
       ASSERT_EQ(rule.valid(static_cast<std::int16_t>(value)), due)
           << "seed " << seed << ", value " << value;
@@ -67,14 +80,13 @@ TEST(PixelRule, AFloatDummyIsComparedInFloat32) {
   EXPECT_TRUE(rule.valid(std::nextafter(-0.1F, -1.0F)));
 }
 
-TEST(PixelRule, SuspectsAreForGenericDetectorsWithoutLimits) {
+TEST(PixelRule, NegativeValuesAreReportedUntilTheirMeaningIsKnown) {
   EXPECT_EQ(make_pixel_rule<std::int32_t>({}).suspicion(-1), kSuspectNegative);
-  EXPECT_EQ(make_pixel_rule<std::uint16_t>({}).suspicion(65534), kSuspectMaximum);
-  EXPECT_EQ(make_pixel_rule<std::uint16_t>({}).suspicion(65533), 0);
-  EXPECT_EQ(make_pixel_rule<float>({}).suspicion(-1), 0);
-  InvalidPixels limited;
-  limited.below = -100;
-  EXPECT_EQ(make_pixel_rule<std::int32_t>(limited).suspicion(-1), 0);
+  EXPECT_EQ(make_pixel_rule<float>(dectris()).suspicion(-1), kSuspectNegative);
+  EXPECT_EQ(make_pixel_rule<float>({.negatives = Negatives::signal}).suspicion(-1), 0);
+  EXPECT_FALSE(make_pixel_rule<float>({.negatives = Negatives::markers}).valid(-0.5F));
+  EXPECT_EQ(make_pixel_rule<std::uint16_t>({.as_pyfai = true}).suspicion(65534), kSuspectMaximum);
+  EXPECT_EQ(make_pixel_rule<std::uint16_t>({.as_pyfai = true}).suspicion(65533), 0);
 }
 
 }  // namespace

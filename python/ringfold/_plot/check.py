@@ -50,6 +50,8 @@ def _range_across_cut(cake: Result) -> tuple[float, float] | None:
 def check_pictures(inputs: list[str], keywords: dict[str, Any]) -> tuple[Image, Image]:
     """`keywords` are those of `integrate`. The frames that they select are added together."""
     keywords = {"frames": "0", "npt_azim": SECTORS, "device": "cpu", **keywords}
+    # The picture is there to show a geometry that is wrong.
+    keywords["no_geometry_check"] = True
     if keywords.get("unit") in ("chi_deg", "chi_rad"):
         raise UsageError(f"--check draws a cake, which needs a radial unit, not {keywords['unit']}")
     count = _count_frames(inputs, keywords["frames"], keywords)

@@ -11,7 +11,7 @@ from ringfold._errors import Error, UsageError
 from ringfold._plot.arguments import CHECK_OPTIONS, RESULT_OPTIONS, read_arguments
 from ringfold._plot.check import check_pictures
 from ringfold._plot.extra import require
-from ringfold._plot.picture_file import PictureFile
+from ringfold._plot.picture_file import PictureFile, marking_options
 from ringfold._plot.pictures import Curves, Image
 from ringfold._plot.profile import is_json, read_profile
 from ringfold._plot.views import picture_of
@@ -60,7 +60,7 @@ def _render_profile(given: argparse.Namespace, file_format: str) -> bytes:
 
 def _file_content(figure: Any, file_format: str) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=file_format, dpi=_DOTS_PER_INCH)
+    figure.savefig(content, format=file_format, dpi=_DOTS_PER_INCH, **marking_options(file_format))
     return content.getvalue()
 
 

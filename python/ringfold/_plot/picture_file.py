@@ -5,11 +5,23 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from ringfold._errors import Error, UsageError
 
 FORMATS = "png", "pdf", "svg", "jpg", "jpeg", "tif", "tiff", "webp"
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# Each picture says this in its metadata, which tells it from a frame or a picture of the user's.
+_MARK = "Drawn by ringfold plot"
+_MOST_PICTURE_BYTES = 1 << 26
+
+
+def marking_options(file_format: str) -> dict[str, Any]:
+    """What matplotlib's `savefig` needs to put the mark into a file of that format."""
+    if file_format in ("png", "pdf", "svg"):
+        return {"metadata": {"Software" if file_format == "png" else "Creator": _MARK}}
+    if file_format == "webp":
+        return {"pil_kwargs": {"xmp": _MARK.encode()}}
+    return {"pil_kwargs": {"software" if file_format.startswith("tif") else "comment": _MARK}}
 
 
 def _files_named(name: str) -> Iterator[str]:
@@ -57,10 +69,13 @@ class PictureFile:
         files = (Path(path) for name in inputs for path in _files_named(name))
         if any(os.path.exists(file) and file.samefile(self._path) for file in files):  # noqa: PTH110
             raise Error(f"{self._name}: is an input of this picture, and cannot be its output")
-        # An input may link to it.
         with self._path.open("rb") as file:
-            if file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE:
-                raise Error(f"{self._name}: is an HDF5 file, which a picture never replaces")
+            content = file.read(_MOST_PICTURE_BYTES)
+        if content and (content.startswith(b"\x89HDF") or _MARK.encode() not in content):
+            raise Error(
+                f"{self._name}: exists already, and is no picture that ringfold drew, so "
+                "--overwrite does not replace it"
+            )
 
     def _publish(self, staged: Path) -> None:
         if not self._overwrite:

@@ -8,11 +8,12 @@ from typing import Any
 from ringfold import _core
 from ringfold._errors import Error
 from ringfold.cluster._backlog import MOST_ATTEMPTS, Backlog, Chore, count_attempts
+from ringfold.cluster._device_choice import DeviceChoice, choose_cpu, choose_device
 from ringfold.cluster._fleet import Fleet
 from ringfold.cluster._member import Member
 from ringfold.cluster._observer import Observer
 from ringfold.cluster._order import Facts, Order
-from ringfold.cluster._share import Site, look_around, may_use_cuda, share_of
+from ringfold.cluster._share import Site, look_around, share_of
 from ringfold.cluster._station import Station, open_station, stop_stations
 from ringfold.cluster._totals import Totals
 
@@ -63,6 +64,7 @@ class Dispatch:
         self._notice_seconds = _FIRST_NOTICE_SECONDS
         self._dealt_at: float | None = None
         self._lure: Any = None
+        self._choice: DeviceChoice | None = None
 
     def run(self, worker_timeout_seconds: float) -> None:
         called_at = -_ROLL_CALL_SECONDS
@@ -198,13 +200,19 @@ class Dispatch:
 
     def _employ(self, member: Member) -> None:
         if member.site is None:
-            member.submit(self._client, "look", look_around, may_use_cuda(self._job))
+            member.submit(self._client, "look", look_around, self._job["device"], self._job["simd"])
         elif member.station is None and self._is_settling():
             return
         else:
+            choice = self._choose_device()
+            if cause := member.gpu_trouble or choice.why_unfit(member.site):
+                if member.gpu_trouble is None or self._dealt_at is not None:
+                    self._retire(member, cause)
+                return
             rank = self._fleet.rank_of(member.name)
             ranks = (rank, rank) if rank else member.ranks_among(self._members.values())
-            share = share_of(self._job, member.site, *ranks)
+            job = {**self._job, "device": choice.device, "simd": choice.simd}
+            share = share_of(job, member.site, *ranks)
             if share != member.share:
                 member.close_station()
                 member.submit(self._client, "open", open_station, self._order, share)
@@ -212,6 +220,23 @@ class Dispatch:
             elif not self._deal(member, member.site):
                 return
         member.task.add_done_callback(lambda _: self._task_ended.set())
+
+    def _choose_device(self) -> DeviceChoice:
+        """The choice stands from the first piece on. Until then, `auto` may fall back on the CPU."""
+        members = self._usable()
+        sites = [member.site for member in members if member.site]
+        if self._choice is None:
+            self._choice = choose_device(self._job["device"], self._job["simd"], sites)
+        elif self._dealt_at is None and all(member.gpu_trouble for member in members):
+            cause = members[0].gpu_trouble
+            self._choice = choose_cpu(sites, f"the workers use the CPU, because {cause}")
+            for member in members:
+                member.gpu_trouble = None
+        else:
+            return self._choice
+        if self._choice.warning:
+            self._observer.warn(self._choice.warning)
+        return self._choice
 
     def _is_settling(self) -> bool:
         now = time.monotonic()
@@ -291,6 +316,11 @@ class Dispatch:
 
     def _note_fault(self, member: Member, cause: str) -> None:
         """A scan's own faults come in a report, so this is one of the device or of the process."""
+        if member.task is member.station and self._choice and self._choice.gpu_kind:
+            member.gpu_trouble = cause
+            member.end_task()
+            member.close_station()
+            return
         member.faults_in_a_row += 1
         if not member.chores or member.faults_in_a_row >= _MOST_FAULTS_IN_A_ROW:
             self._retire(member, cause)

@@ -31,8 +31,11 @@ class SharedJob:
         self._totals = Totals()
         self._campaign = _core.Campaign(order.request())
         self.facts = self._campaign.describe()
-        for warning in self.facts["warnings"]:
-            observer.warn(warning)
+        self._warn(self._campaign.take_warnings())
+
+    def _warn(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self._observer.warn(warning)
 
     def run(
         self, open_fleet: Callable[[], AbstractContextManager[Fleet]], worker_timeout_seconds: float
@@ -62,7 +65,9 @@ class SharedJob:
 
     def _conclude(self, backlog: Backlog, interrupted: bool = False) -> Facts:
         report = {**self._totals.report(), "scans": backlog.scans, "interrupted": interrupted}
-        return self._campaign.conclude(report)
+        concluded = self._campaign.conclude(report)
+        self._warn(concluded.pop("warnings"))
+        return concluded
 
     def _survey(self) -> list[Facts]:
         patience_seconds = 0 if self.facts["dry_run"] else self._order.file_timeout_seconds
@@ -75,3 +80,4 @@ class SharedJob:
             return [self._campaign.survey(number, patience_seconds) for number in numbers]
         finally:
             notice.cancel()
+            self._warn(self._campaign.take_warnings())

@@ -31,6 +31,8 @@ class Member:
     has_succeeded: bool = False
     paused_at: float | None = None
     is_retired: bool = False
+    # Why it cannot open the GPU that `auto` chose. It then waits to see whether the others can.
+    gpu_trouble: str | None = None
 
     def __str__(self) -> str:
         return str(self.site or self.address)

@@ -21,6 +21,12 @@ class Site:
     threads: int
     gpus: int
     visible_gpus: str | None
+    # The best first.
+    instruction_sets: tuple[str, ...] = ()
+    # "cuda", or "opencl" with a model. It is empty if `auto` would take the CPU.
+    gpu_kind: str = ""
+    # Why `auto` passes over a GPU that is there.
+    gpu_warning: str | None = None
 
     def __str__(self) -> str:
         return f"{self.host}, " + (f"job {self.job}" if self.job else f"process {self.process}")
@@ -44,15 +50,15 @@ class Rank:
 class Share:
     threads: int
     device: str
-    # The user said `auto`, and the GPU was only dealt to this worker.
-    may_use_cpu: bool = False
+    simd: str = "auto"
 
 
-def may_use_cuda(job: Facts) -> bool:
-    return bool(job["device"].startswith(("auto", "cuda")) and job["simd"] == "auto")
-
-
-def look_around(count_gpus: bool) -> Site:
+def look_around(device: str, simd: str) -> Site:
+    """The arguments are the job's."""
+    gpus = _core.count_gpus() if device.startswith(("auto", "cuda")) and simd == "auto" else 0
+    kind, warning = "cuda" if gpus else "", None
+    if not gpus and (device, simd) == ("auto", "auto"):
+        kind, warning = _core.try_auto_device()
     return Site(
         host=os.environ.get("SLURMD_NODENAME") or socket.gethostname(),
         job=os.environ.get("SLURM_JOB_ID") or os.environ.get("OAR_JOB_ID", ""),
@@ -60,19 +66,22 @@ def look_around(count_gpus: bool) -> Site:
         version=_core.version,
         cpus=frozenset(os.sched_getaffinity(0)),
         threads=_core.count_threads(),
-        gpus=_core.count_gpus() if count_gpus else 0,
+        gpus=gpus,
         visible_gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
+        instruction_sets=tuple(_core.instruction_sets()),
+        gpu_kind="" if kind.startswith("cpu") else kind,
+        gpu_warning=warning,
     )
 
 
 def share_of(job: Facts, site: Site, for_cpus: Rank, for_gpus: Rank) -> Share:
-    """`job` is the campaign's description."""
+    """`job` is the campaign's description, with the device that all workers are to use."""
     threads = job["threads"] or max(len(range(for_cpus.index, site.threads, for_cpus.count)), 1)
     device: str = job["device"]
     if device.startswith("cuda:"):
         named = device.removeprefix("cuda:").split(",")
         dealt = named[for_gpus.index :: for_gpus.count] or [named[for_gpus.index % len(named)]]
         return Share(threads, f"cuda:{','.join(dealt)}")
-    if device.startswith("opencl") or site.gpus < 2 or for_gpus.count == 1:
-        return Share(threads, device)
-    return Share(threads, f"cuda:{for_gpus.index % site.gpus}", may_use_cpu=device == "auto")
+    if device != "cuda" or site.gpus < 2 or for_gpus.count == 1:
+        return Share(threads, device, job["simd"])
+    return Share(threads, f"cuda:{for_gpus.index % site.gpus}")

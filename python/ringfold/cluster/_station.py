@@ -42,16 +42,16 @@ class Station:
         self._order = order
         self._share = share
         self._runner: _core.PieceRunner | None = None
-        self._warnings: list[str] = []
         self.stopped = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Station, (self._order, self._share)
 
-    def _make_runner(self, device: str) -> _core.PieceRunner:
+    def _make_runner(self) -> _core.PieceRunner:
         """This host may be late in seeing the calibration."""
         worker = get_worker()
-        request = self._order.request(device=device, threads=self._share.threads)
+        share = self._share
+        request = self._order.request(device=share.device, simd=share.simd, threads=share.threads)
         deadline = time.monotonic() + self._order.file_timeout_seconds
         while True:
             try:
@@ -66,14 +66,8 @@ class Station:
     def open(self) -> _core.PieceRunner:
         """Raises if the device cannot be used."""
         if self._runner is None:
-            runner = self._make_runner(self._share.device)
-            try:
-                runner.device()
-            except Error as error:
-                if not self._share.may_use_cpu:
-                    raise
-                self._warnings.append(f"a worker uses the CPU, because {error}")
-                runner = self._make_runner("cpu")
+            runner = self._make_runner()
+            runner.device()
             self._runner = runner
         return self._runner
 
@@ -96,7 +90,6 @@ class Station:
         except BaseException:
             self._runner = None
             raise
-        report["warnings"] += self._warnings
         return report
 
     def merge(self, output: str, count: int) -> Facts:

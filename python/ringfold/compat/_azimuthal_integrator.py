@@ -164,7 +164,7 @@ class AzimuthalIntegrator(Geometry):
         )
         result = Integrate1dResult._of(sums, read_unit(unit), provenance)
         if path:
-            write_text_file(path, result)
+            write_text_file(path, result, self.get_config())
         return result
 
     def integrate2d(

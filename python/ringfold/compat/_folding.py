@@ -61,7 +61,9 @@ def _check_gpu(device: str) -> None:
         ) from None
 
 
-def _make_job(setup: Setup, options: Options, pixel_type: np.dtype[Any]) -> ArrayJob:
+def _make_job(
+    setup: Setup, options: Options, pixel_type: np.dtype[Any], spans_masked_pixels: bool
+) -> ArrayJob:
     if options["device"] != "cpu":
         _check_gpu(options["device"])
     detector = detector_state(setup.detector)
@@ -71,12 +73,23 @@ def _make_job(setup: Setup, options: Options, pixel_type: np.dtype[Any]) -> Arra
         wrapped = implied["dummy"] + 2.0 ** (8 * pixel_type.itemsize)
         detector = replace(detector, implied_options=implied | {"dummy": wrapped})
     if "mask" in options:
+        # As in pyFAI, a call's mask takes the place of the detector's.
+        detector = replace(detector, replaces_gaps=True, mask=None)
         # Inverted, it spares a region of interest the warning about a mask of most pixels.
         options = options | {"mask": options["mask"] == 0, "invert_mask": True}
     geometry = GeometrySnapshot(setup.placement, detector)
     checked = read_keywords(options | {"poni": geometry}, _OPTIONS, "integrate")
     capture_geometries(checked)
-    return Job(checked, all_sums=True)
+    return Job(checked, spans_masked_pixels)
+
+
+def _spans_masked_pixels(method: Method, is_cake: bool) -> bool:
+    """Whether pyFAI's default ranges for this method take no notice of the mask."""
+    if method.algo != "histogram" or method.impl == "opencl":
+        return False
+    if is_cake:
+        return method.split == "full" or (method.split, method.impl) == ("no", "python")
+    return method.split == "no"
 
 
 def _job_for(setup: Setup, request: Request) -> ArrayJob:
@@ -89,14 +102,15 @@ def _job_for(setup: Setup, request: Request) -> ArrayJob:
     for name, image in request.images.items():
         if image is not None:
             options[name] = read_image(name, image, frame.shape)
-    inputs = options | {"placement": setup.placement, "shape": frame.shape}
+    spans = _spans_masked_pixels(request.method, "npt_azim" in options)
+    inputs = options | {"placement": setup.placement, "shape": frame.shape, "spans": spans}
     inputs |= {f"detector {k}": value for k, value in detector_contents(setup.detector).items()}
     dummy = getattr(setup.detector, "dummy", None) or 0
     if dummy < 0 and (dummy, setup.detector.delta_dummy) != MARKER_WINDOW:
         inputs["pixel type"] = frame.dtype
 
     def make(copies: dict[str, Any]) -> ArrayJob:
-        return _make_job(setup, {name: copies[name] for name in options}, frame.dtype)
+        return _make_job(setup, {name: copies[name] for name in options}, frame.dtype, spans)
 
     return setup.plans.job_for(inputs, make)
 

@@ -1,13 +1,24 @@
-"""A job that also remembers that it has no pixels, which takes as long to find as a plan."""
+"""A job with pyFAI's meanings."""
 
 from typing import Any
 
+from ringfold import _core
 from ringfold._array_job import ArrayJob, Folded
 from ringfold._errors import NoPixelsError
 
 
 class Job(ArrayJob):
-    _why_empty: str | None = None
+    """It also remembers that it has no pixels, which takes as long to find as a plan."""
+
+    def __init__(self, options: dict[str, Any], spans_masked_pixels: bool) -> None:
+        self._spans_masked_pixels = spans_masked_pixels
+        self._why_empty: str | None = None
+        super().__init__(options, all_sums=True)
+
+    def _request_for(self, options: dict[str, Any]) -> _core.Request:
+        request = super()._request_for(options)
+        request.stand_in_for_pyfai(self._spans_masked_pixels)
+        return request
 
     def run(self, frames: Any, variance: Any = None, stream: Any = None) -> Folded:
         if self._why_empty is None:

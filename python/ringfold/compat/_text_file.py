@@ -1,9 +1,8 @@
 """The file that `integrate1d(filename=...)` writes."""
 
+import json
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ringfold._errors import UsageError
 from ringfold._keywords import text
@@ -11,6 +10,11 @@ from ringfold.compat._results import Integrate1dResult
 
 # pyFAI writes something other than columns of text to these.
 _OTHER_FORMATS = (".nxs", ".xrdml")
+# Scripts skip the header by its number of lines, so its layout is pyFAI's.
+_GEOMETRY_KEYS = (
+    *("poni_version", "dist", "poni1", "poni2", "rot1", "rot2", "rot3"),
+    *("detector", "detector_config", "wavelength", "parallax"),
+)
 
 
 def text_file_path(filename: Any) -> Path:
@@ -20,20 +24,28 @@ def text_file_path(filename: Any) -> Path:
     return path
 
 
-def write_text_file(path: Path, result: Integrate1dResult) -> None:
-    settings = {
-        **result.poni._asdict(),
-        "split": result.method.split,
-        "error model": result.error_model.as_str(),
-        "mask": result.has_mask_applied,
-        "dark": result.has_dark_correction,
-        "flat": result.has_flat_correction,
-        "solid angle": result.has_solidangle_correction,
-        "polarization factor": result.polarization_factor,
-        "normalization factor": result.normalization_factor,
-        "metadata": result.metadata,
-    }
-    lines = ["Integrated by ringfold; the geometry is in metres and radians"]
-    lines += [f"{name}: {value}" for name, value in settings.items()]
-    lines.append("  ".join([result.unit, "I", "sigma"][: len(result)]))
-    np.savetxt(path, np.column_stack(result), "%14.6e", header="\n".join(lines), encoding="utf-8")
+def _header(path: Path, result: Integrate1dResult, config: dict[str, Any]) -> list[str]:
+    geometry = {key: config[key] for key in _GEOMETRY_KEYS if config.get(key, False) is not False}
+    lines = [
+        *json.dumps(geometry, indent=4).splitlines(),
+        f"Mask applied: {result.has_mask_applied}",
+        f"Dark current applied: {result.has_dark_correction}",
+        f"Flat field applied: {result.has_flat_correction}",
+        f"Polarization factor: {result.polarization_factor}",
+        f"Normalization factor: {result.normalization_factor}",
+    ]
+    if result.metadata is not None:
+        metadata = json.dumps(result.metadata, indent=0, default=str)
+        lines += ["", "Headers of the input frame:", *metadata.splitlines()]
+    lines.append(f"--> {path}")
+    # A line break in a user's text must not end the comment.
+    return [f"# {' '.join(line.splitlines())}" for line in lines]
+
+
+def write_text_file(path: Path, result: Integrate1dResult, config: dict[str, Any]) -> None:
+    """`config` is the integrator's."""
+    lines = _header(path, result, config)
+    lines.append(f"#{result.unit:14s} {'I':14s}" + (f" {'sigma':14s}" if len(result) > 2 else ""))
+    for x, *values in zip(*result, strict=True):
+        lines.append(f"{x:14.6e}  " + " ".join(f"{value:14.6e}" for value in values))
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -68,6 +68,16 @@ class GatheredBin {
         window, centre);
   }
 
+  [[nodiscard]] bool holds_whole_counts() const {
+    for (std::uint32_t i = 0; i < count_; ++i) {
+      const float dark = plan_.darks.empty() ? 0 : plan_.darks[first_ + i];
+      if (!std::isnan(values_[i]) &&
+          !is_whole_count(values_[i], plan_.normalizations[first_ + i], dark))
+        return false;
+    }
+    return true;
+  }
+
   std::uint64_t total_share() {
     keys_.resize(count_);
     std::size_t valid = 0;

@@ -53,6 +53,7 @@ std::uint32_t convert_pixels_of(const PixelStretch& stretch, float* values,
                          std::min(rule.allowed.high, rule.plausible.high)};
   if constexpr (std::is_same_v<T, std::uint32_t>)
     ordinary.high = std::min<T>(ordinary.high, std::numeric_limits<std::int32_t>::max());
+  ordinary = rule.short_of_markers(ordinary);
 
   std::uint32_t suspects = 0;
   T last_word[kWordPixels] = {};

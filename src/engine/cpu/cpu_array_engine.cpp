@@ -60,13 +60,14 @@ class CpuArrayEngine final : public ArrayEngine {
                         {{sums + i * frame_sums, frame_sums}, bins}});
     }
     const std::uint32_t suspects =
-        pass_.run(frames, task.frames.type, reduction_.invalid_pixels, threads);
+        pass_.run(frames, task.frames.type, reduction_.invalid_pixels.within(task.limits), threads);
 
     for (std::size_t i = 0; i < count; ++i) {
       const BinSums<const float> own{frames[i].sums.values, bins};
       const std::size_t row = (first + i) * bins;
       if (task.intensity != nullptr) fill_intensities(own, scaling_, {task.intensity + row, bins});
-      if (task.errors != nullptr) fill_errors(own, scaling_, {task.errors + row, bins});
+      if (task.errors != nullptr)
+        fill_errors(own, pattern_.least_variances(), scaling_, {task.errors + row, bins});
     }
     return suspects;
   }

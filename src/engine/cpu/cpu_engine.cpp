@@ -57,7 +57,7 @@ class CpuWorker final : public Worker {
       pixels_.resize(reduction_.frame_values() * pixel_bytes(batch.type));
       const bool loaded = load_pixels(frame, pixels_);
       context_.clock.charge(Stage::decoding);
-      if (loaded) integrate_decoded(i, batch.type);
+      if (loaded) integrate_decoded(i, batch);
       context_.clock.charge(Stage::integrating);
     }
     context_.sink.accept(batch, sums_.view());
@@ -67,14 +67,15 @@ class CpuWorker final : public Worker {
   [[nodiscard]] bool needs_read_ahead() const override { return true; }
 
  private:
-  void integrate_decoded(std::size_t frame, PixelType type) {
+  void integrate_decoded(std::size_t frame, const Batch& batch) {
+    const InvalidPixels invalid = reduction_.invalid_pixels.within(batch.limits);
     const DecodedPasses& passes = decoded_.near(context_.numa_node);
     for (std::size_t i = 0; i < passes.size(); ++i) {
       const cpu::DecodedFrame decoded{pixels_.data(), reduction_.variance_of(pixels_),
                                       sums_.of(frame, i)};
-      sums_.suspects_of(frame) |= passes[i].run({&decoded, 1}, type, reduction_.invalid_pixels, 1);
+      sums_.suspects_of(frame) |= passes[i].run({&decoded, 1}, batch.type, invalid, 1);
     }
-    if (reduction_.stack_stats) stack_.add(type, pixels_, reduction_.invalid_pixels);
+    if (reduction_.stack_stats) stack_.add(batch.type, pixels_, invalid);
   }
 
   const Reduction& reduction_;

@@ -55,7 +55,8 @@ void FusedPass::run(Batch& batch, SumsBuffer& sums) {
     begin(batch);
     if (totals_.frames == 0) return;
     visit_pixel_type(batch.type, [&]<class T>(T) {
-      if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) sweep<T>();
+      if constexpr (std::is_integral_v<T> && sizeof(T) <= 4)
+        sweep(make_pixel_rule<T>(reduction_.invalid_pixels.within(batch.limits)));
     });
   } while (reduction_.stack_stats && busy_lanes() < totals_.frames);
   collect(sums);
@@ -104,9 +105,8 @@ void FusedPass::attempt(Lane& lane, Step step) {
 }
 
 template <class T>
-void FusedPass::sweep() {
+void FusedPass::sweep(const PixelRule<T>& rule) {
   constexpr std::size_t kStripPixels = kStripBytes / sizeof(T);
-  const PixelRule<T> rule = make_pixel_rule<T>(reduction_.invalid_pixels);
   StripInput strip{planes_.data(), 0, sizeof(T), nullptr, ordinary_counts(rule)};
 
   const std::size_t pixels = reduction_.shape().pixels();

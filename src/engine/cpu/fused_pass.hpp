@@ -36,7 +36,7 @@ class FusedPass {
   void begin(Batch& batch);
   [[nodiscard]] std::size_t busy_lanes() const;
   template <class T>
-  void sweep();
+  void sweep(const PixelRule<T>& rule);
   template <class T>
   void stage(std::size_t lane, StripInput& strip, std::size_t first_pixel,
              const PixelRule<T>& rule);

@@ -32,6 +32,7 @@ inline Moments measure_bin(const BinPixels& bin, ValueWindow window, double cent
   auto weight2 = count;
   auto weight2_d = count;
   auto weight2_d2 = count;
+  auto weight3 = count;
   auto variance = count;
   for (std::size_t i = 0; i < bin.count; i += hn::Lanes(d)) {
     const auto x = hn::LoadU(narrow, bin.values + i);
@@ -49,6 +50,7 @@ inline Moments measure_bin(const BinPixels& bin, ValueWindow window, double cent
     weight2 = hn::MulAdd(omega, omega, weight2);
     weight2_d = hn::MulAdd(omega, omega_d, weight2_d);
     weight2_d2 = hn::MulAdd(omega_d, omega_d, weight2_d2);
+    weight3 = hn::MulAdd(hn::Mul(omega, omega), omega, weight3);
     if (bin.variances == nullptr) continue;
     const auto v = hn::IfThenElseZero(inside, hn::LoadU(narrow, bin.variances + i));
     variance = hn::MulAdd(hn::Mul(wide_c, wide_c), hn::PromoteTo(d, v), variance);
@@ -59,6 +61,7 @@ inline Moments measure_bin(const BinPixels& bin, ValueWindow window, double cent
   moments.weight2 = hn::GetLane(hn::SumOfLanes(d, weight2));
   moments.weight2_d = hn::GetLane(hn::SumOfLanes(d, weight2_d));
   moments.weight2_d2 = hn::GetLane(hn::SumOfLanes(d, weight2_d2));
+  moments.weight3 = hn::GetLane(hn::SumOfLanes(d, weight3));
   moments.variance = hn::GetLane(hn::SumOfLanes(d, variance));
   moments.lowest = hn::GetLane(hn::MinOfLanes(narrow, lowest));
   moments.highest = hn::GetLane(hn::MaxOfLanes(narrow, highest));

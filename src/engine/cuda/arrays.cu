@@ -29,7 +29,8 @@ auto* packing_kernel(std::size_t element_bytes) {
 
 /// The grid is bins by frames.
 __global__ void __launch_bounds__(kThreads)
-    scale_sums(DeviceSums sums, unsigned bins, Scaling scaling, float* intensity, float* errors) {
+    scale_sums(DeviceSums sums, unsigned bins, const float* least_variances, Scaling scaling,
+               float* intensity, float* errors) {
   const unsigned bin = blockIdx.x * kThreads + threadIdx.x;
   if (bin >= bins) return;
   const float* own = sums.values + blockIdx.y * sums.frame_stride + bin;
@@ -37,7 +38,9 @@ __global__ void __launch_bounds__(kThreads)
   const std::size_t place = std::size_t{blockIdx.y} * bins + bin;
   if (intensity != nullptr)
     intensity[place] = scaling.intensity(own[kSignal * bins], normalization);
-  if (errors != nullptr) errors[place] = scaling.error(own[kVariance * bins], normalization);
+  if (errors == nullptr) return;
+  const float least = least_variances != nullptr ? least_variances[bin] : 0;
+  errors[place] = scaling.error(fmaxf(own[kVariance * bins], least), normalization);
 }
 
 }  // namespace
@@ -55,9 +58,10 @@ cudaError_t enqueue_packing(const StridedFrames& frames, std::size_t element_byt
 }
 
 cudaError_t enqueue_scaling(const DeviceSums& sums, std::uint32_t frames, std::uint32_t bins,
-                            Scaling scaling, float* intensity, float* errors, cudaStream_t stream) {
+                            const float* least_variances, Scaling scaling, float* intensity,
+                            float* errors, cudaStream_t stream) {
   return launch(scale_sums, dim3(blocks_for(bins, kThreads).x, frames), kThreads, stream, sums,
-                bins, scaling, intensity, errors);
+                bins, least_variances, scaling, intensity, errors);
 }
 
 }  // namespace ringfold::cuda

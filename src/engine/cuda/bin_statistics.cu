@@ -68,6 +68,7 @@ struct WarpBin {
   const float* variances;
   const float* weights;
   const float* normalizations;
+  const float* darks;
   const std::uint32_t* shares;
 
   [[nodiscard]] __device__ Moments measure(ValueWindow window, double centre) const {
@@ -88,6 +89,7 @@ struct WarpBin {
       own.weight2 = fma(omega, omega, own.weight2);
       own.weight2_d = fma(omega, omega_d, own.weight2_d);
       own.weight2_d2 = fma(omega_d, omega_d, own.weight2_d2);
+      own.weight3 = fma(omega * omega, omega, own.weight3);
       if (variances != nullptr) own.variance = fma(double{c} * c, double{variance}, own.variance);
     }
     return {centre,
@@ -97,9 +99,19 @@ struct WarpBin {
             warp_sum(own.weight2),
             warp_sum(own.weight2_d),
             warp_sum(own.weight2_d2),
+            warp_sum(own.weight3),
             warp_sum(own.variance),
             warp_min(own.lowest),
             -warp_min(-own.highest)};
+  }
+
+  [[nodiscard]] __device__ bool holds_whole_counts() const {
+    unsigned others = 0;
+    for (unsigned i = threadIdx.x % kWarpThreads; i < count; i += kWarpThreads) {
+      const float dark = darks != nullptr ? darks[i] : 0;
+      others += isnan(values[i]) || is_whole_count(values[i], normalizations[i], dark) ? 0 : 1;
+    }
+    return warp_sum(others) == 0;
   }
 
   [[nodiscard]] __device__ std::uint64_t total_share() const {
@@ -167,6 +179,7 @@ __global__ void __launch_bounds__(kBinThreads)
                  variances != nullptr ? variances + place : nullptr,
                  plan.weights + first,
                  plan.normalizations + first,
+                 plan.darks != nullptr ? plan.darks + first : nullptr,
                  plan.shares != nullptr ? plan.shares + first : nullptr};
   const BinTotals totals = reduce_bin(pixels, plan.statistic);
   if (threadIdx.x % kWarpThreads != 0) return;

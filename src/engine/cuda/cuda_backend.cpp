@@ -67,7 +67,11 @@ Survey survey_devices() {
                               fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID,
                                           properties.pciBusID, properties.pciDeviceID)});
   }
-  if (status != cudaSuccess) return {{}, explain(status)};
+  if (status != cudaSuccess) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return {{}, explain(status), driver != 0 && status != cudaErrorNoDevice};
+  }
   if (count == 0) survey.obstacle = explain(cudaErrorNoDevice);
   return survey;
 }

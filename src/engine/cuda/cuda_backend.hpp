@@ -23,6 +23,8 @@ struct Survey {
   std::vector<DeviceInfo> devices;
   /// Why there are none.
   std::string obstacle;
+  /// Whether there are none although a driver is installed that may have some.
+  bool driver_is_unusable = false;
 };
 
 /// Never fails: a machine without a driver has no devices.

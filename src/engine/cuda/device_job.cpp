@@ -74,7 +74,7 @@ std::size_t DeviceJob::scratch_floats(std::size_t frames) const {
 void DeviceJob::enqueue(DeviceFrames frames, const gpu::Launch& launch, float* scratch, float* sums,
                         cudaStream_t stream) {
   constexpr std::string_view kAction = "start the kernels";
-  const InvalidPixels& invalid = reduction_.invalid_pixels;
+  const InvalidPixels invalid = reduction_.invalid_pixels.within(launch.limits);
   if (reduction_.frames_carry_variance) {
     frames.variances = frames.pixels + reduction_.shape().pixels() * sizeof(float);
     frames.variance_stride_bytes = frames.stride_bytes;

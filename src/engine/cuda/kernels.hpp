@@ -112,9 +112,10 @@ cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, Pix
 cudaError_t enqueue_packing(const StridedFrames& frames, std::size_t element_bytes,
                             std::uint8_t* plain, cudaStream_t stream);
 
-/// `intensity` and `errors` are [frame][bin], and each may be null.
+/// `intensity` and `errors` are [frame][bin], and each may be null. So may `least_variances`.
 cudaError_t enqueue_scaling(const DeviceSums& sums, std::uint32_t frames, std::uint32_t bins,
-                            Scaling scaling, float* intensity, float* errors, cudaStream_t stream);
+                            const float* least_variances, Scaling scaling, float* intensity,
+                            float* errors, cudaStream_t stream);
 
 /// Takes the frames that were sent and could be decoded.
 cudaError_t enqueue_stack_sums(const DeviceFrames& frames, std::uint64_t sent_frames,

@@ -104,11 +104,16 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
         bins_(reduction_.patterns.front().plan->bins),
         scaling_(scaling),
         flags_(allocate_on_device<gpu::FrameFlags>(kMostBatchFrames)),
-        seen_flags_(allocate_pinned<gpu::FrameFlags>(kMostBatchFrames)),
+
         job_(device, reduction_, gpu::make_pattern_layouts(reduction_, threads)) {
-    std::fill_n(seen_flags_.get(), kMostBatchFrames, gpu::FrameFlags{});
     const Stream stream = make_stream();
     check(cudaMemsetAsync(flags_.get(), 0, kFlagsBytes, stream.get()), kStart);
+    if (const std::span least = reduction_.patterns.front().least_variances(); !least.empty()) {
+      least_variances_ = allocate_on_device<float>(least.size());
+      check(cudaMemcpyAsync(least_variances_.get(), least.data(), least.size_bytes(),
+                            cudaMemcpyHostToDevice, stream.get()),
+            kStart);
+    }
     check(cudaStreamSynchronize(stream.get()), kStart);
     const std::size_t group_bytes =
         (job_.scratch_floats(1) + gpu::kGroupFrames * job_.sums_per_frame()) * sizeof(float);
@@ -129,38 +134,41 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
     }
   }
 
-  [[nodiscard]] std::uint32_t enqueue(const ArrayTask& task,
-                                      gpu::StreamHandle handle) const override {
+  void enqueue(const ArrayTask& task, gpu::StreamHandle handle) const override {
     const DeviceScope scope(device_);
-    const std::uint32_t earlier = suspects_in(seen_flags_.get());
     enqueue_batches(task, flags_.get(), stream_of(handle));
-    check(cudaMemcpyAsync(seen_flags_.get(), flags_.get(), kFlagsBytes, cudaMemcpyDeviceToHost,
-                          stream_of(handle)),
-          kStart);
-    return earlier;
+  }
+
+  [[nodiscard]] std::uint32_t run(const ArrayTask& task, gpu::StreamHandle handle) const override {
+    const DeviceScope scope(device_);
+    return watch(stream_of(handle),
+                 [&](gpu::FrameFlags* flags) { enqueue_batches(task, flags, stream_of(handle)); });
   }
 
   [[nodiscard]] std::uint32_t integrate(const ArrayTask& task) const override {
     const DeviceScope scope(device_);
     const Stream stream = make_stream();
-    const StreamArray<gpu::FrameFlags> flags(pool_, kMostBatchFrames, stream.get());
-    check(cudaMemsetAsync(flags.get(), 0, kFlagsBytes, stream.get()), kStart);
-    for (std::size_t first = 0; first < task.frames.frames(); first += gpu::kGroupFrames) {
-      check_interruption();
-      integrate_host_frames(task, first,
-                            std::min<std::size_t>(gpu::kGroupFrames, task.frames.frames() - first),
-                            flags.get(), stream.get());
-    }
-    std::array<gpu::FrameFlags, kMostBatchFrames> seen{};
-    fetch(seen.data(), flags.get(), kMostBatchFrames, stream.get());
-    return suspects_in(seen.data());
+    return watch(stream.get(), [&](gpu::FrameFlags* flags) {
+      for (std::size_t first = 0; first < task.frames.frames(); first += gpu::kGroupFrames) {
+        check_interruption();
+        integrate_host_frames(
+            task, first, std::min<std::size_t>(gpu::kGroupFrames, task.frames.frames() - first),
+            flags, stream.get());
+      }
+    });
   }
 
  private:
-  /// The GPU may be writing them.
-  static std::uint32_t suspects_in(const volatile gpu::FrameFlags* flags) {
+  /// Waits for what `work` puts on the stream, and returns the kSuspect bits of its frames.
+  template <class Work>
+  std::uint32_t watch(cudaStream_t stream, Work work) const {
+    const StreamArray<gpu::FrameFlags> flags(pool_, kMostBatchFrames, stream);
+    check(cudaMemsetAsync(flags.get(), 0, kFlagsBytes, stream), kStart);
+    work(flags.get());
+    std::array<gpu::FrameFlags, kMostBatchFrames> seen{};
+    fetch(seen.data(), flags.get(), kMostBatchFrames, stream);
     std::uint32_t suspects = 0;
-    for (std::size_t i = 0; i < kMostBatchFrames; ++i) suspects |= flags[i].suspects;
+    for (const gpu::FrameFlags own : seen) suspects |= own.suspects;
     return suspects;
   }
 
@@ -184,7 +192,7 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
     const auto errors = wanted(task.errors, bins_);
     const auto sums = wanted(task.sums, frame_sums);
     enqueue_batches({frames.sent, variances ? std::optional(variances->sent) : std::nullopt,
-                     intensity.get(), errors.get(), sums.get()},
+                     intensity.get(), errors.get(), sums.get(), task.limits},
                     flags, stream);
     const auto bring_back = [&](float* target, const StreamArray<float>& source, std::size_t row) {
       if (target != nullptr) fetch(target + first * row, source.get(), count * row, stream);
@@ -218,13 +226,15 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
                                 variances ? variances->stride_bytes() : 0};
       gpu::Launch launch;
       launch.type = task.frames.type;
+      launch.limits = task.limits;
       float* sums = task.sums != nullptr ? task.sums + first * frame_sums : own_sums.get();
       job_.enqueue(frames, launch, scratch.get(), sums, stream);
       const auto row = [&](float* rows) {
         return rows != nullptr ? rows + first * bins_ : nullptr;
       };
       check(enqueue_scaling({sums, frame_sums}, frames.count, static_cast<std::uint32_t>(bins_),
-                            scaling_, row(task.intensity), row(task.errors), stream),
+                            least_variances_.get(), scaling_, row(task.intensity), row(task.errors),
+                            stream),
             kStart);
     }
   }
@@ -234,9 +244,9 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
   Reduction reduction_;
   std::size_t bins_;
   Scaling scaling_;
-  /// All calls to `enqueue` add to the one, and copy it to the other.
+  DeviceArray<float> least_variances_;
+  /// What `enqueue` lets the kernels write their flags to. Nothing reads it.
   DeviceArray<gpu::FrameFlags> flags_;
-  PinnedArray<gpu::FrameFlags> seen_flags_;
   /// Without stack sums, enqueueing changes nothing in it.
   mutable DeviceJob job_;
   std::size_t batch_frames_ = 0;

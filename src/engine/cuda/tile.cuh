@@ -50,7 +50,7 @@ __device__ __forceinline__ bool surely_ordinary(const PixelRule<T>& rule,
   const auto holds_all = [&](ValueRange<T> range) {
     return low >= range.low && high <= range.high;
   };
-  return holds_all(rule.allowed) && holds_all(rule.plausible) &&
+  return holds_all(rule.short_of_markers(rule.allowed)) && holds_all(rule.plausible) &&
          (high < rule.dummy.low || low > rule.dummy.high);
 }
 

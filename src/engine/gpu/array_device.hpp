@@ -19,9 +19,10 @@ using StreamHandle = std::uintptr_t;
 /// Making one and destroying it may wait for the device.
 class ResidentEngine : public ArrayEngine {
  public:
-  /// For the GPU's own memory. Returns at once, with the kSuspect bits of the earlier calls that
-  /// have ended.
-  [[nodiscard]] virtual std::uint32_t enqueue(const ArrayTask& task, StreamHandle stream) const = 0;
+  /// For the GPU's own memory. It returns at once.
+  virtual void enqueue(const ArrayTask& task, StreamHandle stream) const = 0;
+  /// The same, but it waits for the stream and returns the frames' kSuspect bits.
+  [[nodiscard]] virtual std::uint32_t run(const ArrayTask& task, StreamHandle stream) const = 0;
 };
 
 /// For one thread at a time. Its buffers wait for the device when they have to grow.

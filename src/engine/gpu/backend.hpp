@@ -36,6 +36,7 @@ struct Launch {
   std::size_t most_blocks = 0;
   std::size_t largest_block_bytes = 0;
   std::vector<PlainFrame> plain_frames;
+  ValueLimits limits;
 };
 
 struct BatchOutput {
@@ -56,7 +57,7 @@ class Queue {
   /// Appends the start of that piece to the batch's upload.
   virtual void send_piece(std::size_t count) = 0;
   /// Shows a frame that the host has decoded, before it is sent.
-  virtual void note_plain_frame(PixelType /*type*/, ByteView /*pixels*/) {}
+  virtual void note_plain_frame(const Batch& /*batch*/, ByteView /*pixels*/) {}
   virtual void launch(const Launch& launch) = 0;
   /// The oldest batch's output, which lasts until the next `begin`.
   virtual BatchOutput collect() = 0;

@@ -19,6 +19,7 @@ Launch Uploader::upload(Batch& batch) {
   block_table_.clear();
   Launch launch;
   launch.type = batch.type;
+  launch.limits = batch.limits;
   launch.frames = batch.frames.size();
 
   for (std::size_t i = 0; i < batch.frames.size(); ++i) {
@@ -32,7 +33,7 @@ Launch Uploader::upload(Batch& batch) {
     } else if (frame.fault() == nullptr) {
       pixels_.resize(frame_pixels_ * pixel_bytes(batch.type));
       if (load_pixels(frame, pixels_)) {
-        queue_.note_plain_frame(batch.type, pixels_);
+        queue_.note_plain_frame(batch, pixels_);
         clock_.charge(Stage::decoding);
         launch.plain_frames.push_back({i, append_bytes(pixels_)});
       }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
+#include "engine/bin_statistics.hpp"
 #include "engine/opencl/tuning.hpp"
 
 namespace ringfold::opencl {
@@ -111,23 +112,36 @@ Quantile make_quantile(double quantile) {
 struct BinStatistic {
   cl_float threshold_high;
   cl_float threshold_low;
+  cl_float quantile_factor_high;
+  cl_float quantile_factor_low;
+  cl_float least_freedom;
   cl_uint most_iterations;
   cl_uint kinds;
   cl_uint uses_pixel_variance;
   cl_uint reports_scatter;
   cl_uint clips_by_scatter;
+  cl_uint as_pyfai;
+  cl_uint has_photon_floor;
+  cl_uint has_quantile_errors;
 };
 
 BinStatistic make_bin_statistic(const Statistic& statistic) {
   const double threshold = std::min<double>(statistic.threshold, std::numeric_limits<float>::max());
   const auto high = static_cast<float>(threshold);
+  const auto factor = static_cast<float>(statistic.quantile_variance_factor);
   return {high,
           static_cast<float>(threshold - high),
+          factor,
+          static_cast<float>(statistic.quantile_variance_factor - factor),
+          kLeastFreedom,
           statistic.rejection == Rejection::clipping ? statistic.most_iterations : 0,
           narrow(statistic.sum_kinds()),
           statistic.uses_pixel_variance(),
           statistic.reports_scatter(),
-          statistic.clips_by_scatter()};
+          statistic.clips_by_scatter(),
+          statistic.as_pyfai,
+          statistic.has_photon_floor(),
+          statistic.has_quantile_errors()};
 }
 
 class BinPattern final : public SentPattern {
@@ -167,14 +181,23 @@ class BinPattern final : public SentPattern {
                  cl_uint{statistic.uses_pixel_variance()}, statistic.variance_floor(),
                  batch.scratch, batch.flags);
     const Grid grid{bins * lanes_, frames};
-    if (statistic.rejection == Rejection::quantiles) {
+    const auto select = [&](double low, double high, cl_mem found, cl_ulong first_found) {
       commands.run(commands.kernel(program_, "keep_quantiles"), grid, batch.scratch, bins,
-                   first_entry_, shares_, make_quantile(statistic.low_quantile),
-                   make_quantile(statistic.high_quantile));
+                   first_entry_, shares_, make_quantile(low), make_quantile(high), found,
+                   first_found, sums_per_frame);
+    };
+    if (statistic.has_quantile_errors()) {
+      select(0, statistic.reports_scatter() ? kLowSigmaQuantile : 0.5, batch.sums, first_sum);
+      if (statistic.reports_scatter()) select(0, kHighSigmaQuantile, batch.sums, first_sum + bins);
+      commands.run(commands.kernel(program_, "weigh_quantiles"), grid, batch.scratch, bins,
+                   first_entry_, weights_, normalizations_, make_bin_statistic(statistic),
+                   batch.sums, first_sum, sums_per_frame);
     }
+    if (statistic.rejection == Rejection::quantiles)
+      select(statistic.low_quantile, statistic.high_quantile, nullptr, 0);
     commands.run(commands.kernel(program_, "reduce_bins"), grid, batch.scratch, bins, first_entry_,
-                 weights_, normalizations_, make_bin_statistic(statistic), batch.sums, first_sum,
-                 sums_per_frame);
+                 weights_, normalizations_, darks_, make_bin_statistic(statistic), batch.sums,
+                 first_sum, sums_per_frame);
   }
 
  private:

@@ -8,7 +8,7 @@
 namespace ringfold::opencl {
 namespace {
 
-static_assert(sizeof(FrameFormat) == 72);
+static_assert(sizeof(FrameFormat) == 88);
 
 template <class T>
 std::uint64_t key_of(T value) {
@@ -35,7 +35,8 @@ FrameFormat make_frame_format(PixelType type, const InvalidPixels& invalid, std:
   constexpr std::size_t kFrameAlignment = 256;
   return visit_pixel_type(type, [&]<class T>(T) {
     const PixelRule<T> rule = make_pixel_rule<T>(invalid);
-    return FrameFormat{{keys_of(rule.allowed), keys_of(rule.dummy), keys_of(rule.plausible)},
+    return FrameFormat{{keys_of(rule.allowed), keys_of(rule.dummy), keys_of(rule.markers),
+                        keys_of(rule.plausible)},
                        round_up(frame_values * sizeof(T), kFrameAlignment),
                        static_cast<std::uint32_t>(frames),
                        sizeof(T),

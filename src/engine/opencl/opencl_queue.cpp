@@ -104,8 +104,8 @@ class OpenClQueue final : public gpu::Queue {
     piece_ = (piece_ + 1) % gpu::kPiecesPerWorker;
   }
 
-  void note_plain_frame(PixelType type, ByteView pixels) override {
-    if (job_.stack_sums) job_.stack_sums->add_on_host(type, pixels);
+  void note_plain_frame(const Batch& batch, ByteView pixels) override {
+    if (job_.stack_sums) job_.stack_sums->add_on_host(batch.type, batch.limits, pixels);
   }
 
   void launch(const gpu::Launch& launch) override {
@@ -163,7 +163,8 @@ class OpenClQueue final : public gpu::Queue {
   DeviceBatch decode(const gpu::Launch& launch, cl_mem upload) {
     const std::size_t frame_values = job_.reduction.frame_values();
     const FrameFormat format =
-        make_frame_format(launch.type, job_.reduction.invalid_pixels, launch.frames, frame_values);
+        make_frame_format(launch.type, job_.reduction.invalid_pixels.within(launch.limits),
+                          launch.frames, frame_values);
     const std::size_t decoded_bytes = batch_frames_ * format.stride_bytes;
     const DeviceBatch batch{format, decoded_.at_least(job_.context, decoded_bytes), flags_.get(),
                             scratch_.get(), sums_.get()};

@@ -45,12 +45,12 @@ void StackSums::clear() {
   check(api().clFinish(transfers_.handle()), kAction);
 }
 
-void StackSums::add_on_host(PixelType type, ByteView pixels) {
+void StackSums::add_on_host(PixelType type, const ValueLimits& limits, ByteView pixels) {
   if (is_counter(type)) return;
   std::unique_lock lock(mutex_);
   cpu::StackSums& sums = on_host_ ? *on_host_ : on_host_.emplace(pixels_);
   lock.unlock();
-  sums.add(type, pixels, reduction_.invalid_pixels);
+  sums.add(type, pixels, reduction_.invalid_pixels.within(limits));
 }
 
 void StackSums::enqueue(PixelType type, const DeviceBatch& batch, std::uint64_t sent_frames,

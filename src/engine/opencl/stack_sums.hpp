@@ -22,7 +22,7 @@ class StackSums {
   [[nodiscard]] std::size_t size_bytes() const;
 
   // Every frame is offered to both, and one of them takes it.
-  void add_on_host(PixelType type, ByteView pixels);
+  void add_on_host(PixelType type, const ValueLimits& limits, ByteView pixels);
   void enqueue(PixelType type, const DeviceBatch& batch, std::uint64_t sent_frames,
                Commands& commands);
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/bin_major_plan.hpp"
+#include "engine/bin_statistics.hpp"
 
 namespace ringfold {
 namespace {
@@ -21,6 +22,7 @@ struct Term {
   /// Signal over normalization, rounded as the comparisons between pixels define it.
   float value;
   std::uint64_t share;
+  bool is_whole;
 };
 
 using Terms = std::vector<Term>;
@@ -48,19 +50,77 @@ double variance_of(const Terms& terms, bool from_scatter) {
   return sum_of(terms, [&](const Term& t) { return std::pow(omega(t) * (t.value - mean), 2); });
 }
 
+double sum_of_weights(const Terms& terms, int power) {
+  return sum_of(terms, [&](const Term& t) { return std::pow(omega(t), power); });
+}
+
+double count_of_pixels(const Terms& terms) {
+  return sum_of(terms, [](const Term& t) { return t.weight; });
+}
+
+double reported_variance(const Terms& terms, const Statistic& statistic) {
+  const double variance = variance_of(terms, statistic.reports_scatter());
+  const double weight = sum_of_weights(terms, 1);
+  if (!statistic.reports_scatter() || statistic.as_pyfai || weight == 0) return variance;
+  const double weight2 = sum_of_weights(terms, 2);
+  const double freedom =
+      1 - 2 * sum_of_weights(terms, 3) / (weight * weight2) + weight2 / (weight * weight);
+  return variance / std::max(freedom, double{kLeastFreedom});
+}
+
 void clip(Terms& terms, const Statistic& statistic) {
+  const bool counts_photons = !statistic.as_pyfai && std::ranges::all_of(terms, &Term::is_whole);
   for (std::size_t i = 0; i < statistic.most_iterations && !terms.empty(); ++i) {
-    const double count = std::max(sum_of(terms, [](const Term& t) { return t.weight; }), 3.0);
-    const double chauvenet = std::sqrt(2 * std::log(count / std::sqrt(2 * std::numbers::pi)));
-    const double deviation =
-        std::sqrt(variance_of(terms, statistic.clips_by_scatter()) /
-                  sum_of(terms, [](const Term& t) { return omega(t) * omega(t); }));
-    const double reach = std::max(statistic.threshold, chauvenet) * deviation;
-    const auto low = static_cast<float>(mean_of(terms) - reach);
-    const auto high = static_cast<float>(mean_of(terms) + reach);
+    const double count = count_of_pixels(terms);
+    const double chauvenet =
+        std::sqrt(2 * std::log(std::max(count, 3.0) / std::sqrt(2 * std::numbers::pi)));
+    const double factor = std::max(statistic.threshold, chauvenet);
+    const double variance = variance_of(terms, statistic.clips_by_scatter());
+    const double reach = factor * std::sqrt(variance / sum_of_weights(terms, 2));
+    const double mean = mean_of(terms);
+    const auto [lowest, highest] = std::ranges::minmax(terms, {}, &Term::value);
+    auto low = static_cast<float>(mean - reach);
+    auto high = static_cast<float>(mean + reach);
+    if (counts_photons && highest.value > high)
+      high =
+          static_cast<float>(mean + reach + factor * factor / 6 * count / sum_of_weights(terms, 1));
+    if (!statistic.as_pyfai && variance_of(terms, true) > 4 * variance) {
+      if (highest.value - mean >= mean - lowest.value) {
+        low = lowest.value;
+      } else {
+        high = highest.value;
+      }
+    }
     if (std::erase_if(terms, [&](const Term& t) { return t.value < low || t.value > high; }) == 0)
       return;
   }
+}
+
+/// The variance of the intensity that `trim` will leave.
+double variance_of_quantiles(Terms terms, const Statistic& statistic) {
+  const double weight = sum_of_weights(terms, 1);
+  if (weight == 0) return 0;
+  std::ranges::stable_sort(terms, {}, &Term::value);
+  const double total = sum_of(terms, [](const Term& t) { return static_cast<double>(t.share); });
+  const auto value_at = [&](double quantile) -> double {
+    double after = 0;
+    return std::ranges::find_if(terms,
+                                [&](const Term& t) {
+                                  return (after += static_cast<double>(t.share)) >=
+                                         std::rint(quantile * total);
+                                })
+        ->value;
+  };
+  double of_pixel = std::pow((value_at(kHighSigmaQuantile) - value_at(kLowSigmaQuantile)) / 2, 2);
+  if (!statistic.reports_scatter()) {
+    Terms level = terms;
+    std::erase_if(level, [median = value_at(0.5)](const Term& t) { return t.value != median; });
+    of_pixel = variance_of(level, false) / sum_of_weights(level, 2);
+    if (statistic.has_photon_floor())
+      of_pixel = std::max(of_pixel, count_of_pixels(terms) / (weight * weight));
+  }
+  return statistic.quantile_variance_factor * of_pixel * sum_of_weights(terms, 2) /
+         (weight * weight);
 }
 
 void trim(Terms& terms, const Statistic& statistic) {
@@ -99,9 +159,11 @@ class ReferenceEngine final : public Engine {
     for (std::size_t i = 0; i < batch.frames.size(); ++i) {
       if (!load_pixels(batch.frames[i], pixels)) continue;
       visit_pixel_type(batch.type, [&]<class T>(T) {
+        const PixelRule<T> rule =
+            make_pixel_rule<T>(reduction_.invalid_pixels.within(batch.limits));
         for (std::size_t pattern = 0; pattern < plans_.size(); ++pattern)
-          sums.suspects_of(i) |= reduce<T>(pattern, pixels, sums.of(i, pattern));
-        add_to_stack<T>(pixels);
+          sums.suspects_of(i) |= reduce(pattern, pixels, rule, sums.of(i, pattern));
+        add_to_stack(pixels, rule);
       });
     }
     sink.accept(batch, sums.view());
@@ -109,10 +171,10 @@ class ReferenceEngine final : public Engine {
 
  private:
   template <class T>
-  std::uint32_t reduce(std::size_t pattern, ByteView frame, const BinSums<float>& sums) const {
+  std::uint32_t reduce(std::size_t pattern, ByteView frame, const PixelRule<T>& rule,
+                       const BinSums<float>& sums) const {
     const auto& [plan, statistic] = reduction_.patterns[pattern];
     const BinMajorPlan& bins = plans_[pattern];
-    const PixelRule<T> rule = make_pixel_rule<T>(reduction_.invalid_pixels);
     const float* given =
         statistic.error_model == ErrorModel::variance ? reduction_.variance_of(frame) : nullptr;
     std::uint32_t suspects = 0;
@@ -128,7 +190,10 @@ class ReferenceEngine final : public Engine {
             {bins.weights[i], count - plan->dark_of(pixel), plan->normalization[pixel],
              given != nullptr ? given[pixel] : std::max<double>(statistic.variance_floor(), count),
              (static_cast<float>(raw) - plan->dark_of(pixel)) / plan->normalization[pixel],
-             bins.shares.empty() ? 0 : bins.shares[i]});
+             bins.shares.empty() ? 0 : bins.shares[i], false});
+        Term& term = terms.back();
+        term.is_whole =
+            is_whole_count(term.value, plan->normalization[pixel], plan->dark_of(pixel));
       }
       total(std::move(terms), statistic, sums, bin);
     }
@@ -138,20 +203,23 @@ class ReferenceEngine final : public Engine {
   static void total(Terms terms, const Statistic& statistic, const BinSums<float>& sums,
                     std::size_t bin) {
     if (statistic.rejection == Rejection::clipping) clip(terms, statistic);
+    const double of_quantiles =
+        statistic.has_quantile_errors() ? variance_of_quantiles(terms, statistic) : 0;
     if (statistic.rejection == Rejection::quantiles) trim(terms, statistic);
+    const double variance = statistic.has_quantile_errors()
+                                ? of_quantiles * std::pow(sum_of_weights(terms, 1), 2)
+                                : reported_variance(terms, statistic);
     const std::array<double, kAllSumKinds> totals{
         sum_of(terms, [](const Term& t) { return t.weight * t.signal; }),
         sum_of(terms, [](const Term& t) { return t.weight * t.normalization; }),
-        statistic.has_errors() ? variance_of(terms, statistic.reports_scatter()) : 0,
-        sum_of(terms, [](const Term& t) { return t.weight; }),
+        statistic.has_errors() ? variance : 0, count_of_pixels(terms),
         sum_of(terms, [](const Term& t) { return std::pow(t.weight * t.normalization, 2); })};
     for (std::size_t kind = 0; kind < statistic.sum_kinds(); ++kind)
       sums.kind(kind)[bin] = static_cast<float>(totals.at(kind));
   }
 
   template <class T>
-  void add_to_stack(ByteView frame) const {
-    const PixelRule<T> rule = make_pixel_rule<T>(reduction_.invalid_pixels);
+  void add_to_stack(ByteView frame, const PixelRule<T>& rule) const {
     const std::scoped_lock lock(mutex_);
     for (std::size_t pixel = 0; pixel < stack_sums_.size(); ++pixel) {
       const T raw = reinterpret_cast<const T*>(frame.data())[pixel];

@@ -70,7 +70,7 @@ Resolver Resolver::deeper(const std::string& place) const {
   if (depth >= limits::kLinkDepth) {
     fail("{}: its sources form a loop, or are nested more than {} deep", place, limits::kLinkDepth);
   }
-  return {sources, fill_is_data, depth + 1};
+  return {sources, fill_is_data, depth + 1, frame_masks};
 }
 
 hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::string& path) {
@@ -98,11 +98,13 @@ hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::s
   explain_unreachable(file, file_name, path, reason);
 }
 
-std::shared_ptr<Array> Array::open(hdf5::Handle dataset, std::string name) {
+std::shared_ptr<Array> Array::open(hdf5::Handle dataset, DatasetName origin) {
+  const std::string name = origin.file + "::" + origin.path;
   const hdf5::Handle creation = hdf5::own(H5Dget_create_plist(dataset), name);
-  if (H5Pget_layout(creation) == H5D_VIRTUAL)
-    return open_virtual_array(std::move(dataset), std::move(name), creation);
-  return open_stored_array(std::move(dataset), std::move(name), creation);
+  const auto open = H5Pget_layout(creation) == H5D_VIRTUAL ? open_virtual_array : open_stored_array;
+  std::shared_ptr<Array> array = open(std::move(dataset), name, creation);
+  array->origin_ = std::move(origin);
+  return array;
 }
 
 Array::Array(hdf5::Handle dataset, std::string name)

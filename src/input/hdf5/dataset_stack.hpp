@@ -17,7 +17,6 @@ struct Hdf5File {
 };
 
 std::unique_ptr<Stack> open_dataset_stack(std::shared_ptr<const Hdf5File> file,
-                                          const std::string& path, const StackOptions& options,
-                                          std::vector<std::string> warnings = {});
+                                          const std::string& path, const StackOptions& options);
 
 }  // namespace ringfold

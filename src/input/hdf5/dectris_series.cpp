@@ -7,7 +7,6 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "input/hdf5/array.hpp"
-#include "input/hdf5/detector_metadata.hpp"
 
 namespace ringfold {
 namespace {
@@ -96,18 +95,14 @@ class DectrisSeries final : public Stack {
     for (const AbsentFile& data : absent_) links.missing.insert(data.fault.reason);
   }
 
-  std::vector<std::uint8_t> stored_mask(std::vector<std::string>& warnings) override {
-    return stack_of(present_.front()).stored_mask(warnings);
-  }
+  PixelFacts pixel_facts() override { return stack_of(present_.front()).pixel_facts(); }
 
  private:
   void look_at(std::size_t number, const std::string& path) {
     DataFile data;
     data.number = number;
     data.path = path;
-    hdf5::Handle dataset;
-    if (const auto fault =
-            fault_of([&] { dataset = open_dataset(file_->handle, file_->name, path); })) {
+    if (const auto fault = fault_of([&] { open_dataset(file_->handle, file_->name, path); })) {
       absent_.push_back({number, *fault});
       return;
     }
@@ -118,11 +113,9 @@ class DectrisSeries final : public Stack {
            to_string(stack->info().shape), to_string(info_.shape));
     }
     data.claimed_frames = data.frames = stack->info().frames;
-    const auto low = hdf5::read_count_attribute(dataset, "image_nr_low");
-    const auto high = hdf5::read_count_attribute(dataset, "image_nr_high");
-    if (low && high && *low <= *high && *high <= limits::kFrames) {
-      data.first_image_number = low;
-      data.claimed_frames = *high - *low + 1;
+    if (const auto& numbers = stack->info().image_numbers) {
+      data.first_image_number = numbers->first;
+      data.claimed_frames = numbers->second - numbers->first + 1;
       if (data.frames > data.claimed_frames) {
         fail("{}: holds {} frames, but its attributes number only {}", stack->info().name,
              data.frames, data.claimed_frames);
@@ -171,7 +164,8 @@ class DectrisSeries final : public Stack {
   }
 
   [[nodiscard]] std::optional<std::size_t> planned_frames(const std::string& group_path) const {
-    const std::string settings = detector_group(group_path) + "/detectorSpecific/";
+    const std::string settings =
+        group_path.substr(0, group_path.find('/', 1)) + "/instrument/detector/detectorSpecific/";
     auto images = hdf5::read_count(file_->handle, settings + "nimages");
     const std::size_t triggers = hdf5::read_count(file_->handle, settings + "ntrigger").value_or(1);
     // In the "enable" modes each trigger takes one image, whatever nimages says.

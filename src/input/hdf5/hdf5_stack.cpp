@@ -9,12 +9,11 @@ namespace ringfold {
 
 std::unique_ptr<Stack> open_hdf5_stack(const InputName& name, const StackOptions& options) {
   auto file = std::make_shared<const Hdf5File>(Hdf5File{name.path, hdf5::open_input(name.path)});
-  std::vector<std::string> warnings;
-  std::string path = name.dataset ? *name.dataset : find_stack(*file, warnings);
+  std::string path = name.dataset ? *name.dataset : find_stack(*file);
   if (!path.starts_with('/')) path.insert(0, "/");
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
   if (is_dectris_series(file->handle, path)) return open_dectris_series(file, path, options);
-  return open_dataset_stack(file, path, options, std::move(warnings));
+  return open_dataset_stack(file, path, options);
 }
 
 }  // namespace ringfold

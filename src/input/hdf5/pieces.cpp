@@ -136,12 +136,14 @@ std::vector<Rect> targets_of(const Pieces& pieces) {
 
 FrameSurvey survey_pieces(const Pieces& pieces, Shape shape) {
   return {std::nullopt, common_type(pieces), route_of(pieces, shape),
-          describe(pieces.front().chunk->encoding->filters)};
+          describe(pieces.front().chunk->encoding->filters),
+          pieces.front().chunk->encoding->filling};
 }
 
 Frame frame_from_pieces(Pieces pieces, Shape shape) {
   Frame frame;
   frame.type = common_type(pieces);
+  frame.filling = pieces.front().chunk->encoding->filling;
   for (const Piece& piece : pieces) {
     const std::shared_ptr<const File>& file = piece.chunk->stored.file;
     if (file && std::ranges::find(frame.files, file.get()) == frame.files.end())

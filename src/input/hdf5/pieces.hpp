@@ -43,6 +43,7 @@ struct Encoding {
   PixelType type = PixelType::uint8;
   bool big_endian = false;
   Filters filters;
+  std::optional<Filling> filling{};
 };
 
 /// Bytes that are decoded as a whole.

@@ -8,12 +8,9 @@
 #include "hdf5/read_only_driver.hpp"
 
 namespace ringfold {
-namespace {
-
 namespace fs = std::filesystem;
 
-/// The places where HDF5 looks, in its order, but never the current folder.
-std::string find_source_file(const fs::path& referrer, const fs::path& name) {
+std::optional<std::string> find_source_file(const fs::path& referrer, const fs::path& name) {
   if (name == ".") return referrer;
   if (name.is_absolute() && identify(name)) return name;
   std::vector<fs::path> folders;
@@ -34,13 +31,19 @@ std::string find_source_file(const fs::path& referrer, const fs::path& name) {
   for (const fs::path& folder : folders) {
     if (folder.is_absolute() && identify(folder / relative)) return folder / relative;
   }
-  fail<MissingData>("its source file {} is missing", (referrer.parent_path() / name).string());
+  return std::nullopt;
 }
 
+namespace {
+
 std::shared_ptr<Array> open_source(const std::string& referrer, const SourceName& source) {
-  const std::string path = find_source_file(referrer, source.file);
+  const std::optional<std::string> found = find_source_file(referrer, source.file);
+  if (!found)
+    fail<MissingData>("its source file {} is missing",
+                      (fs::path(referrer).parent_path() / source.file).string());
+  const std::string& path = *found;
   return Array::open(open_dataset(hdf5::open_input(path), path, source.dataset),
-                     path + "::" + source.dataset);
+                     {path, source.dataset});
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <exception>
+#include <filesystem>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "input/hdf5/array.hpp"
@@ -17,6 +19,10 @@ struct SourceName {
 
   auto operator<=>(const SourceName&) const = default;
 };
+
+/// Looks in the places where HDF5 does, in its order, but never in the current folder.
+std::optional<std::string> find_source_file(const std::filesystem::path& referrer,
+                                            const std::filesystem::path& name);
 
 class SourceCache {
  public:

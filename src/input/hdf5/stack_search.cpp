@@ -30,22 +30,18 @@ bool is_calibration(const std::string& name) {
   });
 }
 
-/// The same for every path to one object.
-std::pair<FileIdentity, std::string> identity_of(hid_t object) {
-#if H5_VERSION_GE(1, 12, 0)
-  H5O_info2_t info{};
-  H5Oget_info3(object, &info, H5O_INFO_BASIC);
-  const ByteView token = view_bytes(&info.token, 1);
-#else
-  H5O_info_t info{};
-  H5Oget_info2(object, &info, H5O_INFO_BASIC);
-  const ByteView token = view_bytes(&info.addr, 1);
-#endif
-  return {hdf5::file_of(object)->identity(), {token.begin(), token.end()}};
+/// Matrices, tensors and lists of positions are small, and are no images unless they lie where
+/// NeXus keeps those.
+bool is_image(const std::string& path, const hdf5::Extent& extent) {
+  if (extent.size() < 2) return false;
+  const hsize_t shorter_side = std::min(extent.back(), extent.end()[-2]);
+  if (path == kUsualDataset) return shorter_side >= 2;
+  return shorter_side >= (names_frames(path) ? 5 : 7);
 }
 
 struct Candidate {
   std::string path;
+  /// Empty if a link to it leads nowhere.
   hdf5::Extent extent;
 };
 
@@ -55,7 +51,8 @@ struct Search {
   std::vector<std::string> dead_links;
   /// Objects that are there, but cannot be opened.
   std::vector<std::string> unreadable;
-  std::set<std::pair<FileIdentity, std::string>> seen;
+  std::set<hdf5::ObjectIdentity> seen;
+  std::set<std::pair<std::string, std::string>> absent_frames;
 
   void walk(hid_t group, const std::string& group_path, int depth) {
     for (const std::string& name : hdf5::link_names(group)) follow(group, group_path, name, depth);
@@ -66,11 +63,16 @@ struct Search {
     const std::string path = fmt::format("{}/{}", group_path, name);
     const hdf5::Handle object = hdf5::try_open(group, name);
     if (!object.valid()) {
-      if (const auto link = hdf5::external_link(group, name))
+      if (const auto link = hdf5::external_link(group, name)) {
         dead_links.push_back(path + " -> " + link->file);
-      else if (H5Oexists_by_name(group, name.c_str(), H5P_DEFAULT) > 0)
+        // Frames that are out of reach still are the frames. Opening them will name the link.
+        if ((names_frames(name) || names_frames(link->path)) &&
+            absent_frames.emplace(link->file, link->path).second)
+          stacks.push_back({path, {}});
+      } else if (H5Oexists_by_name(group, name.c_str(), H5P_DEFAULT) > 0) {
         unreadable.push_back(path);
-    } else if (seen.insert(identity_of(object)).second) {
+      }
+    } else if (seen.insert(hdf5::identity_of(object)).second) {
       consider(object, path, depth);
     }
   }
@@ -80,7 +82,7 @@ struct Search {
       walk(object, path, depth + 1);
     if (H5Iget_type(object) != H5I_DATASET || !holds_numbers(object)) return;
     hdf5::Extent extent = hdf5::extent_of(object);
-    if (extent.size() < 2 || extent.back() < 2 || extent[extent.size() - 2] < 2) return;
+    if (!is_image(path, extent)) return;
     (extent.size() > 2 ? stacks : single_images).push_back({path, std::move(extent)});
   }
 };
@@ -97,6 +99,11 @@ std::string listing(std::vector<std::string> lines) {
 
 }  // namespace
 
+bool names_frames(const std::string& path) {
+  const std::string name = to_lower(path.substr(path.rfind('/') + 1));
+  return name == "data" || name == "image" || name == "images" || name == "frames";
+}
+
 std::optional<std::string> usual_stack(const Hdf5File& file) {
   const bool has_usual_dataset = H5Lexists(file.handle, kUsualDataset, H5P_DEFAULT) > 0;
   if (is_dectris_series(file.handle, kUsualGroup))
@@ -110,12 +117,13 @@ std::optional<std::string> usual_stack(const Hdf5File& file) {
 EntryContent search_entry(const Hdf5File& file, const std::string& entry) {
   Search search;
   // A link back to the root must not bring in the other entries.
-  search.seen.insert(identity_of(hdf5::try_open(file.handle, "/")));
+  search.seen.insert(hdf5::identity_of(hdf5::try_open(file.handle, "/")));
   search.follow(file.handle, "", entry, 0);
-  EntryContent content{{}, std::move(search.dead_links)};
+  EntryContent content{{}, std::move(search.dead_links), {}};
   for (const Candidate& stack : search.stacks) content.stacks.push_back(stack.path);
   for (const Candidate& image : search.single_images) {
     if (content.stacks.empty() && image.path == kUsualDataset) content.stacks = {image.path};
+    content.single_images.push_back(image.path);
   }
   // Opening it as a stack will say what is wrong with it.
   if (content.stacks.empty() && !search.unreadable.empty())
@@ -123,7 +131,7 @@ EntryContent search_entry(const Hdf5File& file, const std::string& entry) {
   return content;
 }
 
-std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings) {
+std::string find_stack(const Hdf5File& file) {
   if (const auto usual = usual_stack(file)) return *usual;
   Search search;
   try {
@@ -142,15 +150,14 @@ std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings)
     std::vector<std::string> lines;
     lines.reserve(candidates.size());
     for (const Candidate& candidate : candidates) {
-      lines.push_back(
-          fmt::format("{}::{}  ({})", file.name, candidate.path, fmt::join(candidate.extent, "x")));
+      const std::string size = candidate.extent.empty()
+                                   ? "its link leads nowhere"
+                                   : fmt::format("{}", fmt::join(candidate.extent, "x"));
+      lines.push_back(fmt::format("{}::{}  ({})", file.name, candidate.path, size));
     }
     fail("{}: holds several stacks; name one of them:{}", file.name, listing(std::move(lines)));
   }
-  if (!dead_links.empty()) {
-    warnings.push_back(fmt::format("{}: may have more stacks than {}, since {}", file.name,
-                                   candidates.front().path, dead_links));
-  }
+
   return candidates.front().path;
 }
 

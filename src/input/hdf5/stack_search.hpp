@@ -11,12 +11,16 @@ namespace ringfold {
 
 /// The path of the file's one stack: a dataset, or the group of a Dectris series.
 /// If there are none or several, the error says what was found.
-std::string find_stack(const Hdf5File& file, std::vector<std::string>& warnings);
+std::string find_stack(const Hdf5File& file);
+
+/// Whether a path ends in one of the names that detectors give their frames.
+bool names_frames(const std::string& path);
 
 /// What lies under one of the names at a file's root.
 struct EntryContent {
   std::vector<std::string> stacks;
   std::vector<std::string> dead_links;
+  std::vector<std::string> single_images;
 };
 
 /// A Dectris series, or a broken link at the place where NeXus keeps frames. Neither needs a

@@ -1,5 +1,6 @@
 #include "input/hdf5/storage_format.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
@@ -27,6 +28,25 @@ bool is_plain(hid_t type, PixelType pixel_type) {
   return H5Tset_order(ours, H5Tget_order(type)) >= 0 && H5Tequal(ours, type) > 0;
 }
 
+/// Only a chunk that belongs to one image, and is made when that is written, shows that it was.
+std::optional<Filling> filling_of(hid_t creation) {
+  H5D_alloc_time_t allocation{};
+  H5Pget_alloc_time(creation, &allocation);
+  Filling filling{0, allocation == H5D_ALLOC_TIME_EARLY};
+  if (H5Pget_layout(creation) == H5D_CHUNKED && !filling.is_allocated_early) {
+    std::array<hsize_t, H5S_MAX_RANK> chunk{};
+    const int leading_axes = std::max(H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()) - 2, 0);
+    if (std::count(chunk.begin(), chunk.begin() + leading_axes, 1) == leading_axes)
+      return std::nullopt;
+  }
+  H5D_fill_time_t fill_time{};
+  H5Pget_fill_time(creation, &fill_time);
+  if (fill_time == H5D_FILL_TIME_NEVER ||
+      H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &filling.value) < 0)
+    filling.value = 0;
+  return filling;
+}
+
 }  // namespace
 
 bool holds_numbers(hid_t dataset) {
@@ -39,6 +59,7 @@ StorageFormat read_storage_format(hid_t dataset, hid_t creation, const std::stri
   const hdf5::Handle type = number_type(dataset);
   Encoding encoding;
   encoding.type = nearest_pixel_type(type);
+  encoding.filling = filling_of(creation);
   encoding.big_endian = H5Tget_order(type) == H5T_ORDER_BE && H5Tget_size(type) > 1;
 
   StorageFormat format;

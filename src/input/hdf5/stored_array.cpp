@@ -46,6 +46,7 @@ class StoredArray : public Array {
 
   void list_links(const Resolver& /*resolver*/, Links& links) override {
     links.add(file()->path(), true);
+    if (hdf5::is_being_written(dataset())) links.growing.insert(file()->path());
   }
 
  protected:

@@ -1,12 +1,15 @@
 #include "input/hdf5/virtual_array.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/interruption.hpp"
+#include "input/hdf5/endless_mapping.hpp"
 #include "input/hdf5/mapping.hpp"
+#include "input/hdf5/pixel_facts.hpp"
 
 namespace ringfold {
 namespace {
@@ -14,10 +17,14 @@ namespace {
 class VirtualArray final : public Array {
  public:
   VirtualArray(hdf5::Handle dataset, std::string name, hid_t creation)
-      : Array(std::move(dataset), std::move(name)), mappings_(creation, this->name()) {
+      : Array(std::move(dataset), std::move(name)),
+        mappings_(creation, this->name()),
+        library_length_(extent().empty() ? 0 : extent().front()) {
     std::set<std::tuple<std::size_t, std::size_t, std::size_t, std::size_t>> seen;
     for (const Mapping& mapping : mappings_.all()) {
       if (!mapping.target) continue;
+      if (mapping.target->endless())
+        lengthen(length_with_all_sources(mapping, *file(), library_length_));
       const Rect& rect = mapping.target->rect();
       if (seen.emplace(rect.corner.row, rect.corner.column, rect.shape.rows, rect.shape.columns)
               .second) {
@@ -69,7 +76,85 @@ class VirtualArray final : public Array {
     listing_ = false;
   }
 
+  void add_source_facts(const Resolver& resolver, const std::optional<Channel>& channel,
+                        PixelFacts& facts) override {
+    if (std::exchange(listing_, true)) return;
+    std::map<SourceName, std::vector<const Mapping*>> users;
+    for (const Mapping& mapping : mappings_.all()) {
+      for (const SourceName& source : source_names(mapping)) users[source].push_back(&mapping);
+    }
+    for (const auto& [source_name, mappings] : users) {
+      check_interruption();
+      std::shared_ptr<Array> source;
+      // The frames of a source that cannot be opened are lost anyway.
+      if (fault_of([&, own = source_name] {
+            source = resolver.deeper(name()).sources.open(*file(), own);
+          }) ||
+          source->extent().size() < 2)
+        continue;
+      const PixelFacts own = read_pixel_facts(*source, resolver.deeper(name()),
+                                              channel_in(*source, *mappings.front(), channel));
+      facts.limits.narrow(own.limits);
+      facts.has_frame_masks |= own.has_frame_masks;
+      if (!own.mask.empty()) place_mask(own.mask, *source, mappings, facts.mask);
+    }
+    listing_ = false;
+  }
+
  private:
+  /// A mapping may pass its source's channels on, or pick one of them.
+  [[nodiscard]] std::optional<Channel> channel_in(const Array& source, const Mapping& mapping,
+                                                  const std::optional<Channel>& channel) const {
+    if (source.extent().size() == extent().size()) return channel;
+    if (!mapping.source || mapping.source->leading_axes().size() != 2) return std::nullopt;
+    const AxisSelection& second = mapping.source->leading_axes().back();
+    return second.length() == 1 ? std::optional(Channel{1, second.start, ""}) : std::nullopt;
+  }
+
+  /// Moves a source's mask to wherever its mappings put its pixels.
+  void place_mask(const std::vector<std::uint8_t>& own, const Array& source,
+                  const std::vector<const Mapping*>& mappings,
+                  std::vector<std::uint8_t>& mask) const {
+    mask.resize(image_shape().pixels(), 0);
+    std::set<std::array<std::size_t, 6>> placed;
+    for (const Mapping* mapping : mappings) {
+      const Rect whole{{}, source.image_shape()};
+      const bool is_rectangle = mapping->target && (mapping->whole_source || mapping->source);
+      const Rect from = is_rectangle && mapping->source ? mapping->source->rect() : whole;
+      const Rect to = mapping->target ? mapping->target->rect() : Rect{{}, image_shape()};
+      if (from.shape != to.shape || intersect(from, whole).shape != from.shape ||
+          intersect(to, {{}, image_shape()}).shape != to.shape) {
+        fail(
+            "{}: the pixel_mask of its source {} cannot follow a mapping that rearranges the "
+            "pixels; give --no-detector-mask, and a --mask for these frames",
+            name(), source.name());
+      }
+      if (!placed
+               .insert({from.corner.row, from.corner.column, to.corner.row, to.corner.column,
+                        to.shape.rows, to.shape.columns})
+               .second)
+        continue;
+      for (std::size_t row = 0; row < to.shape.rows; ++row) {
+        const std::uint8_t* flags =
+            &own[(from.corner.row + row) * whole.shape.columns + from.corner.column];
+        std::uint8_t* target =
+            &mask[(to.corner.row + row) * image_shape().columns + to.corner.column];
+        for (std::size_t column = 0; column < to.shape.columns; ++column)
+          target[column] |= flags[column];
+      }
+    }
+  }
+
+  std::shared_ptr<Array> open_source(const SourceName& source, const Request& request,
+                                     const Resolver& resolver) const {
+    try {
+      return resolver.sources.open(*file(), source);
+    } catch (const Error& error) {
+      // The last source of a scan that was aborted is often cut short.
+      if (request.position.empty() || request.position.front() < library_length_) throw;
+      throw MissingData(error.what());
+    }
+  }
   /// False if the mapping is of a form that is not understood.
   bool follow(const Mapping& mapping, const Request& request, const Resolver& resolver,
               Pieces& pieces, std::vector<Rect>& supplied) {
@@ -85,7 +170,7 @@ class VirtualArray final : public Array {
       *ordinal %= target.images_per_block();
     }
     const std::shared_ptr<Array> source =
-        resolver.sources.open(*file(), mapping.source_name(block));
+        open_source(mapping.source_name(block), request, resolver);
     const auto selection =
         mapping.whole_source ? ImageSelection::of_extent(source->extent()) : mapping.source;
     if (!selection || selection->rect().shape != target.rect().shape) return false;
@@ -99,8 +184,10 @@ class VirtualArray final : public Array {
         !std::equal(position->begin(), position->end(), source->extent().begin(), std::less())) {
       fail<MissingData>("its source {} ends before it", source->name());
     }
-    source->resolve({*position, region, part.moved(request.region.corner, request.target).corner},
-                    resolver, pieces);
+    const Request inner{*position, region,
+                        part.moved(request.region.corner, request.target).corner};
+    source->resolve(inner, resolver, pieces);
+    resolve_frame_masks(*source, inner, resolver);
     supplied.push_back(part);
     return true;
   }
@@ -132,6 +219,10 @@ class VirtualArray final : public Array {
       if (H5Sget_select_npoints(part) == 0) continue;
       const std::shared_ptr<Array> source = resolver.sources.open(*file(), mapping->source_name(0));
       types.insert(source->check_complete());
+      if (resolver.frame_masks != nullptr && source->extent().size() >= 2 &&
+          !frame_masks_of(*source).empty())
+        fail("the masks for each frame of {} cannot follow a mapping that rearranges the pixels",
+             source->name());
       contributions->push_back(
           {source, project(*mapping, *source, *box), hdf5::own(H5Scopy(part), name())});
       if (supplied.valid())
@@ -190,6 +281,8 @@ class VirtualArray final : public Array {
   }
 
   MappingIndex mappings_;
+  /// The length that HDF5 gives it, from the sources that it can open.
+  hsize_t library_length_;
   /// The rectangles that any image has mapped.
   std::vector<Rect> sensor_;
   bool listing_ = false;

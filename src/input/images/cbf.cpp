@@ -119,7 +119,10 @@ Pages read_cbf(const SharedFile& file) {
                     fields.count("X-Binary-Size-Fastest-Dimension")};
   check_room(*file, shape, 8);
   PageList pages;
-  pages.add(shape, {type, load});
+  pages.add(shape,
+            {.type = type,
+             .load = load,
+             .limits = limits_in_pilatus_header(std::string_view(text).substr(0, section), type)});
   return pages.finish();
 }
 

@@ -1,10 +1,13 @@
 // The ESRF data format: for each image, "key = value ;" items between braces, then its pixels.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/choice.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "codec/byte_order.hpp"
+#include "codec/inflate.hpp"
 #include "input/images/formats.hpp"
 
 namespace ringfold {
@@ -47,10 +50,46 @@ void read_header(const File& file, std::uint64_t& offset, HeaderFields& fields) 
   fail<DamagedData>("has no whole EDF header at byte {}", offset);
 }
 
+std::optional<DeflateWrapper> compression_of(const HeaderFields& fields) {
+  const std::string name = fields.has("Compression") ? to_lower(fields.text("Compression")) : "no";
+  if (name.starts_with("no") || name.starts_with("un")) return std::nullopt;
+  if (name.starts_with("gz")) return DeflateWrapper::gzip;
+  if (name == "z" || name == "zlib" || name == "zcompression") return DeflateWrapper::zlib;
+  fail<DamagedData>("its Compression '{}' is not supported", excerpt(fields.text("Compression")));
+}
+
+/// A block is named as in "1.Image.Psd". Its errors, or its mask, follow under another last word.
+bool accompanies_an_image(const HeaderFields& fields) {
+  if (!fields.has("EDF_DataBlockID")) return false;
+  const std::string name = to_lower(fields.text("EDF_DataBlockID"));
+  return std::ranges::any_of(std::array{".error", ".variance", ".mask"}, [&](const char* word) {
+    return name.find(word) != std::string::npos;
+  });
+}
+
+/// By the format's convention, a dummy whose tolerance reaches 0 stands for none.
+std::optional<std::pair<double, double>> dummy_of(const HeaderFields& fields) {
+  const auto number = [&](std::string_view key) {
+    return fields.has(key) ? parse_number<double>(fields.text(key)).value_or(0) : 0;
+  };
+  const double tolerance = std::abs(number("DDummy"));
+  if (!(std::abs(number("Dummy")) > tolerance)) return std::nullopt;
+  return std::pair(number("Dummy"), tolerance);
+}
+
+Page compressed_page(const StoredBytes& stored, DeflateWrapper wrapper, PixelType type,
+                     bool big_endian) {
+  return {type, [=](ByteSpan pixels) {
+            thread_local Bytes packed;
+            packed.resize(stored.size);
+            stored.read(0, packed);
+            if (inflate(packed, wrapper, pixels) != pixels.size())
+              throw DamagedData("its compressed data ends before its last pixel");
+            if (big_endian) swap_byte_order(pixels, pixel_bytes(type));
+          }};
+}
+
 void refuse_unsupported(const HeaderFields& fields) {
-  if (fields.has("Compression") && !to_lower(fields.text("Compression")).starts_with("no")) {
-    fail<DamagedData>("its Compression '{}' is not supported", excerpt(fields.text("Compression")));
-  }
   if (fields.has("EDF_BinaryFileName"))
     throw DamagedData("its pixels lie in another file, which is not supported");
   if (fields.has("Dim_3") && fields.count("Dim_3") > 1)
@@ -86,15 +125,20 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
   const std::size_t due_bytes = std::min(shape.pixels(), limits::kFramePixels) * pixel_bytes(type);
   const std::string_view size_key = fields.has("EDF_BinarySize") ? "EDF_BinarySize" : "Size";
   const std::size_t bytes = fields.has(size_key) ? fields.count(size_key) : due_bytes;
-  if (bytes < due_bytes || bytes >= due_bytes + kPaddingBytes) {
+  const std::optional<DeflateWrapper> compression = compression_of(fields);
+  if (compression ? offset + bytes > file->size_bytes()
+                  : bytes < due_bytes || bytes >= due_bytes + kPaddingBytes) {
     fail<DamagedData>("its {}, {} bytes, does not fit {} pixels of {}", size_key, bytes,
                       to_string(shape), name_of(type));
   }
   const std::string order = to_lower(fields.text("ByteOrder"));
   if (order != "highbytefirst" && order != "lowbytefirst")
     fail<DamagedData>("its ByteOrder '{}' is unknown", excerpt(order));
-  check_room(*file, shape, 8 * pixel_bytes(type));
-  Page page = raw_page(file, offset, type, order == "highbytefirst");
+  if (!compression) check_room(*file, shape, 8 * pixel_bytes(type));
+  const bool big_endian = order == "highbytefirst";
+  Page page = compression ? compressed_page({file, offset, bytes}, *compression, type, big_endian)
+                          : raw_page(file, offset, type, big_endian);
+  page.dummy = dummy_of(fields);
   page.header_value = [fields](std::string_view key) { return header_value(fields, key); };
   pages.add(shape, std::move(page));
   return bytes;
@@ -104,6 +148,9 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
 
 Pages read_edf(const SharedFile& file) {
   PageList pages;
+  // A file of nothing else is read as these, so that it can serve as a variance or a mask.
+  PageList companions;
+  bool has_image = false;
   HeaderFields general;
   for (std::uint64_t offset = 0; !trim(file->read_text(offset, 8)).empty();) {
     const bool is_first = offset == 0;
@@ -113,10 +160,12 @@ Pages read_edf(const SharedFile& file) {
     if (is_first && fields.has("EDF_DataFormatVersion") && !fields.has("EDF_DataBlockID")) {
       general = fields;
     } else {
-      offset += add_page(file, offset, fields, pages);
+      const bool is_image = !accompanies_an_image(fields);
+      has_image |= is_image;
+      offset += add_page(file, offset, fields, is_image ? pages : companions);
     }
   }
-  return pages.finish();
+  return (has_image ? pages : companions).finish();
 }
 
 }  // namespace ringfold

@@ -39,6 +39,17 @@ Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool
           }};
 }
 
+ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type) {
+  constexpr std::string_view kKey = "# Count_cutoff ";
+  const std::size_t at = header.find(kKey);
+  // An image of another type has been processed, and only kept the header.
+  if (at == std::string_view::npos || type != PixelType::int32) return {};
+  const auto cutoff =
+      parse_number<std::uint32_t>(split(trim(header.substr(at + kKey.size(), 32)), ' ').front());
+  // The detector gives the cutoff itself to the pixels that reach it.
+  return cutoff > 1U ? ValueLimits{.highest = *cutoff - 1.0} : ValueLimits{};
+}
+
 void HeaderFields::add(const std::vector<std::string_view>& items, char separator) {
   for (const std::string_view item : items) {
     const std::size_t at = item.find(separator);

@@ -24,6 +24,10 @@ struct Page {
   std::function<void(ByteSpan)> load;
   /// Unset if the format has no header items.
   std::function<std::optional<std::string>(std::string_view key)> header_value{};
+  /// The value that its header gives to pixels without a measurement, and the tolerance of that.
+  std::optional<std::pair<double, double>> dummy{};
+  ValueLimits limits{};
+  std::optional<Filling> filling{};
 };
 
 /// The images in one file.
@@ -58,6 +62,9 @@ void check_room(const File& file, Shape shape, std::size_t least_bits_a_pixel);
 
 /// Uncompressed pixels, row by row.
 Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian);
+
+/// From the header that a Pilatus writes into its TIFF and CBF files.
+ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type);
 
 /// A text header's items. Keys ignore case.
 class HeaderFields {

@@ -7,6 +7,10 @@
 
 namespace ringfold {
 
-std::unique_ptr<Stack> open_image_stack(const std::shared_ptr<const File>& file);
+std::unique_ptr<Stack> open_image_stack(const std::shared_ptr<const File>& file,
+                                        const StackOptions& options);
+
+/// Whether the file begins as one of these formats does.
+bool is_image_file(const File& file);
 
 }  // namespace ringfold

@@ -128,8 +128,11 @@ Pages read_npy(const SharedFile& file) {
           return {array.type,
                   [array, index](ByteSpan pixels) { gather_fortran_frame(array, index, pixels); }};
         const std::size_t frame_bytes = array.shape.pixels() * pixel_bytes(array.type);
-        return raw_page(array.file, array.data_offset + index * frame_bytes, array.type,
-                        array.big_endian);
+        Page page = raw_page(array.file, array.data_offset + index * frame_bytes, array.type,
+                             array.big_endian);
+        // A file that is mapped for writing has all its frames from the start, and they hold 0.
+        page.filling.emplace();
+        return page;
       }};
 }
 

@@ -12,6 +12,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "codec/inflate.hpp"
 #include "input/images/formats.hpp"
 
 namespace ringfold {
@@ -39,6 +40,7 @@ class Reader {
   Reader& operator=(const Reader&) = delete;
 
   [[nodiscard]] TIFF* tiff() const { return tiff_.get(); }
+  [[nodiscard]] const File& file() const { return *file_; }
 
   void check(bool succeeded) const {
     if (!succeeded)
@@ -98,10 +100,10 @@ PixelType sample_type(const Reader& reader) {
   if (reader.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) != 1)
     throw DamagedData("is a colour image, which is not supported");
   const bool is_integer = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_INT;
-  const bool has_sign = format == SAMPLEFORMAT_INT;
+  const bool is_signed = format == SAMPLEFORMAT_INT;
   if (is_integer && bits == 1) return PixelType::uint8;
   if (is_integer && bits >= 8 && bits <= 64 && std::has_single_bit(bits))
-    return integer_type(bits / 8U, has_sign);
+    return integer_type(bits / 8U, is_signed);
   if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return PixelType::float32;
   if (format == SAMPLEFORMAT_IEEEFP && bits == 64) return PixelType::float64;
   fail<DamagedData>("its samples of {} bits in format {} are not supported", bits, format);
@@ -113,6 +115,20 @@ void copy_row(const std::uint8_t* from, std::size_t count, std::size_t bits, std
     return;
   }
   for (std::size_t i = 0; i < count; ++i) to[i] = from[i / 8] >> (7 - i % 8) & 1;
+}
+
+/// libtiff stops once it has the pixels that it needs, and so can miss a wrong checksum.
+void inflate_tile(const Reader& reader, std::uint32_t number, std::size_t due_bytes,
+                  Bytes& decoded) {
+  const std::uint64_t stored_bytes = TIFFGetStrileByteCount(reader.tiff(), number);
+  reader.check(stored_bytes <= reader.file().size_bytes());
+  thread_local Bytes stream;
+  stream.resize(stored_bytes);
+  reader.check(reader.file().read_until_end(TIFFGetStrileOffset(reader.tiff(), number), stream) ==
+               stream.size());
+  if (reader.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB)
+    TIFFReverseBits(stream.data(), static_cast<tmsize_t>(stream.size()));
+  reader.check(inflate(stream, DeflateWrapper::zlib, decoded) >= due_bytes);
 }
 
 /// A strip is a tile as wide as the image.
@@ -133,17 +149,23 @@ void read_pixels(const Reader& reader, ByteSpan pixels) {
     fail<DamagedData>("its tiles of {} are beyond the limits", to_string(tile));
   const std::size_t row_bytes = divide_up(tile.columns * bits, 8);
 
+  const auto compression = reader.field<std::uint16_t>(TIFFTAG_COMPRESSION);
+  const bool is_deflated =
+      compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE;
+  const bool needs_libtiff = !is_deflated || TIFFIsByteSwapped(reader.tiff()) != 0 ||
+                             reader.field<std::uint16_t>(TIFFTAG_PREDICTOR) != PREDICTOR_NONE;
   thread_local Bytes decoded;
+  decoded.resize(tile.rows * row_bytes);
   std::uint32_t number = 0;
   for (std::size_t top = 0; top < shape.rows; top += tile.rows) {
     for (std::size_t left = 0; left < shape.columns; left += tile.columns, ++number) {
       const std::size_t rows = std::min(tile.rows, shape.rows - top);
-      decoded.resize(rows * row_bytes);
       // libtiff would read a part that was never written from the start of the file.
       reader.check(TIFFGetStrileOffset(reader.tiff(), number) != 0);
-      const auto due = static_cast<tmsize_t>(decoded.size());
-      reader.check((tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-                       reader.tiff(), number, decoded.data(), due) == due);
+      const auto due = static_cast<tmsize_t>(rows * row_bytes);
+      if (is_deflated) inflate_tile(reader, number, rows * row_bytes, decoded);
+      reader.check(!needs_libtiff || (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+                                         reader.tiff(), number, decoded.data(), due) == due);
       for (std::size_t row = 0; row < rows; ++row) {
         copy_row(&decoded[row * row_bytes], std::min(tile.columns, shape.columns - left), bits,
                  &pixels[((top + row) * shape.columns + left) * size]);
@@ -152,10 +174,56 @@ void read_pixels(const Reader& reader, ByteSpan pixels) {
   }
 }
 
+/// How many images the first directory's description promises. ImageJ has "images=3", and tifffile
+/// a shape with "truncated".
+std::size_t promised_images(std::string_view description, Shape shape) {
+  const auto between = [&](std::string_view start, char end) {
+    const std::size_t at = description.find(start);
+    return at == std::string_view::npos ? std::string_view()
+                                        : split(description.substr(at + start.size()), end).front();
+  };
+  if (description.starts_with("ImageJ="))
+    return parse_number<std::uint32_t>(trim(between("images=", '\n'))).value_or(1);
+  if (description.find(R"("truncated": true)") == std::string_view::npos) return 1;
+  double pixels = 1;
+  for (const std::string_view length : split(between(R"("shape": [)", ']'), ','))
+    pixels *= parse_number<std::uint32_t>(trim(length)).value_or(1);
+  return static_cast<std::size_t>(std::clamp(
+      pixels / static_cast<double>(std::max<std::size_t>(shape.pixels(), 1)), 1.0, 0x1p32));
+}
+
+/// A stack of more than 4 GiB has a single directory, and its images follow each other.
+Pages read_undirected_images(const Reader& reader, const SharedFile& file, std::size_t images) {
+  if (reader.field<std::uint16_t>(TIFFTAG_COMPRESSION) > COMPRESSION_NONE ||
+      TIFFIsTiled(reader.tiff()) != 0 || reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) < 8)
+    fail<DamagedData>("claims {} images, but has a directory for only the first", images);
+  const PixelType type = sample_type(reader);
+  const Shape shape = reader.shape();
+  check_room(*file, shape, 8 * pixel_bytes(type));
+  // The frames of a file that was cut short are damaged; a wild claim gets no rows at all.
+  constexpr std::size_t kMostClaimedRatio = 1000;
+  const std::size_t image_bytes =
+      std::min(shape.pixels(), limits::kFramePixels) * pixel_bytes(type);
+  if (images * image_bytes / kMostClaimedRatio > file->size_bytes())
+    fail<DamagedData>("claims {} images, but has only {} bytes", images, file->size_bytes());
+  return {shape,
+          {images},
+          [=, first = TIFFGetStrileOffset(reader.tiff(), 0),
+           big_endian = TIFFIsBigEndian(reader.tiff()) != 0](std::size_t index) {
+            return raw_page(file, first + index * image_bytes, type, big_endian);
+          }};
+}
+
 }  // namespace
 
 Pages read_tiff(const SharedFile& file) {
   const Reader reader(file);
+  const char* text = "";
+  TIFFGetField(reader.tiff(), TIFFTAG_IMAGEDESCRIPTION, &text);
+  const std::string description = text;
+  const std::size_t images = promised_images(description, reader.shape());
+  if (images > 1 && TIFFLastDirectory(reader.tiff()) != 0)
+    return read_undirected_images(reader, file, images);
   PageList pages;
   for (;;) {
     if ((reader.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
@@ -168,7 +236,10 @@ Pages read_tiff(const SharedFile& file) {
       if (reader.field<std::uint16_t>(TIFFTAG_COMPRESSION) <= COMPRESSION_NONE) {
         check_room(*file, reader.shape(), reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE));
       }
-      pages.add(reader.shape(), {sample_type(reader), load});
+      const PixelType type = sample_type(reader);
+      pages.add(
+          reader.shape(),
+          {.type = type, .load = load, .limits = limits_in_pilatus_header(description, type)});
     }
     if (TIFFLastDirectory(reader.tiff()) != 0) return pages.finish();
     reader.check(TIFFReadDirectory(reader.tiff()) == 1);

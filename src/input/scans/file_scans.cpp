@@ -84,14 +84,20 @@ void FileScans::read_entries(const IsSearched& is_searched) {
     }
     EntryContent content;
     try {
-      content = usual && name == "entry" ? EntryContent{{*usual}, {}} : search_entry(file, name);
+      content =
+          usual && name == "entry" ? EntryContent{{*usual}, {}, {}} : search_entry(file, name);
     } catch (const Error& error) {
       entries.push_back(
           {name, {{"/" + name, 0, fmt::format("{}::/{}: {}", path_, name, error.what())}}, {}, {}});
       continue;
     }
+    // Lima writes a file for each frame if it is told to. BLISS keeps spectra under the same name.
+    if (names.size() == 1 && !is_bliss_entry(name) && content.stacks.empty() &&
+        content.single_images.size() == 1 && names_frames(content.single_images.front()))
+      content.stacks = content.single_images;
     Entry& entry = entries.emplace_back(examine(name, content.stacks));
     entry.dead_links = std::move(content.dead_links);
+    entry.single_images = std::move(content.single_images);
     entry.settled = i + kMostOpenEntries < names.size() && entry.links.missing.empty() &&
                     entry.dead_links.empty();
   }
@@ -171,7 +177,15 @@ std::set<std::string> FileScans::linked_files() const {
 
 std::vector<std::string> FileScans::warnings() const {
   std::vector<std::string> warnings;
+  const bool has_stacks =
+      std::ranges::any_of(entries_, [](const Entry& entry) { return !entry.stacks.empty(); });
   for (const Entry& entry : entries_) {
+    if (!has_stacks && warnings.empty() && !entry.single_images.empty()) {
+      warnings.push_back(
+          fmt::format("{0}: is left out, since it holds tables or single images and no stack; to "
+                      "integrate one, name it as in {0}::{1}",
+                      path_, entry.single_images.front()));
+    }
     if (entry.dead_links.empty()) continue;
     warnings.push_back(
         fmt::format("{}: may have frames that cannot be reached, since this link leads nowhere: {}",

@@ -53,6 +53,7 @@ class FileScans {
     Links links;
     /// Nothing is missing, and later entries have been begun.
     bool settled = false;
+    std::vector<std::string> single_images{};
   };
 
   void read_entries(const IsSearched& is_searched);

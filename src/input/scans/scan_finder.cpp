@@ -8,19 +8,31 @@
 
 #include "base/interruption.hpp"
 #include "base/text.hpp"
+#include "input/input_names.hpp"
 
 namespace ringfold {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string suffix_of(const std::string& path) {
-  return to_lower(fs::path(path).extension().string());
+/// "mask.edf" or "saxs_mask.npy", but no frame of a numbered series.
+bool is_named_as_mask(const fs::path& path) {
+  return to_lower(path.stem().string()).ends_with("mask");
 }
 
-bool has_image_suffix(const std::string& path) {
-  return std::ranges::count(std::array<std::string_view, 4>{".tif", ".tiff", ".edf", ".cbf"},
-                            suffix_of(path)) > 0;
+/// Whether `named` is the scan's `dataset`, or one of the usual links to it within its entry.
+bool is_same_stack(const std::string& named, const std::string& dataset, const FoundScan& scan) {
+  const fs::path path = fs::path("/") / named;
+  if (path == fs::path("/") / dataset) return true;
+  return path.string().starts_with("/" + scan.entry + "/") &&
+         (path.filename() == fs::path(dataset).filename() || path.filename() == scan.detector);
+}
+
+void announce(const std::vector<std::string>& files, std::string_view why, FoundScans& found) {
+  if (files.empty()) return;
+  found.warnings.push_back(
+      fmt::format("{}{}: left out, being {}", files.front(),
+                  files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "", why));
 }
 
 /// Images whose paths differ only in the number before the suffix are one series.
@@ -29,10 +41,15 @@ class SeriesList {
   explicit SeriesList(std::vector<FoundScan>& scans) : scans_(scans) {}
 
   void add(const fs::path& image, const std::optional<std::string>& detector) {
-    const std::string whole_stem = image.stem();
+    // Some detectors count in the suffix, as in "scan.0001".
+    const bool counts_in_suffix =
+        image.has_extension() && parse_number<std::size_t>(image.extension().string().substr(1));
+    const std::string whole_stem = counts_in_suffix ? image.filename() : image.stem();
     std::string stem = whole_stem.substr(0, whole_stem.find_last_not_of("0123456789") + 1);
     if (detector && image.string().find(*detector) == std::string::npos) return;
-    const auto key = std::tuple(image.parent_path(), stem, image.extension(), stem == whole_stem);
+    const auto key =
+        std::tuple(image.parent_path(), stem, counts_in_suffix ? fs::path() : image.extension(),
+                   stem == whole_stem);
     const auto [place, is_new] = places_.try_emplace(key, scans_.size());
     if (is_new) {
       if (stem != whole_stem) stem.erase(stem.find_last_not_of("_-. ") + 1);
@@ -54,12 +71,6 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-bool has_hdf5_suffix(const std::string& path) {
-  constexpr std::array<std::string_view, 6> kSuffixes{".h5",  ".hdf5", ".hdf",
-                                                      ".nxs", ".nx",   ".cxi"};
-  return std::ranges::count(kSuffixes, suffix_of(path)) > 0;
-}
-
 struct ScanFinder::Walk {
   enum class Kind : std::uint8_t { hdf5, image, named, unreadable_folder };
 
@@ -69,10 +80,34 @@ struct ScanFinder::Walk {
     std::string error{};
   };
 
-  std::set<FileIdentity> left_out;
-  std::set<FileIdentity> folders;
-  std::set<std::string> left_out_names;
-  std::vector<Item> items;
+  std::map<std::string, FileKind>& kinds;
+  std::set<FileIdentity> left_out{};
+  std::set<FileIdentity> folders{};
+  std::vector<Item> items{};
+  std::vector<std::string> foreign_images{};
+  std::vector<std::string> masks{};
+
+  FileKind kind_of(const std::string& path) {
+    const auto known = kinds.try_emplace(path, FileKind::unknown).first;
+    if (known->second == FileKind::unknown) known->second = kind_of_file(path);
+    return known->second;
+  }
+
+  [[nodiscard]] bool is_left_out(const std::string& path) const {
+    const auto identity = left_out.empty() ? std::nullopt : identify(path);
+    return identity && left_out.contains(*identity);
+  }
+
+  void add_file(const std::string& path) {
+    const FileKind kind = kind_of(path);
+    if (kind == FileKind::foreign_image) foreign_images.push_back(path);
+    if (kind != FileKind::hdf5 && kind != FileKind::image) return;
+    const bool is_mask = kind == FileKind::image && is_named_as_mask(path);
+    // Any other image may be a member of a series, whose rows it must not shift.
+    if ((is_mask || kind == FileKind::hdf5) && is_left_out(path)) return;
+    if (is_mask) return masks.push_back(path);
+    items.push_back({kind == FileKind::hdf5 ? Kind::hdf5 : Kind::image, {path, {}}});
+  }
 
   void add_root(const InputName& root) {
     if (is_folder(root.path)) {
@@ -84,7 +119,8 @@ struct ScanFinder::Walk {
       items.push_back({Kind::hdf5, root});
     } else {
       items.push_back(
-          {!root.dataset && has_image_suffix(root.path) ? Kind::image : Kind::named, root});
+          {!root.dataset && kind_of(root.path) == FileKind::image ? Kind::image : Kind::named,
+           root});
     }
   }
 
@@ -106,14 +142,10 @@ struct ScanFinder::Walk {
                        {folder, {}},
                        folder + ": cannot be listed: " + failure.message()});
     for (const auto& [path, holds_more] : children) {
-      if (holds_more || left_out_names.contains(fs::path(path).filename())) {
-        if (const auto identity = identify(path); identity && left_out.contains(*identity))
-          continue;
-      }
       if (holds_more) {
         add_folder(path);
-      } else if (has_hdf5_suffix(path) || has_image_suffix(path)) {
-        items.push_back({has_hdf5_suffix(path) ? Kind::hdf5 : Kind::image, {path, {}}});
+      } else {
+        add_file(path);
       }
     }
   }
@@ -160,11 +192,29 @@ FoundScan ScanFinder::named_scan(const InputName& name) const {
   return scan;
 }
 
+void ScanFinder::drop_left_out(std::vector<FoundScan>& scans) const {
+  if (scans.size() < 2) return;
+  std::multimap<FileIdentity, std::optional<std::string>> images;
+  for (const InputName& image : left_out_) {
+    if (const auto identity = identify(image.path)) images.emplace(*identity, image.dataset);
+  }
+  if (images.empty()) return;
+  std::erase_if(scans, [&](const FoundScan& scan) {
+    return std::ranges::all_of(scan.inputs, [&](const std::string& text) {
+      const InputName input = parse_input_name(text);
+      const auto [first, end] = images.equal_range(identify(input.path).value_or(FileIdentity{}));
+      return std::any_of(first, end, [&](const auto& image) {
+        return !image.second || is_same_stack(*image.second, input.dataset.value_or(""), scan);
+      });
+    });
+  });
+}
+
 FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
-  Walk walk;
-  for (const std::string& path : left_out_) {
-    if (const auto identity = identify(path)) walk.left_out.insert(*identity);
-    walk.left_out_names.insert(fs::path(path).filename());
+  Walk walk{kinds_};
+  for (const InputName& image : left_out_) {
+    if (const auto identity = image.dataset ? std::nullopt : identify(image.path))
+      walk.left_out.insert(*identity);
   }
   for (const InputName& root : roots) walk.add_root(root);
   std::vector<std::string> hdf5_files;
@@ -175,6 +225,8 @@ FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
   FoundScans found;
   found.files = examine(std::move(hdf5_files));
   const std::set<std::string> claimed = found.files;
+  announce(walk.foreign_images, "in a format that ringfold does not read", found);
+  announce(walk.masks, "named as a mask", found);
   SeriesList series(found.scans);
   std::set<std::pair<fs::path, std::optional<std::string>>> taken;
   for (const auto& [kind, name, error] : walk.items) {
@@ -196,6 +248,7 @@ FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
     }
     found.files.insert(name.path);
   }
+  drop_left_out(found.scans);
   return found;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "input/scans/file_kind.hpp"
 #include "input/scans/file_scans.hpp"
 
 namespace ringfold {
@@ -23,8 +24,8 @@ struct FoundScans {
 
 class ScanFinder {
  public:
-  /// `left_out` are the job's own images, and its output folder.
-  ScanFinder(ScanChoice choice, std::vector<std::string> left_out)
+  /// `left_out` are the job's own images.
+  ScanFinder(ScanChoice choice, std::vector<InputName> left_out)
       : choice_(std::move(choice)), left_out_(std::move(left_out)) {}
 
   /// A later call looks again only at what has changed.
@@ -37,14 +38,15 @@ class ScanFinder {
   /// Masters come first, so that the files that they claim are not opened a second time.
   std::set<std::string> examine(std::vector<std::string> files);
   [[nodiscard]] FoundScan named_scan(const InputName& name) const;
+  void drop_left_out(std::vector<FoundScan>& scans) const;
 
   ScanChoice choice_;
-  std::vector<std::string> left_out_;
+  std::vector<InputName> left_out_;
   std::map<std::string, FileScans> known_;
   std::map<std::string, std::string> real_paths_;
+  std::map<std::string, FileKind> kinds_;
 };
 
 bool is_folder(const std::string& path);
-bool has_hdf5_suffix(const std::string& path);
 
 }  // namespace ringfold

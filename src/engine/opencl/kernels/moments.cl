@@ -5,12 +5,18 @@
 typedef struct {
   float threshold_high;
   float threshold_low;
+  float quantile_factor_high;
+  float quantile_factor_low;
+  float least_freedom;
   // 0 without clipping.
   uint most_iterations;
   uint kinds;
   uint uses_pixel_variance;
   uint reports_scatter;
   uint clips_by_scatter;
+  uint as_pyfai;
+  uint has_photon_floor;
+  uint has_quantile_errors;
 } BinStatistic;
 
 // Sums over the pixels within a window, with d = x - centre.
@@ -21,25 +27,54 @@ typedef struct {
   Wide weight2;
   Wide weight2_d;
   Wide weight2_d2;
+  Wide weight3;
   Wide variance;
   float lowest;
   float highest;
+  // Whether a valid pixel, within the window or not, has a raw value that is not whole.
+  uint has_fractions;
 } Moments;
 
-// `variances` is null if the error model has none.
-static Moments measure(BinTask task, __global const float* values, __global const float* variances,
-                       __global const float* weights, __global const float* normalizations,
-                       float2 window, Wide centre) {
+// As in bin_statistics.hpp.
+static bool is_whole_count(float x, float normalization, float dark) {
+  const float signal = rounded_product(x, normalization);
+  const float raw = signal + dark;
+  return fabs(raw - rint(raw)) <= 1e-6f * (fabs(signal) + fabs(dark));
+}
+
+// One frame's pixels in one bin. `variances` and `darks` are null if there are none.
+typedef struct {
+  __global const float* values;
+  __global const float* variances;
+  __global const float* weights;
+  __global const float* normalizations;
+  __global const float* darks;
+} BinPixels;
+
+static BinPixels find_pixels(BinTask task, __global const float* scratch, ulong entries,
+                             __global const float* weights, __global const float* normalizations,
+                             __global const float* darks, const BinStatistic* statistic) {
+  BinPixels pixels = {scratch + task.frame * entries + task.first_entry, 0,
+                      weights + task.first_entry, normalizations + task.first_entry, 0};
+  if (statistic->uses_pixel_variance)
+    pixels.variances = pixels.values + get_global_size(1) * entries;
+  if (darks != 0) pixels.darks = darks + task.first_entry;
+  return pixels;
+}
+
+static Moments measure(BinTask task, const BinPixels* pixels, float2 window, Wide centre) {
   const Wide zero = widen(0.0f);
-  Moments own = {zero, zero, zero, zero, zero, zero, zero, INFINITY, -INFINITY};
+  Moments own = {zero, zero, zero, zero, zero, zero, zero, zero, INFINITY, -INFINITY, 0};
 #if FLOAT64
 #pragma unroll 4
 #endif
   for (uint i = task.lane; i < task.count; i += LANES) {
-    const float x = values[i];
-    const float weight = weights[i];
-    const float normalization = normalizations[i];
-    const float variance = variances != 0 ? variances[i] : 0.0f;
+    const float x = pixels->values[i];
+    const float weight = pixels->weights[i];
+    const float normalization = pixels->normalizations[i];
+    const float variance = pixels->variances != 0 ? pixels->variances[i] : 0.0f;
+    const float dark = pixels->darks != 0 ? pixels->darks[i] : 0.0f;
+    if (!isnan(x) && !is_whole_count(x, normalization, dark)) own.has_fractions = 1;
     if (!(x >= window.x && x <= window.y)) continue;
     const Wide c = widen(weight);
     const Wide omega = widen(rounded_product(weight, normalization));
@@ -52,7 +87,9 @@ static Moments measure(BinTask task, __global const float* values, __global cons
     own.weight2 = times_plus(omega, omega, own.weight2);
     own.weight2_d = times_plus(omega, omega_d, own.weight2_d);
     own.weight2_d2 = times_plus(omega_d, omega_d, own.weight2_d2);
-    if (variances != 0) own.variance = times_plus(times(c, c), widen(variance), own.variance);
+    own.weight3 = times_plus(times(omega, omega), omega, own.weight3);
+    if (pixels->variances != 0)
+      own.variance = times_plus(times(c, c), widen(variance), own.variance);
   }
   return own;
 }
@@ -69,9 +106,11 @@ static Moments join_lanes(__local const Moments* of_lanes) {
     joint.weight2 = plus(joint.weight2, more.weight2);
     joint.weight2_d = plus(joint.weight2_d, more.weight2_d);
     joint.weight2_d2 = plus(joint.weight2_d2, more.weight2_d2);
+    joint.weight3 = plus(joint.weight3, more.weight3);
     joint.variance = plus(joint.variance, more.variance);
     joint.lowest = fmin(joint.lowest, more.lowest);
     joint.highest = fmax(joint.highest, more.highest);
+    joint.has_fractions |= more.has_fractions;
   }
   return joint;
 }
@@ -84,12 +123,41 @@ static Wide scatter_about(const Moments* moments, Wide shift) {
   return larger(minus(moments->weight2_d2, times(shift, slope)), widen(0.0f));
 }
 
+// As Moments::unbiased_scatter.
+static Wide without_bias(Wide scatter, const Moments* moments, const BinStatistic* statistic) {
+  const Wide skew = over(moments->weight3, times(moments->weight, moments->weight2));
+  const Wide share = over(moments->weight2, times(moments->weight, moments->weight));
+  const Wide freedom = plus(minus(widen(1.0f), plus(skew, skew)), share);
+  return over(scatter, larger(freedom, widen(statistic->least_freedom)));
+}
+
 // How many standard deviations clipping allows: no fewer than Chauvenet's criterion does.
 static Wide clipping_factor(const BinStatistic* statistic, Wide count) {
   const Wide root_two_pi = plus(widen(0x1.40d932p+1f), widen(-0x1.3b1f6p-32f));
   const Wide chauvenet = logarithm(over(larger(count, widen(3.0f)), root_two_pi));
   return larger(plus(widen(statistic->threshold_high), widen(statistic->threshold_low)),
                 square_root(plus(chauvenet, chauvenet)));
+}
+
+// As in bin_statistics.hpp.
+static float2 clipping_window(const Moments* moments, const BinStatistic* statistic, Wide mean,
+                              Wide scatter) {
+  Wide variance = moments->variance;
+  if (statistic->clips_by_scatter) variance = scatter;
+  const Wide factor = clipping_factor(statistic, moments->count);
+  const Wide reach = times(factor, square_root(over(variance, moments->weight2)));
+  float2 window = (float2)(narrow(minus(mean, reach)), narrow(plus(mean, reach)));
+  if (statistic->as_pyfai) return window;
+
+  if (moments->highest > window.y && !moments->has_fractions) {
+    const Wide tail =
+        over(times(times(factor, factor), moments->count), times(widen(6.0f), moments->weight));
+    window.y = narrow(plus(plus(mean, reach), tail));
+  }
+  if (!is_less(times(widen(4.0f), variance), scatter)) return window;
+  const bool lowest_is_farther =
+      is_less(minus(widen(moments->highest), mean), minus(mean, widen(moments->lowest)));
+  return lowest_is_farther ? (float2)(window.x, INFINITY) : (float2)(-INFINITY, window.y);
 }
 
 typedef struct {
@@ -110,19 +178,15 @@ static bool plan_next_pass(const Moments* moments, const BinStatistic* statistic
   if (varies) scatter = scatter_about(moments, shift);
 
   // The scatter about a distant centre is a small difference of large sums.
-  if ((statistic->reports_scatter || statistic->clips_by_scatter) && varies && !pass->recentred &&
-      is_less(times(widen(1e5f), scatter), moments->weight2_d2)) {
+  if ((statistic->reports_scatter || statistic->most_iterations > 0) && varies &&
+      !pass->recentred && is_less(times(widen(1e5f), scatter), moments->weight2_d2)) {
     pass->centre = mean;
     pass->recentred = 1;
     return true;
   }
   if (has_weight && pass->iterations < statistic->most_iterations) {
-    Wide variance = moments->variance;
-    if (statistic->clips_by_scatter) variance = scatter;
-    const Wide reach = times(clipping_factor(statistic, moments->count),
-                             square_root(over(variance, moments->weight2)));
-    pass->window = (float2)(fmax(pass->window.x, narrow(minus(mean, reach))),
-                            fmin(pass->window.y, narrow(plus(mean, reach))));
+    const float2 left = clipping_window(moments, statistic, mean, scatter);
+    pass->window = (float2)(fmax(pass->window.x, left.x), fmin(pass->window.y, left.y));
     if (moments->lowest < pass->window.x || moments->highest > pass->window.y) {
       pass->centre = widen(0.0f);
       pass->recentred = 0;
@@ -132,31 +196,76 @@ static bool plan_next_pass(const Moments* moments, const BinStatistic* statistic
   }
   totals[SIGNAL] = narrow(plus(moments->weight_d, times(pass->centre, moments->weight)));
   totals[NORMALIZATION] = narrow(moments->weight);
+  if (varies && !statistic->as_pyfai) scatter = without_bias(scatter, moments, statistic);
   totals[VARIANCE] = statistic->reports_scatter ? narrow(scatter) : narrow(moments->variance);
   totals[COUNT] = narrow(moments->count);
   totals[NORMALIZATION2] = narrow(moments->weight2);
   return false;
 }
 
-BIN_KERNEL void reduce_bins(__global const float* scratch, uint bins,
-                            __global const uint* first_entry, __global const float* weights,
-                            __global const float* normalizations, BinStatistic given_statistic,
-                            __global float* sums, ulong first_sum, ulong sums_per_frame) {
+// As quantile_variance in bin_statistics.hpp, before keep_quantiles drops any pixel. The bin's
+// first two sums hold the values that it found: the median, or those at two quantiles if the
+// scatter is reported. The first is replaced by the error of the intensity.
+BIN_KERNEL void weigh_quantiles(__global const float* scratch, uint bins,
+                                __global const uint* first_entry, __global const float* weights,
+                                __global const float* normalizations, BinStatistic given_statistic,
+                                __global float* sums, ulong first_sum, ulong sums_per_frame) {
 #if LANES > 1
   __local Moments of_lanes[LANES];
 #endif
   const BinStatistic statistic = given_statistic;
   const BinTask task = find_task(first_entry, bins);
-  const ulong entries = first_entry[bins];
-  __global const float* values = scratch + task.frame * entries + task.first_entry;
-  __global const float* variances = 0;
-  if (statistic.uses_pixel_variance) variances = values + get_global_size(1) * entries;
+  const BinPixels pixels =
+      find_pixels(task, scratch, first_entry[bins], weights, normalizations, 0, &statistic);
+  __global float* own = sums + task.frame * sums_per_frame + first_sum + task.bin;
+  float2 found = (float2)(0.0f);
+  if (task.count > 0) found = (float2)(own[0], own[statistic.reports_scatter ? bins : 0]);
+
+  Moments all;
+  Moments level;
+  for (uint pass = 0; pass < 2; ++pass) {
+    level = measure(task, &pixels, pass == 0 ? (float2)(-INFINITY, INFINITY) : found, widen(0.0f));
+#if LANES > 1
+    of_lanes[task.lane] = level;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    level = join_lanes(of_lanes);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (pass == 0) all = level;
+  }
+  if (task.lane != 0 || task.bin >= bins) return;
+
+  Wide error = widen(0.0f);
+  if (!is_zero(all.weight)) {
+    const Wide weight_squared = times(all.weight, all.weight);
+    const Wide half_width = times(widen(0.5f), minus(widen(found.y), widen(found.x)));
+    Wide of_pixel = times(half_width, half_width);
+    if (!statistic.reports_scatter) of_pixel = over(level.variance, level.weight2);
+    if (statistic.has_photon_floor) of_pixel = larger(of_pixel, over(all.count, weight_squared));
+    const Wide factor =
+        plus(widen(statistic.quantile_factor_high), widen(statistic.quantile_factor_low));
+    error = square_root(over(times(times(factor, of_pixel), all.weight2), weight_squared));
+  }
+  own[0] = narrow(error);
+}
+
+BIN_KERNEL void reduce_bins(__global const float* scratch, uint bins,
+                            __global const uint* first_entry, __global const float* weights,
+                            __global const float* normalizations, __global const float* darks,
+                            BinStatistic given_statistic, __global float* sums, ulong first_sum,
+                            ulong sums_per_frame) {
+#if LANES > 1
+  __local Moments of_lanes[LANES];
+#endif
+  const BinStatistic statistic = given_statistic;
+  const BinTask task = find_task(first_entry, bins);
+  const BinPixels pixels =
+      find_pixels(task, scratch, first_entry[bins], weights, normalizations, darks, &statistic);
   Pass pass = {(float2)(-INFINITY, INFINITY), widen(0.0f), 0, 0};
   float totals[ALL_SUM_KINDS];
   bool again;
   do {
-    Moments moments = measure(task, values, variances, weights + task.first_entry,
-                              normalizations + task.first_entry, pass.window, pass.centre);
+    Moments moments = measure(task, &pixels, pass.window, pass.centre);
 #if LANES > 1
     of_lanes[task.lane] = moments;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -169,6 +278,10 @@ BIN_KERNEL void reduce_bins(__global const float* scratch, uint bins,
 
   if (task.lane != 0 || task.bin >= bins) return;
   __global float* own = sums + task.frame * sums_per_frame + first_sum + task.bin;
+  if (statistic.has_quantile_errors) {
+    const float error = own[0] * totals[NORMALIZATION];
+    totals[VARIANCE] = error * error;
+  }
 #pragma unroll
   for (uint kind = 0; kind < ALL_SUM_KINDS; ++kind) {
     if (kind < statistic.kinds) own[kind * bins] = totals[kind];

@@ -7,6 +7,8 @@ typedef struct {
   ulong allowed_high;
   ulong dummy_low;
   ulong dummy_high;
+  ulong markers_low;
+  ulong markers_high;
   ulong plausible_low;
   ulong plausible_high;
   ulong stride_bytes;
@@ -26,7 +28,8 @@ static uint frame_in_batch(const FrameFormat* format, uint frame) {
 
 static bool is_valid_32(const FrameFormat* format, uint key) {
   return (key >= (uint)format->allowed_low) & (key <= (uint)format->allowed_high) &
-         ((key < (uint)format->dummy_low) | (key > (uint)format->dummy_high));
+         ((key < (uint)format->dummy_low) | (key > (uint)format->dummy_high)) &
+         ((key < (uint)format->markers_low) | (key > (uint)format->markers_high));
 }
 
 static uint integer_key_32(const FrameFormat* format, uint bits) {
@@ -75,7 +78,8 @@ static float judge_64(const FrameFormat* format, ulong bits, uint* suspicion) {
   *suspicion = (key < format->plausible_low ? SUSPECT_NEGATIVE : 0) |
                (key > format->plausible_high ? SUSPECT_MAXIMUM : 0);
   const bool valid = key >= format->allowed_low && key <= format->allowed_high &&
-                     (key < format->dummy_low || key > format->dummy_high);
+                     (key < format->dummy_low || key > format->dummy_high) &&
+                     (key < format->markers_low || key > format->markers_high);
   return valid ? value : NAN;
 }
 

@@ -70,8 +70,10 @@ static Sides weigh_sides(BinTask task, __global const float* values, __global co
 #define FOUND 3
 
 // A quickselect by weight that moves nothing, for the last pixel to keep and then for the first.
+// Unless `found` is null, it drops nothing, and writes each bin's value at `high` there instead.
 BIN_KERNEL void keep_quantiles(__global float* scratch, uint bins, __global const uint* first_entry,
-                               __global const uint* all_shares, Quantile low, Quantile high) {
+                               __global const uint* all_shares, Quantile low, Quantile high,
+                               __global float* found, ulong first_found, ulong found_per_frame) {
 #if LANES > 1
   __local Sides of_lanes[LANES];
 #endif
@@ -124,7 +126,7 @@ BIN_KERNEL void keep_quantiles(__global float* scratch, uint bins, __global cons
       last = pixel;
       first_kept = last_kept = last.key;
       const bool between_two = from == last.after && from < total;
-      stage = last.before > from || between_two ? FINDING_FIRST : FOUND;
+      stage = found == 0 && (last.before > from || between_two) ? FINDING_FIRST : FOUND;
       lowest = 0;
       highest = ULONG_MAX;
     } else if (last.before <= from) {
@@ -136,6 +138,13 @@ BIN_KERNEL void keep_quantiles(__global float* scratch, uint bins, __global cons
       stage = FOUND;
     }
   } while (stage != FOUND);
+
+  if (found != 0) {
+    if (task.lane == 0 && task.bin < bins)
+      found[task.frame * found_per_frame + first_found + task.bin] =
+          total > 0 ? values[(uint)last.key] : 0.0f;
+    return;
+  }
 
   for (uint i = task.lane; i < task.count; i += LANES) {
     const ulong key = sort_key(values[i], i);

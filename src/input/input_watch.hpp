@@ -1,0 +1,31 @@
+// Notices an input that is rewritten while a job reads it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file_stamp.hpp"
+#include "input/stack.hpp"
+
+namespace ringfold {
+
+class InputWatch {
+ public:
+  /// Notes how the files that hold pixels are now.
+  void add(const Links& links);
+
+  /// Throws if one has changed, since its rows may then be of two different scans. A file that
+  /// has gone is no such case, and one may grow if a SWMR writer held it or `all_may_grow`.
+  /// Any thread may call this.
+  void check_unchanged(bool all_may_grow = false) const;
+
+ private:
+  struct Watched {
+    std::string path;
+    FileStamp stamp;
+    bool may_grow;
+  };
+  std::vector<Watched> files_;
+};
+
+}  // namespace ringfold

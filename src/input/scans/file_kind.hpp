@@ -1,0 +1,25 @@
+// What a file in a folder of raw data is.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ringfold {
+
+enum class FileKind : std::uint8_t {
+  hdf5,
+  image,
+  /// It looks like a detector's image, in a format that ringfold does not read.
+  foreign_image,
+  /// A mask, a log, a script or unfinished work.
+  other,
+  /// It is empty or cannot be opened, so a later look may tell more.
+  unknown,
+};
+
+/// By the suffix where that is a usual one, and otherwise by the content.
+FileKind kind_of_file(const std::string& path);
+
+bool has_hdf5_suffix(const std::string& path);
+
+}  // namespace ringfold
