@@ -207,3 +207,45 @@ class Job:
 
     def _contents(self):
         return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+
+def level_frames(values, dtype="u2", shape=SHAPE):
+    """A frame for each value, which all its pixels hold."""
+    return np.array(values, dtype)[:, None, None] * np.ones(shape, dtype)
+
+
+def assert_levels(job, values, *arguments):
+    """Asserts that each row is level at its value. None stands for a missing frame."""
+    code = 3 if None in values else 0
+    result = job.integrate(*arguments, "--no-solid-angle", "--npt", 5, code=code)
+    assert result.status == [MISSING if value is None else DONE for value in values]
+    due = np.array(values, float)[:, None] * np.ones(5)
+    np.testing.assert_allclose(result.intensity, due, rtol=1e-5)
+    return result
+
+
+def edf_block(image, packed=None, **keys):
+    kind = {"uint8": "UnsignedByte", "uint16": "UnsignedShort", "float32": "FloatValue"}
+    content = packed or image.tobytes()
+    rows, columns = image.shape
+    keys |= {"ByteOrder": "LowByteFirst", "DataType": kind[image.dtype.name]}
+    keys |= {"Dim_1": columns, "Dim_2": rows, "Size": len(content)}
+    header = "{\n" + "".join(f"{key} = {value} ;\n" for key, value in keys.items())
+    return header.encode().ljust(510) + b"}\n" + content
+
+
+def add_fields(path, fields):
+    with h5py.File(path, "a") as file:
+        for name, value in fields.items():
+            file[name] = value
+    return path
+
+
+def preloading(folder, source):
+    """An environment in which these C functions take the place of the system's."""
+    library = folder / "preloaded.so"
+    headers = ("dlfcn", "errno", "fcntl", "signal", "stdarg", "stdlib", "unistd")
+    includes = "#define _GNU_SOURCE\n" + "".join(f"#include <{name}.h>\n" for name in headers)
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(command, input=includes + source, text=True, check=True)
+    return {**os.environ, "LD_PRELOAD": str(library)}

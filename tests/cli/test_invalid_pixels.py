@@ -18,6 +18,16 @@ def uniform(value, dtype, special, shape=SHAPE):
     [
         ("u4", 2**32 - 1, []),
         ("u4", 2**32 - 2, []),
+        ("u1", 255, []),
+        ("u2", 65535, []),
+        ("i2", -32768, []),
+        ("i2", 32767, []),
+        ("i4", 2**31 - 1, []),
+        ("i4", -1, []),
+        ("i4", -30, []),
+        ("i8", 2**32 - 1, []),
+        ("f4", 2**32 - 1, []),
+        ("f4", -2, []),
         ("f4", np.nan, []),
         ("f8", -np.inf, []),
         ("u2", 0, ["--dummy", 0]),
@@ -41,19 +51,73 @@ def test_dropped_on_a_dectris_detector(job, dtype, special):
     np.testing.assert_allclose(result.intensity, 7, rtol=2e-6)
 
 
+def subtracted(dtype, frames=2, shape=(195, 487)):
+    """A level of 20 with so much noise that a third of the pixels are negative."""
+    random = np.random.default_rng(3)
+    return (random.poisson(1000, (frames, *shape)) - random.poisson(980, (frames, *shape))).astype(
+        dtype
+    )
+
+
+@pytest.mark.parametrize("detector", ["Pilatus100k", "Detector"])
+@pytest.mark.parametrize("dtype", ["i2", "i4", "f4"])
+def test_negative_signal_counts(job, device, detector, dtype):
+    job.poni.write_text(poni_text(detector))
+    frames = subtracted(dtype)
+    result = job.integrate(job.stack(frames), "--no-solid-angle", "--npt", 1, "--device", device)
+    np.testing.assert_allclose(result.intensity[:, 0], frames.mean(axis=(1, 2)), rtol=1e-4)
+
+
+def test_a_line_of_markers_among_negative_signal(job, device):
+    frames = subtracted("i4")
+    frames[:, 100:117] = -1
+    result = job.integrate(job.stack(frames), "--no-solid-angle", "--npt", 1, "--device", device)
+    due = np.delete(frames, np.s_[100:117], axis=1).mean(axis=(1, 2))
+    np.testing.assert_allclose(result.intensity[:, 0], due, rtol=1e-4)
+
+
 @pytest.mark.parametrize(
-    ("dtype", "special", "advice"),
-    [("u2", 65535, "--invalid-above 65533"), ("i4", -1, "--invalid-below 0")],
+    "flags", [[], ["--stack-stats"], ["--sigma-clip", 100], ["--shard", "0/1"]]
 )
-def test_other_markers_are_counted_with_one_warning(job, device, dtype, special, advice):
-    frames = uniform(7, dtype, special)
-    stack = job.stack(frames)
-    result = job.integrate(stack, "--quiet", "--device", device)
-    result.assert_like_pyfai(job.poni, frames)
-    (warning,) = result.stderr.splitlines()
-    assert advice in warning
-    assert "scan.h5::/entry/data/data, frame 1" in warning
-    np.testing.assert_allclose(job.integrate(stack, *FLAT, *advice.split()).intensity, 7, rtol=2e-6)
+def test_markers_in_a_frame_that_no_sample_holds(job, device, flags):
+    frames = np.full((200, *SHAPE), 7, "i4")
+    frames[101, 5:9, 5:9] = -2
+    result = job.integrate(job.stack(frames), *FLAT, *flags, "--device", device)
+    assert result.status == [1] * 200
+    np.testing.assert_allclose(result.intensity, 7, rtol=2e-6)
+
+
+def test_negative_values_that_could_be_either_need_the_flag(job):
+    frame = np.random.default_rng(1).integers(-1, 2, (1, *SHAPE)).astype("i4")
+    flags = job.stack(frame), "--no-solid-angle", "--npt", 1
+    assert "--negatives" in job.refusal(*flags)
+    signal = job.integrate(*flags, "--negatives", "signal").intensity
+    markers = job.integrate(*flags, "--negatives", "markers").intensity
+    np.testing.assert_allclose(signal, frame.mean(), atol=1e-5)
+    np.testing.assert_allclose(markers, frame[frame >= 0].mean(), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("role", "level", "dtype", "marker", "due"),
+    [
+        ("dark", 2, "u4", 2**32 - 1, 5),
+        ("dark", 2, "i4", -1, 5),
+        ("flat", 2, "f4", -1, 3.5),
+        ("flat", 1, "u2", 65535, 7),
+    ],
+)
+def test_markers_in_darks_and_flats(job, role, level, dtype, marker, due):
+    image = job.image(role, uniform(level, dtype, marker)[1])
+    result = job.integrate(job.stack(np.full((1, *SHAPE), 7, "u2")), *FLAT, f"--{role}", image)
+    np.testing.assert_allclose(result.intensity, due, rtol=2e-6)
+
+
+@pytest.mark.parametrize("level", [100, 0.5])
+def test_blank_gaps_are_no_counts_but_the_zeros_of_a_weak_signal_are(job, level):
+    frames = np.random.default_rng(0).poisson(level, (1, 400, 500)).astype("u2")
+    frames[:, 190:205] = frames[:, :, 240:260] = 0
+    result = job.integrate(job.stack(frames), "--no-solid-angle", "--npt", 1)
+    np.testing.assert_allclose(result.intensity, level, rtol=0.01)
 
 
 @pytest.mark.parametrize("empty", [0, -5, np.nan])
