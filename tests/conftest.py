@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "experiment")
 
 from harness import REAL_DATA, Job, ringfold  # noqa: E402
+from mock_gpus import pocl, small_gpu  # noqa: E402, F401
 
 
 @pytest.fixture

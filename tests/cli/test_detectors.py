@@ -431,14 +431,16 @@ def test_a_saved_pilatus_keeps_its_gaps_and_markers(job):
     integrate(job, frame).assert_like_pyfai(job.poni, [frame])
 
 
-def test_corrections_in_a_nexus_file_name_their_flags(job):
+def test_corrections_in_a_nexus_file_apply_unless_flags_replace_them(job):
     path = save(job, Detector(**PIXELS))
     rng = np.random.default_rng(3)
     edit(path, flatfield=rng.uniform(0.5, 2, SHAPE), darkcurrent=rng.random(SHAPE), dummy=7)
-    warnings = integrate(job, counts(1)[0]).stderr.splitlines()
-    flags = [word for line in warnings for word in line.partition(" only with ")[2].split()]
-    assert flags[::2] == ["--flat", "--dark", "--dummy", "--delta-dummy"]
-    integrate(job, counts(1)[0], *flags).assert_like_pyfai(job.poni, counts(1))
+    result = integrate(job, counts(1)[0])
+    assert "warning" not in result.stderr
+    result.assert_like_pyfai(job.poni, counts(1))
+    flat = np.full(SHAPE, 4.0)
+    result = integrate(job, counts(1)[0], "--flat", job.image("flat", flat))
+    result.assert_like_pyfai(job.poni, counts(1), flat=flat)
 
 
 @pytest.mark.parametrize(

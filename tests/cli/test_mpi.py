@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import subprocess
 import psutil
 import pytest
 from harness import PROGRAM, counts, write_stack
+from mock_gpus import large_stack
 
 from experiment import (
     assert_like_single_jobs,
@@ -19,7 +21,7 @@ from experiment import (
 )
 
 MPI_PROGRAM = PROGRAM.with_name("ringfold-mpi")
-MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--host", "localhost:8"]
+MPIRUN = ["mpirun", "--oversubscribe", "--host", "localhost:8"]
 ENVIRONMENT = {
     **os.environ,
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -106,6 +108,25 @@ def test_a_folder_with_a_bad_scan(job, flags):
     message = mpirun(job, raw, "-o", out, *flags, code=3).stderr
     assert "broken.h5: is not an HDF5 file" in message
     assert_like_single_jobs(job, out, scans, *flags)
+
+
+def test_a_lone_rank_gets_the_cores_that_one_process_would(job):
+    scan, path = job.stack(counts(40)), job.folder / "report.json"
+    job.run(scan, "--report", path)
+    due = json.loads(path.read_text())["threads"]
+    mpirun(job, scan, "--report", path, "--overwrite", ranks=1)
+    assert json.loads(path.read_text())["threads"] == due
+
+
+def test_auto_does_not_mix_the_devices_of_unlike_ranks(job, small_gpu):
+    flags = [large_stack(job, counts(4, (300, 400)), 2**24), "--percentile", 50]
+    disguise = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in small_gpu.items())
+    each = f"export CUDA_VISIBLE_DEVICES=; [ $RANK = 1 ] && export {disguise}"
+    output = job.folder / "mpi.h5"
+    run = mpirun(job, *flags, "--device", "auto", "-o", output, ranks=2, each=each, code=3)
+    assert "which round differently, so all run on cpu" in run.stderr
+    job.run(*flags, code=3)
+    assert_same_result(output, job.output)
 
 
 def test_a_mistake_in_the_command_is_told_once(job):

@@ -1,6 +1,5 @@
 """Choosing an OpenCL device, drivers that are absent or broken, and the cache of kernels."""
 
-import ctypes
 import json
 import os
 import subprocess
@@ -21,6 +20,7 @@ from harness import (
     overwrite_bytes,
     ringfold,
 )
+from mock_gpus import compile_library, large_stack
 
 POISSON = ["--error-model", "poisson"]
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
@@ -32,56 +32,6 @@ def environment(**variables):
 
 def listed(env=None):
     return json.loads(ringfold("devices", "--json", env=env).stdout)["opencl"]
-
-
-def compile_library(path, *arguments, source=None):
-    text = ["-x", "c", "-"] if source is not None else []
-    command = ["cc", "-shared", "-fPIC", "-o", path, *text, *arguments]
-    subprocess.run(command, input=source, text=True, check=True)
-    return path
-
-
-@pytest.fixture(scope="session")
-def pocl():
-    """The variables that leave PoCL as the only driver, with its own cache where it usually is."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    for prefix in (os.environ.get("CONDA_PREFIX", ""), ""):
-        if (registration := Path(prefix + "/etc/OpenCL/vendors/pocl.icd")).exists():
-            return {"OCL_ICD_VENDORS": registration, "POCL_CACHE_DIR": cache / "pocl/kcache"}
-    pytest.skip("PoCL is not installed")
-
-
-@pytest.fixture(scope="session")
-def small_gpu(pocl, tmp_path_factory):
-    """The variables that disguise PoCL as a GPU with 32 KiB of local memory and small groups."""
-    folder = tmp_path_factory.mktemp("disguise")
-    ctypes.CDLL("libOpenCL.so.1")
-    loaded = Path("/proc/self/maps").read_text().split()
-    # The disguise takes the real library's name, and so links to it under another.
-    alias = compile_library(folder / "libreal.so", source="")
-    prefix = os.environ.get("CONDA_PREFIX", "/usr")
-    source = Path(__file__).with_name("opencl_disguise.c")
-    links = ["-Wl,--no-as-needed", alias, "-ldl"]
-    disguise = compile_library(folder / "disguise.so", source, f"-I{prefix}/include", *links)
-    alias.unlink()
-    alias.symlink_to(next(word for word in loaded if "/libOpenCL.so" in word))
-    disguise.rename(folder / "libOpenCL.so.1")
-    return {
-        **pocl,
-        "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}",
-        "LOCAL_BYTES": 32 << 10,
-        "BUFFER_BYTES": 8 << 20,
-        "POCL_MAX_WORK_GROUP_SIZE": 16,
-    }
-
-
-def large_stack(job, frames, pixels=2**30):
-    """Goes on with unwritten frames, which cost little, until it is just above `pixels`."""
-    shape = frames.shape[1:]
-    stack = job.stack(frames, f"{pixels}.h5", chunks=(1, *shape), maxshape=(None, *shape), **BSLZ4)
-    with h5py.File(stack, "a") as file:
-        file[DATA].resize(pixels // frames[0].size + 1, axis=0)
-    return stack
 
 
 def on_auto(job, env):
@@ -166,6 +116,20 @@ def test_auto_passes_over_a_gpu_that_cannot_be_used(job, small_gpu, fault, reaso
     env = environment(**small_gpu | fault)
     message = on_auto(job, env)
     assert f"cannot be used: {reason}" in message
+    assert "the job runs on cpu (" in message
+
+
+def test_auto_says_that_a_cuda_driver_is_too_old(job, pocl, devices):
+    if "build" in (devices["cuda"].get("unavailable") or ""):
+        pytest.skip(devices["cuda"]["unavailable"])
+    (folder := job.folder / "driver").mkdir()
+    source = (
+        "int cuInit(int f) { return 0; } int cuDriverGetVersion(int* v) { *v = 9000; return 0; }"
+    )
+    compile_library(folder / "libcuda.so.1", source=source)
+    search = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"
+    message = on_auto(job, environment(**pocl, LD_LIBRARY_PATH=search))
+    assert "the NVIDIA driver supports CUDA 9" in message
     assert "the job runs on cpu (" in message
 
 

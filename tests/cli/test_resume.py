@@ -163,7 +163,9 @@ def test_a_full_disk(job, flags):
     due = job.integrate(*flags)
     size = job.output.stat().st_size
     for room in (100, 5000, size // 2, size - 100):
-        assert "cannot write" in job.refusal(*flags, preexec_fn=limit_to(room))
+        message = job.refusal(*flags, preexec_fn=limit_to(room))
+        assert "cannot write" in message
+        assert "File too large" in message
     # A file system that allocates late fills up while rows are being written.
     interrupt(job, flags)
     assert (

@@ -85,15 +85,14 @@ TEST_F(JobTest, AnExceptionFromTheObserverEndsTheJobCleanly) {
   EXPECT_EQ(integrate(options_).done, kFrames);
 }
 
-TEST_F(JobTest, AFileThatShrinksCostsFramesButIsNoCrash) {
+TEST_F(JobTest, AFileThatShrinksFailsTheJobButIsNoCrash) {
   const std::string stack = folder_ / "scan.h5";
   JobObserver observer;
   observer.on_progress = [&, size = std::filesystem::file_size(stack)](const Progress&) {
     std::filesystem::resize_file(stack, size - 10);
   };
-  const JobReport report = integrate(options_, observer);
-  EXPECT_EQ(report.damaged, 1);
-  EXPECT_THAT(report.faults, testing::ElementsAre(testing::HasSubstr("frame 399: damaged")));
+  EXPECT_THAT([&] { integrate(options_, observer); },
+ testing::ThrowsMessage<Error>(testing::HasSubstr("has changed while it was being read")));
 }
 
 /// Its workers fail on their `failing_batch`-th batch between them, or while they are being made.

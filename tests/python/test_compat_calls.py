@@ -153,6 +153,29 @@ def test_a_text_file_has_pyfais_columns(tmp_path, model):
     np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
 
+@pytest.mark.parametrize("detector", ["Pilatus100k", None])
+@pytest.mark.parametrize("options", [{}, {"error_model": "poisson", "polarization_factor": 0.9}])
+def test_a_text_file_has_pyfais_header(tmp_path, detector, options):
+    theirs = pyfai_integrator(detector and pyFAI.detector_factory(detector))
+    path, headers = tmp_path / "curve.dat", []
+    for ai in (compat.load(theirs.get_config()), theirs):
+        ai.integrate1d(np.ones(theirs.detector.shape), 20, filename=str(path), **options)
+        headers.append([line for line in path.read_text().splitlines() if line.startswith("#")])
+    assert headers[0] == headers[1]
+
+
+@pytest.mark.parametrize("method", ["csr", "histogram", "splitpixel", "bbox", "nosplit_csr", None])
+def test_the_axis_under_a_mask_is_pyfais(method):
+    mask = np.zeros(SHAPE, bool)
+    mask[:, 30:] = True
+    options = {"mask": mask} | ({"method": method} if method else {})
+    ours, theirs = (
+        ai.integrate1d(FRAME, 20, **options) for ai in (our_integrator(), pyfai_integrator())
+    )
+    np.testing.assert_allclose(ours.radial, theirs.radial, rtol=1e-6)
+    np.testing.assert_allclose(ours.intensity, theirs.intensity, rtol=5e-5)
+
+
 def test_each_kind_of_calibration(tmp_path):
     theirs = pyfai_integrator()
     config = theirs.get_config()
@@ -224,7 +247,7 @@ def test_a_detector_by_name(orientation):
     np.testing.assert_array_equal(ours.mask, theirs.mask)
 
 
-def test_a_mask_argument_adds_to_the_gaps_and_the_attribute_replaces_them():
+def test_a_mask_argument_and_the_attribute_replace_the_gaps():
     ai = compat.AzimuthalIntegrator(detector="Pilatus200k", wavelength=1e-10)
     frame = np.ones(ai.detector.shape)
     most = np.ones(frame.shape, bool)
@@ -234,7 +257,8 @@ def test_a_mask_argument_adds_to_the_gaps_and_the_attribute_replaces_them():
     def pixels(**arguments):
         return ai.integrate1d(frame, 9, method=csr("no"), **arguments).count.sum()
 
-    assert pixels(mask=most) == np.count_nonzero(~most & (gaps == 0))
+    assert pixels(mask=most) == np.count_nonzero(~most)
+    assert pixels() == np.count_nonzero(gaps == 0)
     ai.mask = most
     assert pixels() == np.count_nonzero(~most)
     ai.mask = None
