@@ -114,7 +114,7 @@ class Result:
 
     def assert_like_pyfai(self, poni, frames, split="full", unit="2th_deg", **options):
         integrator = pyFAI.load(str(poni)) if isinstance(poni, Path) else poni
-        if self.errors is not None:
+        if self.errors is not None and "variance" not in options:
             options["error_model"] = "poisson"
         assert len(frames) == len(self.intensity)
         for row, frame in enumerate(frames):

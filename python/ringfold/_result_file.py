@@ -22,7 +22,7 @@ _MOST_FILLED_BYTES = 1 << 30
 def _unfilled(status: NDArray[np.uint8], rows: NDArray[Any]) -> NDArray[np.bool_]:
     """The pending rows that do not hold NaN. Rows are written from their first bin on."""
     pending: NDArray[np.bool_] = status == PENDING
-    first_bins = rows[(..., *[0] * (rows.ndim - status.ndim))]
+    first_bins = rows[..., 0] if rows.ndim == status.ndim + 1 else rows[..., 0, 0]
     pending[pending] = ~np.isnan(first_bins[pending])
     return pending
 

@@ -177,12 +177,15 @@ RINGFOLD_SHARED ValueWindow clipping_window(Bin& bin, const Moments& moments,
   if (moments.highest > window.high && bin.holds_whole_counts())
     window.high =
         static_cast<float>(mean + reach + factor * factor / 6 * moments.count / moments.weight);
+  if (!(moments.scatter() > 4 * variance)) return window;
   // Outliers can move the mean out of the model's reach of all other pixels, so they go first.
-  if (moments.scatter() > 4 * variance) {
-    if (moments.highest - mean >= mean - moments.lowest) return {ValueWindow{}.low, window.high};
-    return {window.low, ValueWindow{}.high};
-  }
-  return window;
+  const double above = moments.highest - mean;
+  const double below = mean - moments.lowest;
+  if (above > 2 * below) return {ValueWindow{}.low, window.high};
+  if (below > 2 * above) return {window.low, ValueWindow{}.high};
+  const double wide_reach = factor * std::sqrt(moments.scatter() / moments.weight2);
+  if (std::max(above, below) <= wide_reach) return window;
+  return {static_cast<float>(mean - wide_reach), static_cast<float>(mean + wide_reach)};
 }
 
 /// By kind.

@@ -60,14 +60,17 @@ std::size_t counting_step(const std::vector<NumberedPath>& series) {
     steps.push_back(series[i].number - series[i - 1].number);
   const std::size_t least = std::ranges::min(steps);
   const auto usual = static_cast<std::size_t>(std::ranges::count(steps, least));
-  if (least == 1 && 2 * usual >= steps.size()) return 1;
+  const bool is_dense = 2 * series.size() > series.back().number - series.front().number;
+  // Names such as 1, 2 and 10 are as likely to be doses or exposures.
+  const bool may_count = is_dense || series.front().is_padded();
+  if (least == 1 && 2 * usual >= steps.size() + (may_count ? 0 : 1)) return 1;
   // Only a program pads its numbers with zeros, so there less evidence will do.
   if (!series.front().is_padded()) return 0;
   if (usual == steps.size() && usual > 1) return least;
   const bool all_multiples =
       std::ranges::all_of(steps, [&](std::size_t step) { return step % least == 0; });
   if (all_multiples && usual >= 3 && 2 * usual > steps.size()) return least;
-  return 2 * series.size() > series.back().number - series.front().number ? 1 : 0;
+  return is_dense ? 1 : 0;
 }
 
 /// The length that every file but the last has.

@@ -53,8 +53,11 @@ OpenedTask::OpenedTask(Task given, CalibrationCache& calibrations)
     return why.has_value();
   };
   if (output->partial_exists() && is_outdated(output->partial_path())) task.may_restart = true;
-  if (output->finished_exists()) {
-    try {
+  if (!output->finished_exists()) return;
+  // A part has yet to be merged with the others, so it must not keep the meanings of its release.
+  if (settings.shard && is_outdated(output->path())) {
+    task.settings.options.overwrite = true;
+  } else { try {
       finished_status =
           finished_already(*output, options, fingerprint, !task.due_device.empty(), notes);
       if (output->partial_exists() && is_outdated(output->path()))

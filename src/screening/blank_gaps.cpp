@@ -170,6 +170,8 @@ std::vector<std::uint8_t> find_blank_gaps(std::span<const ImageView> frames,
     for (std::size_t row = band.top; row < band.bottom; ++row)
       std::fill_n(&gaps[row * shape.columns + band.left], band.length(), 1);
   }
+  // Gaps are the smaller part of a detector. Anything else is a pattern in the data.
+  if (5 * static_cast<std::size_t>(std::ranges::count(gaps, 1)) > 2 * gaps.size()) return {};
   return gaps;
 }
 

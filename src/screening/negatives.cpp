@@ -194,7 +194,9 @@ NegativeVerdict judge_few_values(const Evidence& evidence, Markers detector) {
   const auto& [step, nearest] = *evidence.by_value.rbegin();
   const bool only_usual_markers = evidence.by_value.begin()->first >= -2;
   if (2 * evidence.loose > evidence.pixels) {
-    if (!only_usual_markers) return signal;
+    // A photon counter that is mostly switched off has one marker, and counts in the rest.
+    const bool is_mostly_off = detector == Markers::dectris && evidence.by_value.size() == 1 && evidence.positives > 0;
+    if (!only_usual_markers) return is_mostly_off ? markers : signal;
     return evidence.zeros == 0 && evidence.by_value.size() == 1 ? markers : open;
   }
 

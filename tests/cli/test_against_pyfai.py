@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 SPLITS = ["no", "bbox", "full"]
 UNITS = ["2th_deg", "2th_rad", "q_nm^-1", "q_A^-1"]
-POISSON = ["--error-model", "poisson"]
+POISSON = ["--error-model", "poisson-pyfai"]
 
 
 @pytest.mark.parametrize("split", SPLITS)
@@ -125,6 +125,14 @@ def test_a_real_eiger_frame(job, real, device, split):
     flags = ["--poni", poni, "--npt", 1000, "--split", split, *POISSON, "--device", device]
     with h5py.File(stack) as file:
         job.integrate(stack, *flags).assert_like_pyfai(poni, file[DATA][:], split)
+
+
+def test_the_true_errors_of_a_real_eiger_frame(job, real, device):
+    stack, poni = real / "hdf5/eiger1-4m/bitshuffle.h5", real / "poni/azint-bench.poni"
+    flags = ["--poni", poni, "--npt", 1000, "--error-model", "poisson", "--device", device]
+    with h5py.File(stack) as file:
+        frames = file[DATA][:]
+    job.integrate(stack, *flags).assert_like_pyfai(poni, frames, variance=frames[0].astype("f4"))
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ def test_refusals(job, bench):
     assert "exists already" in bench(scan, "--report", job.poni, code=1)
     for path in (scan, job.poni):
         message = bench(scan, "--poni", job.poni, "--report", path, "--overwrite", code=1)
-        assert "is an input" in message
+        assert "is never replaced" in message
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

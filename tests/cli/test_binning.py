@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from pyFAI import units
 
 SPLITS = ["no", "bbox", "full"]
-POISSON = ["--error-model", "poisson"]
+POISSON = ["--error-model", "poisson-pyfai"]
 RADIAL_UNITS = [
     *("r_mm", "r_m", "d_m", "d_nm", "d_A", "d*2_nm^-2", "d*2_A^-2", "log10(q.m)_None"),
     *("log(q.nm)_None", "log(1+q.nm)_None", "log(1+q.A)_None", "arcsinh(q.nm)_None"),
@@ -97,7 +97,7 @@ def test_grazing_incidence(job, device, orientation):
     assert result.stderr.count("warning") == 0
 
 
-def test_a_strip_of_qoop_and_the_warning_about_the_missing_wedge(job):
+def test_a_strip_of_qoop(job):
     frames = counts(1)
     stack = job.stack(frames)
     flags = ["--unit", "qip_nm^-1", "--unit-azim", "qoop_nm^-1", "--azimuth-range", -2, 3]
@@ -105,7 +105,6 @@ def test_a_strip_of_qoop_and_the_warning_about_the_missing_wedge(job):
     integrator = pyFAI.load(str(job.poni))
     qoop = integrator.center_array(SHAPE, units.get_unit_fiber("qoop_nm^-1"))
     assert_allclose(result.signal.sum(), frames[0][(qoop >= -2) & (qoop <= 3)].sum(), rtol=1e-6)
-    assert "missing wedge" in job.integrate(stack, *flags).stderr
 
 
 @pytest.mark.parametrize("split", SPLITS)

@@ -160,7 +160,7 @@ def test_a_readout_is_recognised_by_its_shape_with_a_warning(job, name, shape):
 
 
 def test_zero_is_a_count_on_a_lambda_and_negatives_are_on_a_jungfrau(job):
-    for name, values, mean in (("Lambda60k", [0, 1], 0.5), ("Jungfrau1M", [-8, -2], -8)):
+    for name, values, mean in (("Lambda60k", [0, 1], 0.5), ("Jungfrau1M", [-8, -2], -5)):
         job.poni.write_text(poni_text(name))
         shape = pyFAI.detector_factory(name).shape
         np.save(job.folder / "frame.npy", np.resize(np.array(values, "i2"), shape))
@@ -335,7 +335,9 @@ def stored(job, name):
     ids=lambda settings: " ".join(settings),
 )
 def test_settings_give_what_pyfais_worker_gives(job, settings):
-    result = with_config(job, {**WORKER, **settings})
+    clips_by_poisson = settings.get("integrator_name") == "sigma_clip"
+    flags = ["--error-model", "poisson-pyfai"] if clips_by_poisson else []
+    result = with_config(job, {**WORKER, **settings}, *flags)
     due = by_pyfai({**WORKER, **settings})
     assert result.stderr == ""
     np.testing.assert_allclose(result.radial, due.radial, rtol=1e-6)

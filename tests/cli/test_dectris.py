@@ -132,7 +132,8 @@ def test_the_pixel_mask_combines_with_the_users(job, group, dtype, leading):
 def test_a_pixel_mask_that_cannot_be_used_is_not_passed_over_in_silence(job):
     frames = counts(2)
     master = write_series(job.folder, frames, pixel_mask=np.ones((4, 4)))
-    assert "pixel_mask is not applied" in job.assert_reads(master, frames).stderr
+    assert "pixel_mask: is 4x4, which does not fit" in job.refusal(master)
+    job.assert_reads(master, frames, "--no-detector-mask")
     with h5py.File(master, "a") as file:
         file[f"{DETECTOR}/pixel_mask"] = h5py.ExternalLink("x_meta.h5", "/mask")
     assert "x_meta.h5" in job.refusal(master)

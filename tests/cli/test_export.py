@@ -79,6 +79,9 @@ READERS = {
 POISSON = ["--error-model", "poisson"]
 
 
+AS_STORED = ["--unit", "2th_deg"]
+
+
 def export(job, form, *flags, result=None, code=0):
     """The patterns by name, and the messages."""
     folder = job.folder / "text" / form
@@ -112,7 +115,7 @@ def assert_points(points, keep, x, *columns):
 def test_each_format_holds_every_digit_and_no_empty_bin(job, form):
     result = job.integrate(job.stack(counts(2)), *POISSON, "--npt", 900, "--split", "no")
     assert 0 < np.count_nonzero(result.norm) < 900
-    patterns, stderr = export(job, form)
+    patterns, stderr = export(job, form, *AS_STORED)
     assert list(patterns) == ["out_00000", "out_00001"]
     assert stderr.startswith("2 files in ")
     for frame, points in enumerate(patterns.values()):
@@ -123,7 +126,8 @@ def test_each_format_holds_every_digit_and_no_empty_bin(job, form):
 def test_radians_become_degrees_where_the_format_needs_them(job):
     result = job.integrate(job.stack(counts(1)), *POISSON, "--unit", "2th_rad")
     for form, x in (("fxye", np.degrees(result.radial)), ("dat", result.radial)):
-        points = export(job, form)[0]["out_00000"]
+        flags = ["--unit", "2th_rad"] if form == "dat" else []
+        points = export(job, form, *flags)[0]["out_00000"]
         assert_points(points, result.norm > 0, x, result.intensity[0], result.errors[0])
     assert "# columns: 2th_rad I sigma\n" in (job.folder / "text/dat/out_00000.dat").read_text()
 
@@ -135,7 +139,7 @@ def test_a_format_says_what_the_result_lacks(job):
         assert f"out.h5: {form} needs errors" in refusal(job, form)
     result = job.integrate(stack, "--unit", "q_A^-1")
     for form in ("xy", "xye", "chi", "fxye"):
-        assert "the axis is q_A^-1; export dat or csv, or integrate with" in refusal(job, form)
+        assert "the axis is q_A^-1; give --unit 2th_deg, or write dat or csv" in refusal(job, form)
     points = export(job, "csv")[0]["out_00000"]
     assert_points(points, result.norm > 0, result.radial, result.intensity[0])
     assert (job.folder / "text/csv/out_00000.csv").read_text().startswith("q_A^-1,I\n")
@@ -156,7 +160,7 @@ def test_the_mean_skips_bins_that_one_frame_lacks_but_not_measured_zeros(job, em
     job.integrate(stack, *flags, "--npt", 300, "--empty", empty)
     for frame, points in enumerate(export(job, "xye")[0].values()):
         assert_points(points, filled[frame], due.radial, due.intensity[frame], due.errors[frame])
-    (mean,) = export(job, "dat", "--mean")[0].values()
+    (mean,) = export(job, "dat", "--mean", *AS_STORED)[0].values()
     keep = filled.any(0)
     intensity, errors = due.intensity[:, keep].astype("f8"), due.errors[:, keep].astype("f8")
     np.testing.assert_allclose(mean[:, 1], np.nanmean(intensity, 0), rtol=1e-8)
@@ -194,8 +198,8 @@ def test_lost_frames_are_skipped_and_named(job):
     mean = export(job, "csv", "--mean", "--frames", "::2", code=3)[0]["out_mean"]
     np.testing.assert_allclose(mean[:, 1], result.intensity[[0, 4]].mean(0, "f8"), rtol=1e-8)
     assert list(export(job, "chi", "--frames", "-3:-1")[0]) == ["out_00003", "out_00004"]
-    assert "none of these frames has a pattern" in refusal(job, "dat", "--frames", "1:3")
-    assert "reaches past the 6 frames" in refusal(job, "dat", "--frames", 6)
+    assert "none of these frames has a pattern" in refusal(job, "xy", "--frames", "1:3")
+    assert "reaches past the 6 frames" in refusal(job, "xy", "--frames", 6)
 
 
 def test_files_are_replaced_only_on_request_and_all_or_none(job):
@@ -209,10 +213,14 @@ def test_files_are_replaced_only_on_request_and_all_or_none(job):
     last.parent.mkdir(parents=True)
     last.write_text("precious")
     assert "out_00002.xy: exists already" in refusal(job, "xy")
+    assert "does not replace it" in refusal(job, "xy", "--overwrite")
+    last.unlink()
+    export(job, "xy", "--frames", 2)
+    assert "out_00002.xy: exists already" in refusal(job, "xy")
     assert "File too large" in refusal(job, "xy", "--overwrite", preexec_fn=limit_file_size)
     assert len(export(job, "xy", "--overwrite")[0]) == 3
     (job.folder / "text/dat").touch()
-    assert "dat: is not a folder" in refusal(job, "dat")
+    assert "dat: is not a folder" in refusal(job, "dat", *AS_STORED)
 
 
 @pytest.mark.readers
@@ -243,7 +251,8 @@ def test_only_a_finished_result_is_exported(job):
 def test_a_results_name_cannot_change_how_a_file_is_read(job, form):
     result = job.integrate(job.stack(counts(1)), *POISSON)
     name = "=Temp=500, wave q 1.chip\n1 2 3\r\nchi_2theta é" + "n" * 60
-    (points,) = export(job, form, result=job.output.rename(job.folder / f"{name}.h5"))[0].values()
+    path = job.output.rename(job.folder / f"{name}.h5")
+    (points,) = export(job, form, *AS_STORED, result=path)[0].values()
     np.testing.assert_allclose(points[:, 0], result.radial, rtol=1e-11)
 
 
@@ -283,7 +292,8 @@ def test_named_outputs_and_the_sectors_of_a_cake(job):
         columns = cake["I"][0, sector], cake["I_errors"][0, sector]
         assert_points(points, cake["norm"][sector] != 0, cake["radial_axis"], *columns)
 
-    assert len(export(job, "dat", "--mean")[0]) == 5
+    assert len(export(job, "dat", "--mean")[0]) == 2
+    assert len(export(job, "dat", "--mean", "--name", "cake", *AS_STORED)[0]) == 2 + 3
     title = (job.folder / "text/dat/out_cake_mean_sector002.dat").read_text().splitlines()[0]
     assert title.endswith(f"at chi_deg {cake['azimuthal_axis'][2]:.6g}")
     assert list(export(job, "csv", "--name", "saxs")[0]) == ["out_saxs_00000"]

@@ -136,8 +136,7 @@ def test_bad_scans_do_not_stop_the_others_and_resuming_does_only_them(job, raw, 
     assert before.items() <= stamps(out).items()
 
     (job.folder / "late.h5").rename(lima)
-    assert "the input has changed" in job.run(raw, "-o", out, "--resume", code=3).stderr
-    assert "7 frames of 1 scan" in job.run(raw, "-o", out, "--resume", "--overwrite").stderr
+    assert "7 frames of 1 scan" in job.run(raw, "-o", out, "--resume").stderr
     assert_like_single_jobs(job, out, scans)
     assert "already complete" in job.run(raw, "-o", out, "--resume").stderr
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pyFAI.multi_geometry import MultiGeometry
 
 SPLITS = ["no", "bbox", "full"]
-POISSON = ["--error-model", "poisson"]
+POISSON = ["--error-model", "poisson-pyfai"]
 
 
 def write_ponis(job, texts):
@@ -100,6 +100,9 @@ def test_the_three_lambda_modules(job, real, device):
         place = {"Poni1": 0.05 - row * 55e-6, "Poni2": -0.01 - column * 55e-6}
         texts.append(poni_text(config=config, Distance=0.42, Rot1=0, Rot2=0, Rot3=0, **place))
     flags, merged = write_ponis(job, texts)
+    # The masks are given, so that pyFAI leaves out the very same pixels.
+    flags += [word for i, mask in enumerate(masks) for word in ("--mask", job.image(f"m{i}", mask))]
+    flags += ["--no-detector-mask", "--negatives", "signal"]
     result = job.integrate(*stacks, *flags, "--npt", 500, *POISSON, "--device", device)
     due = merged.integrate1d(
         frames, 500, error_model="poisson", lst_mask=masks, method=("full", "csr", "cython")

@@ -45,7 +45,8 @@ def test_impossible_units(job, changes, named):
     job.poni.write_text(poni_text(**changes))
     stack = job.stack(counts(1))
     message = job.refusal(stack)
-    assert named in message and job.poni.name in message
+    assert named in message
+    assert job.poni.name in message
     job.integrate(stack, "--no-geometry-check")
 
 

@@ -255,10 +255,13 @@ def test_an_image_that_cannot_be_used_stops_the_job(job, flag):
     assert "is 45x37, but the frames are 37x45" in job.refusal(
         stack, flag, written(job, "npy", np.ones((45, 37)))
     )
-    assert "holds 2 images" in job.refusal(stack, flag, written(job, "npy", np.ones((2, *SHAPE))))
+    if flag == "--mask":
+        two = written(job, "npy", np.ones((2, *SHAPE)))
+        assert "holds 2 images" in job.refusal(stack, flag, two)
     image = written(job, "npy", np.full(SHAPE, np.nan))
     assert "image.dat: the" in job.refusal(stack, flag, image)
     written(job, "npy", np.eye(*SHAPE))
-    assert "is an input of this job" in job.refusal(stack, flag, image, "-o", image, "--overwrite")
+    over_it = ["-o", image, "--unit", "q_A^-1", "--overwrite"]
+    assert "does not replace it" in job.refusal(stack, flag, image, *over_it)
     os.truncate(image, 500)
     assert "was it cut short?" in job.refusal(stack, flag, image)

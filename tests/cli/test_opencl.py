@@ -2,17 +2,13 @@
 
 import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from harness import (
-    BSLZ4,
     DAMAGED,
-    DATA,
     DONE,
     Result,
     chunk_place,

@@ -39,7 +39,8 @@ def test_overwrite_spares_a_raw_file_that_is_no_input(job, link, name):
     raw = job.stack(counts(2), "other.h5")
     (link or os.rename)(raw, job.folder / name)
     message = job.harmless_refusal(job.stack(counts(2)), "--overwrite")
-    assert name in message and "does not replace it" in message
+    assert name in message
+    assert "does not replace it" in message
 
 
 def test_what_a_killed_job_left_is_not_written_through(job):
@@ -96,7 +97,8 @@ def test_an_input_that_is_rewritten_fails_its_scan(job):
         file["entry/data/data"][0] = 1
     process.send_signal(signal.SIGTERM)
     assert "has changed while it was being read" in process.communicate()[1]
-    assert not job.output.exists() and not job.partial.exists()
+    assert not job.output.exists()
+    assert not job.partial.exists()
 
 
 def test_an_output_is_protected_where_the_file_system_has_no_locks(job):

@@ -19,7 +19,8 @@ def real_files(*patterns):
 
 
 def as_counts(frames):
-    return np.where(frames >= 2**32 - 2, np.nan, frames) if frames.dtype == "u4" else frames
+    highest = np.iinfo(frames.dtype).max - 2 if frames.dtype.kind == "u" else np.inf
+    return np.where((frames < 0) | (frames > highest), np.nan, frames)
 
 
 @pytest.mark.parametrize("name", real_files("hdf5/eiger*/*.h5", "hdf5/dectris-arina/*_data_*.h5"))
@@ -45,7 +46,14 @@ def test_a_dectris_master(job, real):
 def test_lambda_modules(job, real, name):
     with h5py.File(real / name) as file:
         mask = file["/entry/instrument/detector/pixel_mask"][0] & 0xFFFF != 0
-        job.assert_reads(real / name, file[LAMBDA_DATA][::4], "--frames", "::4", mask=mask)
+        frames = file[LAMBDA_DATA][::4]
+    job.assert_reads(real / name, as_counts(frames), "--frames", "::4", "--no-detector-mask")
+    flags = "--frames", 0, "--npt", 1, "--split", "no", "--no-solid-angle"
+    mean = job.integrate(real / name, *flags).intensity[0, 0]
+    # Some columns between the chips are blank, and so may be left out as well.
+    counted = ~mask & (frames[0] >= 0) & (frames[0] < 4095)
+    least, most = (frames[0][pixels].mean() for pixels in (counted, counted & frames.any((0, 1))))
+    assert least * (1 - 1e-6) <= mean <= most * (1 + 1e-6)
     assert "no usable pixel" in job.refusal(
         real / name, "--flat", f"{real / name}::/entry/instrument/detector/flatfield"
     )
@@ -97,7 +105,7 @@ def test_files_whose_sources_are_absent(job, real, name, reason):
     real_files("pairs/*/*.tif", "pairs/*/*.cbf", "pairs/*/*.edf", "masks/*", "hdf5/lambda/*.mask"),
 )
 def test_images_and_masks(job, real, name):
-    job.assert_reads(real / name, fabio.open(str(real / name)).data)
+    job.assert_reads(real / name, as_counts(fabio.open(str(real / name)).data))
 
 
 def test_the_ceo2_pair_gives_its_authors_pattern(job, real):
@@ -114,10 +122,14 @@ def test_the_ceo2_pair_gives_its_authors_pattern(job, real):
         "--npt",
         len(angles),
     ]
+    assert "--flip-y" in job.refusal(*flags)
+    # The author's pattern takes the gaps for counts of -1.
+    flags += ["--negatives", "signal"]
     result = job.integrate(*flags, "--flip-y")
     np.testing.assert_allclose(result.radial, angles, rtol=1e-5)
     assert np.median(np.abs(result.intensity[0] / published - 1)) < 1e-5
-    assert np.median(np.abs(job.integrate(*flags).intensity[0] / published - 1)) > 1e-3
+    unflipped = job.integrate(*flags, "--no-geometry-check")
+    assert np.median(np.abs(unflipped.intensity[0] / published - 1)) > 1e-3
 
 
 @pytest.mark.parametrize("pair", ["lab6-pilatus100k", "agbh-pilatus1m"])
@@ -134,7 +146,7 @@ def test_the_other_pairs_match_pyfai(job, real, device, pair):
         "--npt",
         1000,
         "--error-model",
-        "poisson",
+        "poisson-pyfai",
         "--device",
         device,
     )

@@ -87,11 +87,14 @@ def test_no_readable_frame_leaves_no_file(job, stack, device):
 
 def test_an_existing_output_is_replaced_only_on_request_and_on_success(job, stack):
     job.output.write_text("precious")
-    assert "--overwrite" in job.harmless_refusal(stack)
-    assert "out.h5: is not an HDF5" in job.harmless_refusal(stack, "--resume")
+    for flags in ([], ["--resume"], ["--overwrite"]):
+        assert "does not replace it" in job.harmless_refusal(stack, *flags)
+    job.integrate(stack, "--npt", 7)
+    assert "--overwrite replaces it" in job.harmless_refusal(stack)
     job.harmless_refusal(job.folder / "absent.h5", "--overwrite")
     job.run(stack, "--overwrite")
-    assert h5py.is_hdf5(job.output)
+    with h5py.File(job.output) as file:
+        assert len(file["entry/data/radial_axis"]) == 40
     assert sorted(path.name for path in job.folder.iterdir()) == [
         "geometry.poni",
         "out.h5",

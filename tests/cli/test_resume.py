@@ -141,10 +141,11 @@ def test_resume_refuses_another_job(job, flags):
 
 
 def test_an_interrupted_overwrite_keeps_the_old_result(job, flags):
-    job.output.write_text("the old result")
+    job.run(flags[0], "--npt", 7)
+    old = job.output.read_bytes()
     interrupt(job, [*flags, "--overwrite"])
     assert "add --overwrite" in job.harmless_refusal(*flags, "--resume")
-    assert job.output.read_text() == "the old result"
+    assert job.output.read_bytes() == old
     job.run(*flags, "--resume", "--overwrite")
     assert Result.read(job.output).status == [DONE] * FRAMES
 
@@ -183,6 +184,7 @@ def test_a_second_job_cannot_touch_a_running_ones_output(job, flags):
     with start(job, *flags) as first:
         wait_for_rows(job, first)
         first.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, first.pid, os.WSTOPPED)
         try:
             for extra in ([], ["--resume"], ["--overwrite"]):
                 assert "another job is writing it" in job.refusal(flags[0], *extra)

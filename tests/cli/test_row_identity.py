@@ -132,7 +132,8 @@ def test_the_error_blocks_of_an_edf_file_are_no_frames(job):
 def test_compressed_edf_blocks(job, name, packer):
     path = job.folder / "packed.edf"
     blocks = (
-        edf_block(image, packer.compress(image), Compression=name) for image in level_frames([1, 2])
+        edf_block(image, packer.compress(image.tobytes()), Compression=name)
+        for image in level_frames([1, 2])
     )
     path.write_bytes(b"".join(blocks))
     assert_levels(job, [1, 2], path)
@@ -163,8 +164,8 @@ def test_a_folder_job_reads_or_names_every_scan(job):
     (raw / "plate_001.mar3450").write_bytes(bytes(range(256)))
     add_fields(raw / "single.h5", {"entry/image": level_frames([1])[0]})
     stderr = job.run(raw, "-o", job.folder / "done").stderr
-    assert results_in(job.folder / "done") == {"odd.h5", "master.h5"}
-    assert "plate_001.mar3450" in stderr and "single.h5" in stderr
+    assert results_in(job.folder / "done") == {"odd.h5", "single.h5", "master.h5"}
+    assert "plate_001.mar3450" in stderr
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import fabio
 import h5py
 import numpy as np
 import pytest
-from harness import DAMAGED, DONE, SHAPE, chunk_place, counts, overwrite_bytes
+from harness import DAMAGED, DONE, SHAPE, Result, chunk_place, counts, overwrite_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 
-POISSON = ["--error-model", "poisson"]
+POISSON = ["--error-model", "poisson-pyfai"]
 
 
 def add_counters(path, group="/entry/measurement", **counters):
@@ -144,7 +144,7 @@ def test_summed_frames_are_integrated_as_one(job, device):
     assert "would leave 1 of the 7 frames over" in job.refusal(stack, "--sum", 3)
 
 
-def test_a_sum_with_a_damaged_frame_is_lost_and_suspect_values_are_noticed(job, device):
+def test_a_sum_with_a_damaged_frame_is_lost_and_a_marker_is_left_out(job, device):
     frames = counts(6, dtype="i2")
     frames[5, 0, 0] = -7
     stack = job.stack(frames)
@@ -152,7 +152,8 @@ def test_a_sum_with_a_damaged_frame_is_lost_and_suspect_values_are_noticed(job, 
     result = job.integrate(stack, "--sum", 2, "--device", device, code=3)
     assert result.status == [DONE, DAMAGED, DONE]
     assert "frame 3: the chunk's header" in result.stderr
-    assert "negative values were taken as counts in 1 frame" in result.stderr
+    summed = np.where(frames < 0, np.nan, frames)[4:].sum(axis=0)
+    Result(result.intensity[2:], None, result.radial, []).assert_like_pyfai(job.poni, [summed])
 
 
 @pytest.mark.parametrize(("dtype", "storage"), [("u4", {}), ("f4", {"compression": "gzip"})])

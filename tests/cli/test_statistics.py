@@ -10,6 +10,7 @@ from harness import DATA, PYFAI_TOLERANCE, SHAPE, counts, poni_text, ringfold
 from numpy.testing import assert_allclose
 
 SPLITS = ["no", "bbox", "full"]
+AS_IN_PYFAI = {"poisson": "poisson-pyfai"}
 
 
 def spotty(shape=SHAPE, seed=0):
@@ -96,9 +97,16 @@ def test_azimuthal_errors_are_the_scatter_about_the_mean(job, device, split):
     for index, (pixels, weights) in enumerate(rows):
         omega, x = weights * solid_angle[pixels], frames.ravel()[pixels] / solid_angle[pixels]
         scatter = np.sum((omega * (x - np.average(x, weights=omega))) ** 2)
+        sums = [np.sum(omega**power) for power in (1, 2, 3)]
+        freedom = max(1 - 2 * sums[2] / (sums[0] * sums[1]) + sums[1] / sums[0] ** 2, 1e-4)
         assert result.errors[0, index] == pytest.approx(
-            np.sqrt(scatter) / omega.sum(), rel=PYFAI_TOLERANCE[split], abs=1e-9
+            np.sqrt(scatter / freedom) / omega.sum(), rel=PYFAI_TOLERANCE[split], abs=1e-9
         )
+
+
+def with_freedom(due):
+    """pyFAI's azimuthal errors, with one pixel fewer in the mean of the squares."""
+    return due.sigma * np.sqrt(due.count / np.maximum(due.count - 1, 1))
 
 
 def test_azimuthal_errors_are_pyfais_where_its_pixels_weigh_the_same(job, device):
@@ -109,7 +117,7 @@ def test_azimuthal_errors_are_pyfais_where_its_pixels_weigh_the_same(job, device
         frames[0], 40, unit="2th_deg", method=("no", "csr", "cython"), error_model="azimuthal",
         correctSolidAngle=False,
     )  # fmt: skip
-    assert_allclose(result.errors[0], due.sigma, rtol=1e-5)
+    assert_allclose(result.errors[0], with_freedom(due), rtol=1e-5)
 
 
 @pytest.mark.parametrize("model", ["azimuthal", "hybrid", "poisson"])
@@ -117,14 +125,15 @@ def test_azimuthal_errors_are_pyfais_where_its_pixels_weigh_the_same(job, device
 def test_sigma_clipping(job, device, model, threshold, rounds):
     frames = spotty()
     flags = ["--sigma-clip", threshold, "--max-iter", rounds, "--split", "no", "--npt", 20]
-    flags += [] if model == "azimuthal" else ["--error-model", model]
+    flags += [] if model == "azimuthal" else ["--error-model", AS_IN_PYFAI.get(model, model)]
     result = job.integrate(job.stack(frames), *flags, "--no-solid-angle", "--device", device)
     due = pyFAI.load(str(job.poni)).sigma_clip(
         frames[0], 20, unit="2th_deg", method=("no", "csr", "cython"), error_model=model,
         thres=threshold, max_iter=rounds, correctSolidAngle=False,
     )  # fmt: skip
     assert_allclose(result.intensity[0], due.intensity, rtol=1e-5)
-    assert_allclose(result.errors[0], due.sigma, rtol=1e-5)
+    errors = with_freedom(due) if model == "azimuthal" else due.sigma
+    assert_allclose(result.errors[0], errors, rtol=1e-5)
 
 
 @pytest.mark.parametrize("split", SPLITS)
@@ -132,7 +141,7 @@ def test_sigma_clipping(job, device, model, threshold, rounds):
 def test_medians_and_trimmed_means(job, device, split, percentile):
     # Without ties, whose order pyFAI leaves to chance.
     frames = (spotty() + np.random.default_rng(3).random((1, *SHAPE))).astype("f4")
-    flags = ["--percentile", *percentile, "--split", split, "--error-model", "poisson"]
+    flags = ["--percentile", *percentile, "--split", split, "--error-model", "poisson-pyfai"]
     result = job.integrate(job.stack(frames), *flags, "--npt", 20, "--device", device)
     due = pyFAI.load(str(job.poni)).medfilt1d_ng(
         frames[0], 20, unit="2th_deg", method=(split, "csr", "cython"), error_model="poisson",
@@ -172,11 +181,13 @@ def test_clipping_and_the_median_at_full_size(job, device):
     flags = ["--poni", poni, "--npt", 1000, "--split", "no", "--device", device]
     options = {"unit": "2th_deg", "method": ("no", "csr", "cython")}
 
-    clipped = job.integrate(stack, *flags, "--sigma-clip", 3)
-    due = integrator.sigma_clip(frame, 1000, error_model="azimuthal", thres=3, **options)
+    # Whole counts would get a wider limit than pyFAI's.
+    scaled = np.where(frame < 0, np.nan, frame * 1.01).astype("f4")
+    clipped = job.integrate(job.image("scaled", scaled), *flags, "--sigma-clip", 3)
+    due = integrator.sigma_clip(scaled, 1000, error_model="azimuthal", thres=3, **options)
     assert np.mean(np.isclose(clipped.intensity[0], due.intensity, rtol=1e-5)) > 0.99
     assert (np.abs(clipped.intensity[0] - due.intensity) <= 0.2 * due.sigma + 1e-5).all()
-    assert_allclose(clipped.errors[0], due.sigma, rtol=0.02)
+    assert_allclose(clipped.errors[0], with_freedom(due), rtol=0.02)
 
     median = job.integrate(stack, *flags, "--percentile", 50)
     due = integrator.medfilt1d_ng(frame, 1000, **options)

@@ -25,7 +25,13 @@ def stated_over_scatter(result):
 )
 def test_errors_of_means(job, device, mean, model, flags):
     result = job.integrate(
-        job.stack(noise(mean)), "--error-model", model, *flags, "--device", device
+        job.stack(noise(mean)),
+        "--error-model",
+        model,
+        *flags,
+        "--no-solid-angle",
+        "--device",
+        device,
     )
     assert stated_over_scatter(result) == pytest.approx(1, abs=0.1)
 
@@ -62,6 +68,13 @@ def test_clipping_keeps_a_weak_signal_and_drops_a_spot(job, device, model, mean)
     np.testing.assert_allclose(result.intensity.mean(axis=0)[1:-2], mean, rtol=0.05)
 
 
+def test_clipping_does_not_shift_a_ring_that_scatters_more_than_photons_do(job, device):
+    frames = np.random.default_rng(6).normal(1000, 150, (20, 61, 73)).astype("u4")
+    flags = "--npt", 8, "--no-solid-angle", "--sigma-clip", 5, "--error-model", "poisson"
+    result = job.integrate(job.stack(frames), *flags, "--device", device)
+    np.testing.assert_allclose(result.intensity[:, 1:-2], 1000, rtol=0.04)
+
+
 @pytest.mark.parametrize("split", ["bbox", "full"])
 def test_splitting_leaves_the_missing_wedge_empty(job, split):
     job.poni.write_text(
@@ -74,4 +87,5 @@ def test_splitting_leaves_the_missing_wedge_empty(job, split):
     wedge = result.intensity[
         0, np.abs(result.azimuthal).argsort()[-6:], np.abs(result.radial).argmin()
     ]
-    assert result.intensity.any() and not wedge.any()
+    assert result.intensity.any()
+    assert not wedge.any()

@@ -87,4 +87,5 @@ def test_a_text_output_is_written_and_returned(job):
     text = job.folder / "curve.xy"
     result = ringfold.integrate(job.stack(level_frames([7])), poni=job.poni, output=text, npt=5)
     np.testing.assert_allclose(np.loadtxt(text).T, [result.radial, result.intensity[0]], rtol=1e-7)
-    assert result.path is None and not list(job.folder.glob("*.work.h5"))
+    assert result.path is None
+    assert not list(job.folder.glob("*.work.h5"))

@@ -45,7 +45,8 @@ def test_auto_gives_all_workers_one_kind_of_device():
     assert (on_gpus.device, on_gpus.why_unfit(gpu)) == ("cuda", None)
     assert "--device cpu" in on_gpus.why_unfit(new)
     mixed = choose_device("auto", "auto", [gpu, old])
-    assert (mixed.device, mixed.simd, mixed.why_unfit(gpu)) == ("cpu", "AVX2", None)
+    assert (mixed.device, mixed.simd_on(gpu), mixed.why_unfit(gpu)) == ("cpu", "AVX2", None)
+    assert mixed.simd_on(old) == "auto"
     assert "round differently" in mixed.warning
     assert "--simd AVX2" in choose_device("cpu", "auto", [new]).why_unfit(old)
     assert choose_device("cuda", "auto", [gpu, old]).device == "cuda"

@@ -161,10 +161,12 @@ def test_a_text_file_has_pyfais_header(tmp_path, detector, options):
     for ai in (compat.load(theirs.get_config()), theirs):
         ai.integrate1d(np.ones(theirs.detector.shape), 20, filename=str(path), **options)
         headers.append([line for line in path.read_text().splitlines() if line.startswith("#")])
-    assert headers[0] == headers[1]
+    # With errors, pyFAI's line of column names holds its own format string.
+    assert headers[0][: -1 if options else None] == headers[1][: -1 if options else None]
+    assert len(headers[0]) == (23 if detector else 27)
 
 
-@pytest.mark.parametrize("method", ["csr", "histogram", "splitpixel", "bbox", "nosplit_csr", None])
+@pytest.mark.parametrize("method", ["csr", "cython", "splitpixel", "bbox", "nosplit_csr", None])
 def test_the_axis_under_a_mask_is_pyfais(method):
     mask = np.zeros(SHAPE, bool)
     mask[:, 30:] = True

@@ -163,11 +163,11 @@ def test_changing_a_result_does_not_change_the_next(job):
     assert integrator(frame).radial.all()
 
 
-def test_warns_of_values_that_may_be_markers(job, device):
-    frame = counts(1)[0]
+def test_the_top_value_of_a_type_is_no_count(job, device):
+    frame = np.full(SHAPE, 7, "u2")
     frame[3, 3] = 65535
-    with pytest.warns(ringfold.DataWarning, match="--invalid-above"):
-        ringfold.Integrator(job.poni, device=device)(frame)
+    result = ringfold.Integrator(job.poni, npt=9, no_solid_angle=True, device=device)(frame)
+    np.testing.assert_allclose(result.intensity, 7, rtol=2e-6)
 
 
 @pytest.mark.parametrize(

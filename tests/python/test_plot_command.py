@@ -73,7 +73,7 @@ def test_the_program_writes_a_picture_whatever_the_backend():
     ("name", "start"), [("p.pdf", b"%PDF"), ("p.svg", b"<?xml"), ("p.JPG", b"\xff\xd8")]
 )
 def test_the_suffix_chooses_the_format(name, start):
-    Path(name).write_text("old")
+    assert main(["out.h5", "--frames", "1", "-o", name]) == 0
     assert main(["out.h5", "--frames", "0", "-o", name, "--overwrite"]) == 0
     assert Path(name).read_bytes().startswith(start)
 
@@ -207,8 +207,10 @@ def test_failures(refusal, words, message):
 
 
 def test_an_existing_picture_needs_overwrite(refusal):
-    Path("p.png").write_text("old")
+    assert main(["out.h5", "-o", "p.png"]) == 0
     assert "p.png: exists already; --overwrite replaces it" in refusal("out.h5 -o p.png")
+    Path("p.png").write_text("the user's own")
+    assert "does not replace it" in refusal("out.h5 -o p.png --overwrite")
 
 
 def test_a_picture_that_appears_meanwhile_is_kept(monkeypatch, capsys):
@@ -236,11 +238,11 @@ def test_an_input_is_never_the_output(refusal, words):
 
 def test_a_file_that_an_input_may_link_to_is_never_the_output(job, refusal):
     job.stack(harness.counts(1), "data.png")
-    assert "is an HDF5 file" in refusal(f"{CHECK} -o data.png --overwrite")
+    assert "does not replace it" in refusal(f"{CHECK} -o data.png --overwrite")
 
 
 def test_a_failed_write_keeps_the_old_picture(refusal, monkeypatch):
-    Path("p.png").write_text("old")
+    assert main(["out.h5", "-o", "p.png"]) == 0
     monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: file.write(bytes(20 << 20)))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10 << 20, limits[1]))

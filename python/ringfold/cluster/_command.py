@@ -48,7 +48,7 @@ def _use_allocation(job: Facts, batch: "BatchOptions") -> None:
         if batch.gpus > 1:
             raise UsageError("--device opencl uses one GPU a worker, so --gpus must be 1")
         return
-    if not may_use_cuda(job):
+    if not may_use_cuda(job["device"], job["simd"]):
         raise UsageError("--gpus does not go with --device cpu or --simd")
     if not job["device"].startswith("cuda:"):
         job["device"] = "cuda:" + ",".join(map(str, range(batch.gpus)))
@@ -57,7 +57,7 @@ def _use_allocation(job: Facts, batch: "BatchOptions") -> None:
 def _count_local_workers(job: Facts) -> int:
     if job["device"].startswith("cuda:"):
         return len(job["device"].split(","))
-    return max(_core.count_gpus(), 1) if may_use_cuda(job) else 1
+    return max(_core.count_gpus(), 1) if may_use_cuda(job["device"], job["simd"]) else 1
 
 
 def _open_fleet(

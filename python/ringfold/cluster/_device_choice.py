@@ -15,6 +15,11 @@ class DeviceChoice:
     instruction_set: str = ""
     warning: str | None = None
 
+    def simd_on(self, site: Site) -> str:
+        """The job's own request, unless that would take another instruction set there."""
+        differs = self.instruction_set and self.instruction_set != site.instruction_sets[0]
+        return self.instruction_set if differs else self.simd
+
     def why_unfit(self, site: Site) -> str | None:
         if self.gpu_kind and site.gpu_kind != self.gpu_kind:
             cause = f" ({site.gpu_warning})" if site.gpu_warning else ""
@@ -33,7 +38,7 @@ def choose_cpu(sites: Sequence[Site], warning: str | None = None) -> DeviceChoic
         sites[0].instruction_sets,
         key=lambda name: sum(name in site.instruction_sets for site in sites),
     )
-    return DeviceChoice("cpu", best, instruction_set=best, warning=warning)
+    return DeviceChoice("cpu", "auto", instruction_set=best, warning=warning)
 
 
 def choose_device(device: str, simd: str, sites: Sequence[Site]) -> DeviceChoice:

@@ -211,7 +211,7 @@ class Dispatch:
                 return
             rank = self._fleet.rank_of(member.name)
             ranks = (rank, rank) if rank else member.ranks_among(self._members.values())
-            job = {**self._job, "device": choice.device, "simd": choice.simd}
+            job = {**self._job, "device": choice.device, "simd": choice.simd_on(member.site)}
             share = share_of(job, member.site, *ranks)
             if share != member.share:
                 member.close_station()
@@ -222,7 +222,7 @@ class Dispatch:
         member.task.add_done_callback(lambda _: self._task_ended.set())
 
     def _choose_device(self) -> DeviceChoice:
-        """The choice stands from the first piece on. Until then, `auto` may fall back on the CPU."""
+        """The choice stands from the first piece on. Until then, `auto` may turn to the CPU."""
         members = self._usable()
         sites = [member.site for member in members if member.site]
         if self._choice is None:

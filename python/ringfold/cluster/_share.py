@@ -53,9 +53,13 @@ class Share:
     simd: str = "auto"
 
 
+def may_use_cuda(device: str, simd: str) -> bool:
+    return device.startswith(("auto", "cuda")) and simd == "auto"
+
+
 def look_around(device: str, simd: str) -> Site:
     """The arguments are the job's."""
-    gpus = _core.count_gpus() if device.startswith(("auto", "cuda")) and simd == "auto" else 0
+    gpus = _core.count_gpus() if may_use_cuda(device, simd) else 0
     kind, warning = "cuda" if gpus else "", None
     if not gpus and (device, simd) == ("auto", "auto"):
         kind, warning = _core.try_auto_device()

@@ -85,10 +85,16 @@ void clip(Terms& terms, const Statistic& statistic) {
       high =
           static_cast<float>(mean + reach + factor * factor / 6 * count / sum_of_weights(terms, 1));
     if (!statistic.as_pyfai && variance_of(terms, true) > 4 * variance) {
-      if (highest.value - mean >= mean - lowest.value) {
+      const double above = highest.value - mean;
+      const double below = mean - lowest.value;
+      const double wide_reach = factor * std::sqrt(variance_of(terms, true) / sum_of_weights(terms, 2));
+      if (above > 2 * below) {
         low = lowest.value;
-      } else {
+      } else if (below > 2 * above) {
         high = highest.value;
+      } else if (std::max(above, below) > wide_reach) {
+        low = static_cast<float>(mean - wide_reach);
+        high = static_cast<float>(mean + wide_reach);
       }
     }
     if (std::erase_if(terms, [&](const Term& t) { return t.value < low || t.value > high; }) == 0)

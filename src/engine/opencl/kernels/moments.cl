@@ -155,9 +155,13 @@ static float2 clipping_window(const Moments* moments, const BinStatistic* statis
     window.y = narrow(plus(plus(mean, reach), tail));
   }
   if (!is_less(times(widen(4.0f), variance), scatter)) return window;
-  const bool lowest_is_farther =
-      is_less(minus(widen(moments->highest), mean), minus(mean, widen(moments->lowest)));
-  return lowest_is_farther ? (float2)(window.x, INFINITY) : (float2)(-INFINITY, window.y);
+  const Wide above = minus(widen(moments->highest), mean);
+  const Wide below = minus(mean, widen(moments->lowest));
+  if (is_less(plus(below, below), above)) return (float2)(-INFINITY, window.y);
+  if (is_less(plus(above, above), below)) return (float2)(window.x, INFINITY);
+  const Wide wide_reach = times(factor, square_root(over(scatter, moments->weight2)));
+  if (!is_less(wide_reach, larger(above, below))) return window;
+  return (float2)(narrow(minus(mean, wide_reach)), narrow(plus(mean, wide_reach)));
 }
 
 typedef struct {
