@@ -11,7 +11,7 @@ from bench.program import Stack
 from bench.rival import Curve, RivalRun
 
 AXIS_TOLERANCE = 1e-7
-# Where pixels are rejected, pyFAI's float32 sums may put one on the other side of a limit. Then a
+# Where pixels are rejected, float32 may put one on the other side of a limit. Then a
 # few bins may differ, by no more than this.
 REJECTION_SHARE = 0.02
 REJECTION_TOLERANCE = 0.01
@@ -63,9 +63,8 @@ def _check_rows(rows: h5py.Dataset, stack: Stack, expected: NDArray[np.float64])
         difference = relative_difference(found, due)
         acceptable = difference <= workload.tolerance
         if workload.rejection and difference <= REJECTION_TOLERANCE:
-            # pyFAI's azimuthal errors are approximate in every bin.
             close = np.isclose(found, due, rtol=workload.tolerance, atol=0)
-            acceptable = rows.name.endswith("errors") or bool(np.mean(~close) <= REJECTION_SHARE)
+            acceptable = bool(np.mean(~close) <= REJECTION_SHARE)
         if not acceptable:
             raise ValueError(f"{workload.name}: {rows.name} is {difference:.1e} from pyFAI's")
         worst = max(worst, difference)

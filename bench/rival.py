@@ -17,6 +17,7 @@ import pyFAI
 from numpy.typing import NDArray
 from pyFAI.containers import ErrorModel
 
+from bench.clipping import clipped_curve
 from bench.program import DATA, Stack
 from bench.workloads import CLIPPING_ROUNDS, CLIPPING_THRESHOLD, UNIT, Workload
 
@@ -65,8 +66,16 @@ def _reduction(engine: Any, workload: Workload) -> Callable[..., Any]:
     return partial(engine.integrate_ng)
 
 
-def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Callable[[int], Any]]:
-    """Returns the radial axis, and a function from a frame's number to its result."""
+@dataclass(frozen=True)
+class _Engine:
+    radial: NDArray[np.float64]
+    # From a frame's number to pyFAI's result.
+    integrate: Callable[[int], Any]
+    # To the curve that is due from ringfold, where its meanings are not pyFAI's.
+    due_curve: Callable[[int], NDArray[np.floating]] | None = None
+
+
+def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> _Engine:
     workload = stack.workload
     integrator = pyFAI.load(str(stack.poni))
     frame = dataset[0]
@@ -89,8 +98,19 @@ def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Ca
         dataset.read_direct(frame, np.s_[index])
         return reduce(frame, **arguments)
 
+    def due_curve(index: int) -> NDArray[np.floating]:
+        dataset.read_direct(frame, np.s_[index])
+        if workload.rejection == "clipping":
+            return clipped_curve(frame, arguments["solidangle"], engine.indices, engine.indptr)
+        # pyFAI's Poisson model would count a pixel of 0 as 1.
+        variance = np.maximum(frame, 0, dtype=np.float32)
+        result = reduce(frame, variance, **arguments | {"error_model": ErrorModel.VARIANCE})
+        return np.stack([result.intensity, result.sem])
+
     if not on_gpu:
-        return first.radial, read_and_integrate
+        return _Engine(
+            first.radial, read_and_integrate, due_curve if workload.error_model else None
+        )
 
     from silx.opencl.codec.bitshuffle_lz4 import BitshuffleLz4
 
@@ -106,7 +126,7 @@ def _prepare(stack: Stack, dataset: h5py.Dataset, on_gpu: bool) -> tuple[Any, Ca
         _, chunk = dataset.id.read_direct_chunk((index, 0, 0))
         return reduce(decoder.decompress(chunk), safe=False, **arguments)
 
-    return first.radial, send_and_integrate
+    return _Engine(first.radial, send_and_integrate)
 
 
 def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Barrier) -> _Share:
@@ -114,8 +134,8 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
     began = time.monotonic()
     with h5py.File(stack.path) as file:
         try:
-            radial, integrate = _prepare(stack, file[DATA], on_gpu)
-            integrate(frames[0])
+            engine = _prepare(stack, file[DATA], on_gpu)
+            engine.integrate(frames[0])
         except BaseException:
             ready.abort()
             raise
@@ -125,7 +145,7 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
             file[DATA].id.read_direct_chunk((index, 0, 0))
         ready.wait()
         start = time.monotonic()
-        results = (integrate(index) for index in frames)
+        results = (engine.integrate(index) for index in frames)
         rows = [
             np.stack([r.intensity, r.sem] if stack.workload.error_model else [r.intensity])
             for r in results
@@ -134,9 +154,10 @@ def _work(stack: Stack, on_gpu: bool, cpu: int, frames: Sequence[int], ready: Ba
             np.save(output, rows)
             output.flush()
             os.fdatasync(output.fileno())
-    return _Share(
-        setup_seconds, start, time.monotonic(), radial, dict(zip(frames, rows, strict=True))
-    )
+        end = time.monotonic()
+        if engine.due_curve:
+            rows = [engine.due_curve(index).astype(np.float32) for index in frames]
+    return _Share(setup_seconds, start, end, engine.radial, dict(zip(frames, rows, strict=True)))
 
 
 def run_pyfai(stack: Stack, cpus: Sequence[int], frames: Sequence[int], on_gpu: bool) -> RivalRun:

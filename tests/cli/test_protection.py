@@ -18,7 +18,8 @@ int fcntl(int descriptor, int command, ...) {
   va_list rest;
   va_start(rest, command);
   if (command == F_OFD_SETLK) return errno = ENOLCK, -1;
-  return ((int (*)(int, int, ...))dlsym(RTLD_NEXT, "fcntl"))(descriptor, command, va_arg(rest, void*));
+  int (*real)(int, int, ...) = dlsym(RTLD_NEXT, "fcntl");
+  return real(descriptor, command, va_arg(rest, void*));
 }
 """
 
