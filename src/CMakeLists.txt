@@ -19,6 +19,9 @@ ringfold_layer(codec USES ringfold_base PRIVATE PkgConfig::lz4 PkgConfig::zstd P
 ringfold_layer(hdf5 USES ringfold_codec HDF5::HDF5)
 ringfold_layer(geometry USES ringfold_base PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
 ringfold_layer(plan USES ringfold_geometry)
+# GCC would pack an interval's two ends into a vector by way of the stack, which stalls each pixel.
+set_source_files_properties(plan/grid.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 ringfold_layer(input USES ringfold_codec PRIVATE ringfold_hdf5 TIFF::TIFF OpenSSL::Crypto)
 
 ringfold_layer(engine USES ringfold_plan ringfold_input PRIVATE hwy::hwy)

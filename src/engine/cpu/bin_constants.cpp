@@ -39,11 +39,13 @@ BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
   parallel_for(threads, threads, [&](std::size_t part) {
     Terms own{};
     for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel) {
-      for (const PlanEntry entry : plan.entries_of(pixel)) {
-        const auto terms = terms_of(pixel, entry.weight);
-        for (std::size_t kind = 0; kind < kinds_; ++kind)
-          own[kind] = std::max(own[kind], std::abs(terms[kind]));
-      }
+      // Every term grows with the weight.
+      float weight = 0;
+      for (const PlanEntry entry : plan.entries_of(pixel)) weight = std::max(weight, std::abs(entry.weight));
+      if (weight == 0) continue;
+      const auto terms = terms_of(pixel, weight);
+      for (std::size_t kind = 0; kind < kinds_; ++kind)
+        own[kind] = std::max(own[kind], std::abs(terms[kind]));
     }
     const std::scoped_lock lock(merging);
     for (std::size_t kind = 0; kind < kinds_; ++kind)
@@ -67,8 +69,10 @@ BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
 void BinConstants::add_pixel(std::size_t pixel, std::span<ExactSum> by_bin) const {
   for (const PlanEntry entry : plan_.entries_of(pixel)) {
     const auto terms = terms_of(pixel, entry.weight);
-    for (std::size_t kind = 0; kind < kinds_; ++kind)
-      by_bin[entry.bin * kinds_ + kind].add(terms[kind] * scales_[kind]);
+    for (std::size_t kind = 0; kind < kinds_; ++kind) {
+// Without a dark or a floor of the variance, most terms are 0.
+if (terms[kind] != 0) by_bin[entry.bin * kinds_ + kind].add(terms[kind] * scales_[kind]);
+}
   }
 }
 
