@@ -35,7 +35,8 @@ def cupy():
 
 @pytest.fixture
 def integrator(job):
-    return ringfold.Integrator(job.poni, **OPTIONS)
+    # A call would otherwise wait, to see whether the frames have negative values.
+    return ringfold.Integrator(job.poni, negatives="signal", **OPTIONS)
 
 
 @pytest.fixture
@@ -252,11 +253,15 @@ def test_variances_on_the_gpu(cupy, job):
         integrator(cupy.asarray(FRAMES), variance=variances)
 
 
-def test_suspect_values_are_reported_by_the_next_call(cupy, integrator):
-    frames = cupy.asarray(FRAMES - 5)
-    integrator(frames).intensity.get()
-    with pytest.warns(ringfold.DataWarning, match="negative values"):
-        integrator(frames)
+def test_unsigned_frames_need_no_waiting_by_default(job, cupy, due):
+    gate, user, integrator = Gate(cupy), CupyUser(), ringfold.Integrator(job.poni, **OPTIONS)
+    frames = user.send(FRAMES.astype("u2"))
+    with user.stream:
+        user.fetch(integrator(frames).intensity)
+        gate.close(user.handle)
+        result = integrator(frames)
+    gate.open()
+    np.testing.assert_allclose(user.fetch(result.intensity), due.intensity, rtol=2e-6)
 
 
 def test_refusals(cupy, job, integrator):
