@@ -92,7 +92,7 @@ OutputFile::OutputFile(std::string path, OutputKind kind)
   check_may_replace(path_, kind_);
   if (!name_is_taken(partial_path_)) return;
   if (std::filesystem::is_symlink(partial_path_)) check_may_replace(partial_path_, kind_);
-partial_ = std::make_unique<File>(open_locked(partial_path_, 0));
+  partial_ = std::make_unique<File>(open_locked(partial_path_, 0));
   check_may_replace(partial_path_, kind_);
 }
 

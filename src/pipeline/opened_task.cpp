@@ -57,7 +57,8 @@ OpenedTask::OpenedTask(Task given, CalibrationCache& calibrations)
   // A part has yet to be merged with the others, so it must not keep the meanings of its release.
   if (settings.shard && is_outdated(output->path())) {
     task.settings.options.overwrite = true;
-  } else { try {
+  } else {
+    try {
       finished_status =
           finished_already(*output, options, fingerprint, !task.due_device.empty(), notes);
       if (output->partial_exists() && is_outdated(output->path()))

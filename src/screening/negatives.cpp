@@ -195,7 +195,8 @@ NegativeVerdict judge_few_values(const Evidence& evidence, Markers detector) {
   const bool only_usual_markers = evidence.by_value.begin()->first >= -2;
   if (2 * evidence.loose > evidence.pixels) {
     // A photon counter that is mostly switched off has one marker, and counts in the rest.
-    const bool is_mostly_off = detector == Markers::dectris && evidence.by_value.size() == 1 && evidence.positives > 0;
+    const bool is_mostly_off =
+        detector == Markers::dectris && evidence.by_value.size() == 1 && evidence.positives > 0;
     if (!only_usual_markers) return is_mostly_off ? markers : signal;
     return evidence.zeros == 0 && evidence.by_value.size() == 1 ? markers : open;
   }

@@ -91,8 +91,9 @@ TEST_F(JobTest, AFileThatShrinksFailsTheJobButIsNoCrash) {
   observer.on_progress = [&, size = std::filesystem::file_size(stack)](const Progress&) {
     std::filesystem::resize_file(stack, size - 10);
   };
-  EXPECT_THAT([&] { integrate(options_, observer); },
- testing::ThrowsMessage<Error>(testing::HasSubstr("has changed while it was being read")));
+  EXPECT_THAT(
+      [&] { integrate(options_, observer); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("has changed while it was being read")));
 }
 
 /// Its workers fail on their `failing_batch`-th batch between them, or while they are being made.

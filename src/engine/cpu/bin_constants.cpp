@@ -41,7 +41,8 @@ BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
     for (std::size_t pixel = first_pixel(part), end = first_pixel(part + 1); pixel < end; ++pixel) {
       // Every term grows with the weight.
       float weight = 0;
-      for (const PlanEntry entry : plan.entries_of(pixel)) weight = std::max(weight, std::abs(entry.weight));
+      for (const PlanEntry entry : plan.entries_of(pixel))
+        weight = std::max(weight, std::abs(entry.weight));
       if (weight == 0) continue;
       const auto terms = terms_of(pixel, weight);
       for (std::size_t kind = 0; kind < kinds_; ++kind)
@@ -70,9 +71,9 @@ void BinConstants::add_pixel(std::size_t pixel, std::span<ExactSum> by_bin) cons
   for (const PlanEntry entry : plan_.entries_of(pixel)) {
     const auto terms = terms_of(pixel, entry.weight);
     for (std::size_t kind = 0; kind < kinds_; ++kind) {
-// Without a dark or a floor of the variance, most terms are 0.
-if (terms[kind] != 0) by_bin[entry.bin * kinds_ + kind].add(terms[kind] * scales_[kind]);
-}
+      // Without a dark or a floor of the variance, most terms are 0.
+      if (terms[kind] != 0) by_bin[entry.bin * kinds_ + kind].add(terms[kind] * scales_[kind]);
+    }
   }
 }
 

@@ -87,7 +87,8 @@ void clip(Terms& terms, const Statistic& statistic) {
     if (!statistic.as_pyfai && variance_of(terms, true) > 4 * variance) {
       const double above = highest.value - mean;
       const double below = mean - lowest.value;
-      const double wide_reach = factor * std::sqrt(variance_of(terms, true) / sum_of_weights(terms, 2));
+      const double wide_reach =
+          factor * std::sqrt(variance_of(terms, true) / sum_of_weights(terms, 2));
       if (above > 2 * below) {
         low = lowest.value;
       } else if (below > 2 * above) {

@@ -120,13 +120,13 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
                      PageList& pages) {
   constexpr std::size_t kPaddingBytes = 512;
   refuse_unsupported(fields);
-const std::optional<DeflateWrapper> compression = compression_of(fields);
- const Shape shape{fields.has("Dim_2") ? fields.count("Dim_2") : 1, fields.count("Dim_1")};
+  const std::optional<DeflateWrapper> compression = compression_of(fields);
+  const Shape shape{fields.has("Dim_2") ? fields.count("Dim_2") : 1, fields.count("Dim_1")};
   const PixelType type = data_type(fields);
   const std::size_t due_bytes = std::min(shape.pixels(), limits::kFramePixels) * pixel_bytes(type);
   const std::string_view size_key = fields.has("EDF_BinarySize") ? "EDF_BinarySize" : "Size";
   const std::size_t bytes = fields.has(size_key) ? fields.count(size_key) : due_bytes;
-  
+
   if (compression ? offset + bytes > file->size_bytes()
                   : bytes < due_bytes || bytes >= due_bytes + kPaddingBytes) {
     fail<DamagedData>("its {}, {} bytes, does not fit {} pixels of {}", size_key, bytes,
