@@ -43,9 +43,8 @@ bool was_binding_asked_for(pid_t launcher) {
                                   "OMPI_MCA_orte_rankfile",
                                   "PRTE_MCA_hwloc_default_binding_policy"};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment.
-  if (std::ranges::any_of(kVariables,
-                          [](const char* name) { return std::getenv(name) != nullptr; }))
-    return true;
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (std::ranges::any_of(kVariables, is_set)) return true;
   std::ifstream command(fmt::format("/proc/{}/cmdline", launcher));
   for (std::string word; std::getline(command, word, '\0');) {
     for (const char* part : {"-bind-to", "-rankfile", "-cpu-set", "-cpu-list", ":pe="}) {

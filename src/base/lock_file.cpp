@@ -55,7 +55,9 @@ std::unique_ptr<LockFile> LockFile::try_take(const std::string& path) {
 }
 
 std::unique_ptr<LockFile> LockFile::take(const std::string& path) {
-  for (double waited_seconds = 0; waited_seconds < 2 * kLapseSeconds; waited_seconds += 0.01) {
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::duration<double>(2 * kLapseSeconds);
+  while (std::chrono::steady_clock::now() < deadline) {
     if (auto lock = try_take(path)) return lock;
     check_interruption();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -11,8 +11,9 @@ namespace {
 std::string reason_in(std::string_view description) {
   constexpr std::string_view kMark = "errno = ";
   if (const std::size_t at = description.rfind(kMark); at != std::string_view::npos) {
-    const auto code = parse_number<int>(split(description.substr(at + kMark.size()), ',').front());
-    if (code > 0) return errno_text(*code);
+    const int code =
+        parse_number<int>(split(description.substr(at + kMark.size()), ',').front()).value_or(0);
+    if (code > 0) return errno_text(code);
   }
   return std::string(split_lines(description).front());
 }

@@ -9,9 +9,11 @@
 #include <limits>
 #include <ranges>
 
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/file.hpp"
-#include "base/interruption.hpp"
+#include "base/parallel.hpp"
+#include "output/memory_file_mapping.hpp"
 #include "output/part_file.hpp"
 #include "output/pattern_group.hpp"
 #include "output/result_layout.hpp"
@@ -133,7 +135,8 @@ void write_entry(const Node& file, const ResultDescription& description) {
 }
 
 /// The storage is claimed first, so that a disk which is too small shows at once.
-void fill_large_arrays(const std::string& path, const ResultDescription& description) {
+void fill_large_arrays(const std::string& path, const ResultDescription& description,
+                       std::size_t threads) {
   const auto values_of = [&](const OutputDescription& output) {
     return description.rows * output.grid.bins();
   };
@@ -141,26 +144,35 @@ void fill_large_arrays(const std::string& path, const ResultDescription& descrip
       kMostValuesFilledAtOnce)
     return;
   const ResultLayout layout = locate_arrays(path, description);
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
   if (descriptor < 0) fail("{}: cannot write: {}", path, errno_text(errno));
   const File file(path, descriptor);
   file.reserve();
-  const std::vector<float> blank(std::size_t{1} << 18, std::numeric_limits<float>::quiet_NaN());
+  const MemoryFileMapping mapping(file);
+  const std::vector<float> blank(std::size_t{1} << 19, std::numeric_limits<float>::quiet_NaN());
+  const auto fill = [&](std::uint64_t offset, std::size_t values) {
+    parallel_for(
+        divide_up(values, blank.size()), file.in_memory() ? threads : 1, [&](std::size_t block) {
+          const std::size_t first = block * blank.size();
+          const ByteView bytes = view_bytes(blank.data(), std::min(blank.size(), values - first));
+          const std::uint64_t start = offset + first * sizeof(float);
+          if (!mapping.write(start, bytes.size(),
+                             [&](std::uint8_t* place) { std::ranges::copy(bytes, place); }))
+            file.write(start, bytes);
+        });
+  };
   for (const RowArrays& arrays : layout.rows) {
     const std::size_t values = values_of(description.outputs[arrays.output]);
     if (values <= kMostValuesFilledAtOnce) continue;
-    for (std::size_t first = 0; first < values; first += blank.size()) {
-      check_interruption();
-      const ByteView bytes = view_bytes(blank.data(), std::min(blank.size(), values - first));
-      file.write(arrays.intensity + first * sizeof(float), bytes);
-      if (arrays.errors) file.write(*arrays.errors + first * sizeof(float), bytes);
-    }
+    fill(arrays.intensity, values);
+    if (const auto errors = arrays.errors) fill(*errors, values);
   }
 }
 
 }  // namespace
 
-void lay_out_result(const std::string& path, const ResultDescription& description) {
+void lay_out_result(const std::string& path, const ResultDescription& description,
+                    std::size_t threads) {
   Node file = Node::create_file(path);
   file.attribute("NX_class", "NXroot")
       .attribute("default", "entry")
@@ -168,7 +180,7 @@ void lay_out_result(const std::string& path, const ResultDescription& descriptio
   if (description.following) file.attribute("ringfold_following", 1);
   write_entry(file, description);
   file.close_file();
-  fill_large_arrays(path, description);
+  fill_large_arrays(path, description, threads);
 }
 
 }  // namespace ringfold

@@ -10,7 +10,8 @@ namespace ringfold {
 
 inline constexpr std::int64_t kResultFormat = 1;
 
-/// Writes all of the file, with every row pending.
-void lay_out_result(const std::string& path, const ResultDescription& description);
+/// Writes all of the file, with every row pending. Only a RAM disk gains by more `threads`.
+void lay_out_result(const std::string& path, const ResultDescription& description,
+                    std::size_t threads = 1);
 
 }  // namespace ringfold

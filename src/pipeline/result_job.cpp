@@ -21,11 +21,12 @@ OutputFile& output_of(OpenedTask& opened) {
 
 }  // namespace
 
-ResultJob::ResultJob(std::unique_ptr<OpenedTask> opened, ResultDescription description)
+ResultJob::ResultJob(std::unique_ptr<OpenedTask> opened, ResultDescription description,
+                     std::size_t threads)
     : opened_(std::move(opened)),
       output_(output_of(*opened_)),
       description_(std::move(description)),
-      earlier_status_(open_file()),
+      earlier_status_(open_file(threads)),
       to_do_(description_.rows -
              static_cast<std::size_t>(std::ranges::count(earlier_status_, FrameStatus::done))),
       writer_(output_.partial(), description_, layout_),
@@ -49,13 +50,14 @@ ResultJob::~ResultJob() {
   keeper_.wait();
 }
 
-std::vector<FrameStatus> ResultJob::open_file() {
+std::vector<FrameStatus> ResultJob::open_file(std::size_t threads) {
   const Task& task = opened_->task;
   const JobOptions& options = task.settings.options;
   if (!can_resume(output_, options, description_.fingerprint, true, task.may_restart)) {
     repeats_rows_ = options.resume && output_.partial_exists() && !task.may_restart;
-    output_.create_partial(options.overwrite || output_.partial_exists(),
-                           [&](const std::string& path) { lay_out_result(path, description_); });
+    output_.create_partial(
+        options.overwrite || output_.partial_exists(),
+        [&](const std::string& path) { lay_out_result(path, description_, threads); });
     // Among many scans, most end before their first checkpoint.
     if (!task.makes_folders) output_.establish();
   }

@@ -22,7 +22,7 @@ namespace ringfold {
 class ResultJob final : public Sink {
  public:
   /// Lays the file out, unless it resumes one.
-  ResultJob(std::unique_ptr<OpenedTask> opened, ResultDescription description);
+  ResultJob(std::unique_ptr<OpenedTask> opened, ResultDescription description, std::size_t threads);
   ResultJob(const ResultJob&) = delete;
   ResultJob& operator=(const ResultJob&) = delete;
   ~ResultJob() override;
@@ -48,7 +48,7 @@ class ResultJob final : public Sink {
   ScanReport end();
 
  private:
-  std::vector<FrameStatus> open_file();
+  std::vector<FrameStatus> open_file(std::size_t threads);
   void keep();
   void note_failure();
   [[nodiscard]] bool may_end() const;

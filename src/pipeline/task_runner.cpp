@@ -166,8 +166,8 @@ class TaskRunner {
     if (opened->task.leaves_stack_sums) description.stack_shape.reset();
     try {
       const InterruptionScope scope(observer_.should_stop);
-      running_.push_back(
-          {number, std::make_unique<ResultJob>(std::move(opened), std::move(description))});
+      running_.push_back({number, std::make_unique<ResultJob>(
+                                      std::move(opened), std::move(description), crew_.threads())});
     } catch (const Interrupted&) {
       stopped_ = true;
     }

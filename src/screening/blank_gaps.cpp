@@ -142,7 +142,8 @@ Looks look_at(std::span<const ImageView> frames, std::span<const std::uint8_t> m
       for (std::size_t i = 0; i < values.size(); ++i) {
         const T value = values[i];
         const bool is_blank = (value == 0) | (value == widened_marker);
-        const Look counted = (value > 0) & (value <= highest) ? Look::lit : Look::unknown;
+        const bool is_lit = (value > 0) & (value <= highest);
+        const Look counted = is_lit ? Look::lit : Look::unknown;
         own[i] = std::max(own[i], is_blank ? Look::blank : counted);
       }
     });

@@ -21,7 +21,7 @@ class MissingData : public Error {
 
 /// Runs `step`, and turns its failure into the fault of one frame.
 template <class Step>
-std::optional<Fault> fault_of(Step step) {
+std::optional<Fault> fault_of(const Step& step) {
   try {
     step();
     return std::nullopt;

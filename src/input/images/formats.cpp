@@ -45,9 +45,10 @@ ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type) {
   // An image of another type has been processed, and only kept the header.
   if (at == std::string_view::npos || type != PixelType::int32) return {};
   const auto cutoff =
-      parse_number<std::uint32_t>(split(trim(header.substr(at + kKey.size(), 32)), ' ').front());
+      parse_number<std::uint32_t>(split(trim(header.substr(at + kKey.size(), 32)), ' ').front())
+          .value_or(0);
   // The detector gives the cutoff itself to the pixels that reach it.
-  return cutoff > 1U ? ValueLimits{.highest = *cutoff - 1.0} : ValueLimits{};
+  return cutoff > 1U ? ValueLimits{.highest = cutoff - 1.0} : ValueLimits{};
 }
 
 void HeaderFields::add(const std::vector<std::string_view>& items, char separator) {
