@@ -12,6 +12,7 @@ namespace {
 
 constexpr unsigned kGatherThreads = 256;
 constexpr unsigned kBinThreads = 4 * kWarpThreads;
+constexpr unsigned kBinBlocksAtOnce = 8;
 constexpr float kDropped = std::numeric_limits<float>::quiet_NaN();
 
 /// One thread for each entry. `variances` is null if the error model has none.
@@ -164,8 +165,10 @@ struct WarpBin {
   }
 };
 
-/// A bin's frames are neighbours, and share its weights in the cache.
-__global__ void __launch_bounds__(kBinThreads)
+/// A bin's frames are neighbours, and share its weights in the cache. With a kernel for each
+/// rejection, the registers of the others do not cost it warps.
+template <Rejection kRejection>
+__global__ void __launch_bounds__(kBinThreads, kBinBlocksAtOnce)
     reduce_bins(DeviceBins plan, unsigned frame_count, float* values, const float* variances,
                 DeviceSums sums) {
   const unsigned task = blockIdx.x * (kBinThreads / kWarpThreads) + threadIdx.x / kWarpThreads;
@@ -181,7 +184,9 @@ __global__ void __launch_bounds__(kBinThreads)
                  plan.normalizations + first,
                  plan.darks != nullptr ? plan.darks + first : nullptr,
                  plan.shares != nullptr ? plan.shares + first : nullptr};
-  const BinTotals totals = reduce_bin(pixels, plan.statistic);
+  Statistic statistic = plan.statistic;
+  statistic.rejection = kRejection;
+  const BinTotals totals = reduce_bin(pixels, statistic);
   if (threadIdx.x % kWarpThreads != 0) return;
   float* own = sums.values + frame * sums.frame_stride + bin;
 #pragma unroll
@@ -190,12 +195,20 @@ __global__ void __launch_bounds__(kBinThreads)
   }
 }
 
+auto bin_kernel(Rejection rejection) {
+  if (rejection == Rejection::clipping) return &reduce_bins<Rejection::clipping>;
+  return rejection == Rejection::quantiles ? &reduce_bins<Rejection::quantiles>
+                                           : &reduce_bins<Rejection::none>;
+}
+
 }  // namespace
 
 cudaError_t load_bin_kernels() {
-  const cudaError_t status =
-      for_each_pixel_type([](auto zero) { return load(gather_values<decltype(zero)>); });
-  return status == cudaSuccess ? load(reduce_bins) : status;
+  for (const Rejection rejection : {Rejection::none, Rejection::clipping, Rejection::quantiles}) {
+    if (const cudaError_t status = load(bin_kernel(rejection)); status != cudaSuccess)
+      return status;
+  }
+  return for_each_pixel_type([](auto zero) { return load(gather_values<decltype(zero)>); });
 }
 
 cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, PixelType type,
@@ -210,7 +223,7 @@ cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, Pix
                   stream, plan, frames, make_pixel_rule<T>(invalid), scratch, variances);
   });
   if (status != cudaSuccess) return status;
-  return launch(reduce_bins,
+  return launch(bin_kernel(plan.statistic.rejection),
                 blocks_for(std::size_t{plan.bins} * frames.count, kBinThreads / kWarpThreads),
                 kBinThreads, stream, plan, frames.count, scratch, variances, sums);
 }
