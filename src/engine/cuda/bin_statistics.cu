@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned kGatherThreads = 256;
 constexpr unsigned kBinThreads = 4 * kWarpThreads;
-constexpr unsigned kBinBlocksAtOnce = 8;
+[[maybe_unused]] constexpr unsigned kBinBlocksAtOnce = 8;
 constexpr float kDropped = std::numeric_limits<float>::quiet_NaN();
 
 /// One thread for each entry. `variances` is null if the error model has none.
