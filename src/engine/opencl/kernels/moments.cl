@@ -49,13 +49,19 @@ typedef struct {
   __global const float* weights;
   __global const float* normalizations;
   __global const float* darks;
+  // Only clipping asks whether the counts are whole.
+  bool looks_for_fractions;
 } BinPixels;
 
 static BinPixels find_pixels(BinTask task, __global const float* scratch, ulong entries,
                              __global const float* weights, __global const float* normalizations,
                              __global const float* darks, const BinStatistic* statistic) {
-  BinPixels pixels = {scratch + task.frame * entries + task.first_entry, 0,
-                      weights + task.first_entry, normalizations + task.first_entry, 0};
+  BinPixels pixels = {scratch + task.frame * entries + task.first_entry,
+                      0,
+                      weights + task.first_entry,
+                      normalizations + task.first_entry,
+                      0,
+                      statistic->most_iterations > 0 && !statistic->as_pyfai};
   if (statistic->uses_pixel_variance)
     pixels.variances = pixels.values + get_global_size(1) * entries;
   if (darks != 0) pixels.darks = darks + task.first_entry;
@@ -73,8 +79,10 @@ static Moments measure(BinTask task, const BinPixels* pixels, float2 window, Wid
     const float weight = pixels->weights[i];
     const float normalization = pixels->normalizations[i];
     const float variance = pixels->variances != 0 ? pixels->variances[i] : 0.0f;
-    const float dark = pixels->darks != 0 ? pixels->darks[i] : 0.0f;
-    if (!isnan(x) && !is_whole_count(x, normalization, dark)) own.has_fractions = 1;
+    if (pixels->looks_for_fractions && !isnan(x)) {
+      const float dark = pixels->darks != 0 ? pixels->darks[i] : 0.0f;
+      if (!is_whole_count(x, normalization, dark)) own.has_fractions = 1;
+    }
     if (!(x >= window.x && x <= window.y)) continue;
     const Wide c = widen(weight);
     const Wide omega = widen(rounded_product(weight, normalization));
