@@ -241,11 +241,16 @@ def add_fields(path, fields):
     return path
 
 
+def compile_library(path, *arguments, source=None):
+    text = ["-x", "c", "-"] if source is not None else []
+    command = ["cc", "-shared", "-fPIC", "-o", path, *text, *arguments]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
 def preloading(folder, source):
     """An environment in which these C functions take the place of the system's."""
-    library = folder / "preloaded.so"
     headers = ("dlfcn", "errno", "fcntl", "signal", "stdarg", "stdlib", "unistd")
     includes = "#define _GNU_SOURCE\n" + "".join(f"#include <{name}.h>\n" for name in headers)
-    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
-    subprocess.run(command, input=includes + source, text=True, check=True)
+    library = compile_library(folder / "preloaded.so", source=includes + source)
     return {**os.environ, "LD_PRELOAD": str(library)}

@@ -2,19 +2,11 @@
 
 import ctypes
 import os
-import subprocess
 from pathlib import Path
 
 import h5py
 import pytest
-from harness import BSLZ4, DATA
-
-
-def compile_library(path, *arguments, source=None):
-    text = ["-x", "c", "-"] if source is not None else []
-    command = ["cc", "-shared", "-fPIC", "-o", path, *text, *arguments]
-    subprocess.run(command, input=source, text=True, check=True)
-    return path
+from harness import BSLZ4, DATA, compile_library
 
 
 @pytest.fixture(scope="session")

@@ -87,7 +87,6 @@ nb::dict describe(const Campaign& campaign) {
   nb::dict facts;
   facts["scans"] = campaign.scans().size();
   facts["to_folder"] = campaign.list().to_folder();
-
   facts["dry_run"] = options.dry_run;
   facts["stack_stats"] = options.stack_stats;
   facts["device"] = options.device;

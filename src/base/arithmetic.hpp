@@ -1,4 +1,4 @@
-// Integer rounding.
+// Integer rounding and products.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +11,14 @@ constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) {
 
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+/// How many items an array with axes of these lengths has.
+template <class Lengths>
+constexpr std::size_t product(const Lengths& lengths) {
+  std::size_t items = 1;
+  for (const std::size_t length : lengths) items *= length;
+  return items;
 }
 
 }  // namespace ringfold

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <filesystem>
 
 namespace ringfold {
 namespace {
@@ -126,6 +127,18 @@ std::string excerpt(std::string_view text) {
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+std::string first_of(std::string_view first, std::size_t count) {
+  return std::string(first) + (count > 1 ? " and " + std::to_string(count - 1) + " more" : "");
+}
+
+std::string suffix_of(const std::string& path) {
+  return to_lower(std::filesystem::path(path).extension().string());
+}
+
+bool has_suffix(const std::string& path, std::string_view suffixes) {
+  return std::ranges::count(split(suffixes, ' '), suffix_of(path)) > 0;
 }
 
 }  // namespace ringfold

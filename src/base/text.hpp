@@ -33,6 +33,14 @@ std::string excerpt(std::string_view text);
 /// "1 frame", "2 frames".
 std::string count_of(std::size_t count, std::string_view noun);
 
+/// "a.tif", or "a.tif and 2 more" if that is the first of three.
+std::string first_of(std::string_view first, std::size_t count);
+
+/// A file's suffix in lower case, with its dot. It is empty if there is none.
+std::string suffix_of(const std::string& path);
+/// Whether it is one of `suffixes`, which have spaces between them.
+bool has_suffix(const std::string& path, std::string_view suffixes);
+
 /// Empty unless the whole of `text` is one number.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {

@@ -37,10 +37,7 @@ std::vector<InputName> side_files(const Settings& settings) {
 }
 
 ScanFinder make_finder(const Settings& settings) {
-  const JobOptions& options = settings.options;
-
-  return {{options.detector,
-           options.channel ? std::optional<std::size_t>(*options.channel) : std::nullopt},
+  return {{settings.options.detector, frame_set_options(settings.options).channel},
           side_files(settings)};
 }
 
@@ -65,8 +62,7 @@ fs::path base_of(const std::vector<InputName>& roots) {
 }
 
 std::string name_of(const std::vector<std::string>& inputs) {
-  return inputs.size() == 1 ? inputs.front()
-                            : fmt::format("{} and {} more", inputs.front(), inputs.size() - 1);
+  return first_of(inputs.front(), inputs.size());
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ std::span<const TextFormat> text_formats() {
 }
 
 const TextFormat* format_named_by(const std::string& path) {
-  const std::string suffix = to_lower(std::filesystem::path(path).extension().string());
+  const std::string suffix = suffix_of(path);
   std::error_code ignored;
   if (suffix.empty() || std::filesystem::is_directory(path, ignored)) return nullptr;
   const auto format = std::ranges::find(text_formats(), suffix.substr(1), &TextFormat::name);

@@ -41,9 +41,8 @@ class Entries {
       const std::string_view key = trim(line.substr(0, colon));
       if (std::ranges::count(kDetectorKeys, to_lower(key)) > 0) {
         fail(
-            "{}, line {}: '{}' is no key of a PONI file, and would be lost; a detector's settings "
-            "go "
-            "into Detector_config, and images are options of the job",
+            "{}, line {}: '{}' is no key of a PONI file, and would be lost; a detector's "
+            "settings go into Detector_config, and images are options of the job",
             path_, line_number, key);
       }
       if (std::ranges::find(kKnownKeys, to_lower(key)) == kKnownKeys.end()) {

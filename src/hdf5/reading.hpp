@@ -29,6 +29,10 @@ std::string fetch_text(Call call) {
 herr_t read_stored_chunk(hid_t dataset, std::span<const hsize_t> origin,
                          std::uint32_t& skipped_filters, ByteSpan chunk);
 
+/// The two parts of an object's path. The root is an empty parent.
+inline std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+inline std::string name_in(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
 /// Follows links. Empty if the object is absent or out of reach.
 Handle try_open(hid_t parent, const std::string& path);
 

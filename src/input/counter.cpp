@@ -78,7 +78,7 @@ void append_header_values(const FrameSet::Input& input, const std::string& key, 
 Counter read_counter(const std::string& path, const FrameSet& frames, Links& links) {
   const InputName elsewhere = parse_input_name(path);
   const std::string& last = elsewhere.dataset ? *elsewhere.dataset : path;
-  Counter counter{last.substr(last.rfind('/') + 1), {}, {}};
+  Counter counter{hdf5::name_in(last), {}, {}};
   if (elsewhere.dataset) {
     append_dataset(elsewhere.path, "", *elsewhere.dataset, frames.size(), frames.growing(), counter,
                    links);

@@ -162,22 +162,22 @@ bool FrameSet::was_never_written(Input& input, std::size_t index) {
 }
 
 FrameSet::Input& FrameSet::open_holder(std::size_t index) {
-  const auto holder = std::prev(std::ranges::upper_bound(inputs_, index, {}, &Input::first_frame));
-  const auto number = static_cast<std::size_t>(holder - inputs_.begin());
-  if (holder->fault || (number == open_input_ && open_stack_)) return *holder;
+  const auto number = static_cast<std::size_t>(&holder_of(index) - inputs_.data());
+  Input& holder = inputs_[number];
+  if (holder.fault || (number == open_input_ && open_stack_)) return holder;
   open_stack_.reset();
   try {
-    auto stack = open(holder->name, holder->has_frame_masks);
+    auto stack = open(holder.name, holder.has_frame_masks);
     // A file may have grown, but the job keeps the count that it began with.
-    if (stack->info().shape != shape_ || stack->info().frames < holder->info.frames)
+    if (stack->info().shape != shape_ || stack->info().frames < holder.info.frames)
       fail("it has changed since the job began");
     open_stack_ = std::move(stack);
     open_input_ = number;
   } catch (const Error& error) {
-    holder->fault = {identify(holder->name.path) ? FrameStatus::damaged : FrameStatus::missing,
-                     error.what()};
+    holder.fault = {identify(holder.name.path) ? FrameStatus::damaged : FrameStatus::missing,
+                    error.what()};
   }
-  return *holder;
+  return holder;
 }
 
 FrameSurvey FrameSet::survey(std::size_t index) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -22,10 +21,9 @@ void check_suffix(const std::string& path) {
   constexpr std::string_view kOtherFormats =
       ".xy .xye .dat .chi .fxye .csv .txt .tsv .gsa .xrdml .iq .json .toml .poni .tif .tiff .edf "
       ".cbf .npy .npz .png .jpg .pdf .svg";
-  const std::string suffix = to_lower(fs::path(path).extension().string());
-  if (std::ranges::count(split(kOtherFormats, ' '), suffix) > 0)
+  if (has_suffix(path, kOtherFormats))
     fail<UsageError>("{}: would be an HDF5 file, and no {} file; give it the suffix .h5", path,
-                     suffix);
+                     suffix_of(path));
 }
 
 [[noreturn]] void fail_busy(const std::string& output) {

@@ -1,8 +1,8 @@
 #include "output/pattern_group.hpp"
 
-#include <functional>
 #include <limits>
-#include <numeric>
+
+#include "base/arithmetic.hpp"
 
 namespace ringfold {
 
@@ -50,8 +50,7 @@ Node writable_array(const Node& group, const char* name, hid_t type, const hdf5:
 
 void add_row_arrays(const Node& group, const OutputDescription& output, const hdf5::Extent& rows) {
   const hdf5::Extent extent = pattern_extent(rows, output.grid);
-  const bool fills = std::accumulate(extent.begin(), extent.end(), hsize_t{1}, std::multiplies()) <=
-                     kMostValuesFilledAtOnce;
+  const bool fills = product(extent) <= kMostValuesFilledAtOnce;
   const Node intensity = writable_array(group, "I", H5T_NATIVE_FLOAT, extent, fills);
   label(intensity, "intensity", "arbitrary units");
   intensity.attribute("empty", double{output.empty});

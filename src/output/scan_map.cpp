@@ -1,9 +1,8 @@
 #include "output/scan_map.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "base/interruption.hpp"
 #include "output/pattern_group.hpp"
 #include "output/scan_motors.hpp"
@@ -26,9 +25,7 @@ class MapWriter {
         scan_(scan),
         shape_(scan.shape.begin(), scan.shape.end()),
         source_path_(output.entry_path() + (scan.zigzag ? "/map/" : "/data/")),
-        source_rows_(scan.zigzag ? shape_
-                                 : Extent{std::reduce(shape_.begin(), shape_.end(), hsize_t{1},
-                                                      std::multiplies())}),
+        source_rows_(scan.zigzag ? shape_ : Extent{product(scan.shape)}),
         motors_(find_motors(scan)) {
     if (output.grid.has_errors) signals_.push_back("I_errors");
   }

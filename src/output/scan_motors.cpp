@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <span>
+
+#include "base/arithmetic.hpp"
 
 namespace ringfold {
 namespace {
-
-std::size_t product(std::span<const std::size_t> lengths) {
-  return std::accumulate(lengths.begin(), lengths.end(), std::size_t{1}, std::multiplies());
-}
 
 /// A counter's mean at each step along one axis of the map, if it is the motor of that axis: it
 /// moves steadily along it, and stays put along the others.

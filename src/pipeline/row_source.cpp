@@ -61,9 +61,8 @@ std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleS
           "the frames alone as INPUT",
           frame.path);
   }
-  warnings.push_back(fmt::format(
-      "{}{}: left out of the frames, being the job's dark, flat or mask", left_out.front(),
-      left_out.size() > 1 ? fmt::format(" and {} more", left_out.size() - 1) : ""));
+  warnings.push_back(first_of(left_out.front(), left_out.size()) +
+                     ": left out of the frames, being the job's dark, flat or mask");
   return frames;
 }
 

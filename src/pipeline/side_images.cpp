@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
@@ -47,7 +46,7 @@ MaskConventions conventions_of_mask(const InputName& input) {
   const std::string excluded = stack->info().frames == 0
                                    ? ""
                                    : to_lower(stack->header_value(0, "masked_value").value_or(""));
-  const std::string suffix = to_lower(std::filesystem::path(input.path).extension().string());
+  const std::string suffix = suffix_of(input.path);
   return {excluded == "zero" || parse_number<double>(excluded) == 0.0, suffix == ".mask",
           suffix == ".mask" || suffix == ".msk"};
 }

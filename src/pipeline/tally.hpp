@@ -25,7 +25,6 @@ class Tally final : public Sink {
 
  private:
   Sink& next_;
-
   std::atomic<std::size_t> finished_{0};
   std::mutex mutex_;
   FaultLog faults_;

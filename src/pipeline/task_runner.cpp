@@ -207,7 +207,6 @@ class TaskRunner {
         results_.report.integrated += report.done - job.rows_kept();
       ended_rows_ += job.source().rows();
       worked_rows_ += job.finished();
-
       running = running_.erase(running);
     }
   }

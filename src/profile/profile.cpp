@@ -272,8 +272,9 @@ class Profiler {
     profile_.processor = crew_.topology().model;
     profile_.available_threads = crew_.topology().default_workers();
     profile_.simulated = subject_.simulated;
-    profile_.input = subject_.simulated ? "the simulated stack 'liquid'" : inputs.front().info.name;
-    if (inputs.size() > 1) profile_.input += fmt::format(" and {} more", inputs.size() - 1);
+    profile_.input =
+        first_of(subject_.simulated ? "the simulated stack 'liquid'" : inputs.front().info.name,
+                 inputs.size());
     profile_.frames = source_.rows();
     profile_.shape = shape;
     profile_.type = sample_.type;

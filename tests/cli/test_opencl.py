@@ -12,11 +12,12 @@ from harness import (
     DONE,
     Result,
     chunk_place,
+    compile_library,
     counts,
     overwrite_bytes,
     ringfold,
 )
-from mock_gpus import compile_library, large_stack
+from mock_gpus import large_stack
 
 POISSON = ["--error-model", "poisson"]
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}

@@ -104,7 +104,6 @@ class CudaResidentEngine final : public gpu::ResidentEngine {
         bins_(reduction_.patterns.front().plan->bins),
         scaling_(scaling),
         flags_(allocate_on_device<gpu::FrameFlags>(kMostBatchFrames)),
-
         job_(device, reduction_, gpu::make_pattern_layouts(reduction_, threads)) {
     const Stream stream = make_stream();
     check(cudaMemsetAsync(flags_.get(), 0, kFlagsBytes, stream.get()), kStart);

@@ -1,15 +1,12 @@
 #include "input/hdf5/channels.hpp"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 
 namespace ringfold {
 namespace {
-
-std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
 bool names_channels(std::string_view axis) {
   const std::string name = to_lower(trim(axis));
@@ -56,7 +53,8 @@ std::optional<std::size_t> channel_axis(hid_t group, Array& array, const Resolve
 
 std::optional<Channel> choose_channel(const Hdf5File& file, Array& array, const Resolver& resolver,
                                       std::optional<std::size_t> asked) {
-  const hdf5::Handle group = hdf5::try_open(file.handle, parent_of(array.origin().path) + "/");
+  const hdf5::Handle group =
+      hdf5::try_open(file.handle, hdf5::parent_of(array.origin().path) + "/");
   const std::optional<std::size_t> axis = channel_axis(group, array, resolver);
   if (!axis) {
     if (!asked) return std::nullopt;

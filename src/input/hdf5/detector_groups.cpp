@@ -11,8 +11,9 @@
 namespace ringfold {
 namespace {
 
-std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
-std::string name_in(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+using hdf5::name_in;
+using hdf5::parent_of;
+
 std::string absolute(const std::string& path) { return path.starts_with('/') ? path : "/" + path; }
 
 std::shared_ptr<const Hdf5File> open_file(const std::string& name) {

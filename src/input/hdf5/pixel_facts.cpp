@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
-#include <numeric>
 #include <set>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "codec/damaged_data.hpp"
 #include "hdf5/read_only_driver.hpp"
@@ -67,10 +66,7 @@ std::span<const hsize_t> leading_axes(const Array& array) {
   return std::span(array.extent()).first(array.extent().size() - 2);
 }
 
-hsize_t count_images(const Array& array) {
-  return std::accumulate(leading_axes(array).begin(), leading_axes(array).end(), hsize_t{1},
-                         std::multiplies());
-}
+hsize_t count_images(const Array& array) { return product(leading_axes(array)); }
 
 bool has_same_images(const Array& mask, const Array& frames) {
   return mask.extent().size() >= 2 && mask.image_shape() == frames.image_shape();

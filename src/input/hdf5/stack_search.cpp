@@ -100,7 +100,7 @@ std::string listing(std::vector<std::string> lines) {
 }  // namespace
 
 bool names_frames(const std::string& path) {
-  const std::string name = to_lower(path.substr(path.rfind('/') + 1));
+  const std::string name = to_lower(hdf5::name_in(path));
   return name == "data" || name == "image" || name == "images" || name == "frames";
 }
 
@@ -157,7 +157,6 @@ std::string find_stack(const Hdf5File& file) {
     }
     fail("{}: holds several stacks; name one of them:{}", file.name, listing(std::move(lines)));
   }
-
   return candidates.front().path;
 }
 

@@ -12,11 +12,6 @@
 namespace ringfold {
 namespace {
 
-bool has_suffix(const std::string& path, std::string_view suffixes) {
-  return std::ranges::count(split(suffixes, ' '),
-                            to_lower(std::filesystem::path(path).extension().string())) > 0;
-}
-
 bool has_image_suffix(const std::string& path) { return has_suffix(path, ".tif .tiff .edf .cbf"); }
 
 bool has_foreign_suffix(const std::string& path) {

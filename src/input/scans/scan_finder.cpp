@@ -31,8 +31,7 @@ bool is_same_stack(const std::string& named, const std::string& dataset, const F
 void announce(const std::vector<std::string>& files, std::string_view why, FoundScans& found) {
   if (files.empty()) return;
   found.warnings.push_back(
-      fmt::format("{}{}: left out, being {}", files.front(),
-                  files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "", why));
+      fmt::format("{}: left out, being {}", first_of(files.front(), files.size()), why));
 }
 
 /// Images whose paths differ only in the number before the suffix are one series.
