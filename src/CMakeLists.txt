@@ -34,6 +34,9 @@ set_source_files_properties(codec/lz4_planes.cpp engine/cpu/kernels.cpp PROPERTI
 file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cu engine/cuda/*.cpp)
 list(FILTER cuda_sources EXCLUDE REGEX "cuda_absent.cpp$")
 if(RINGFOLD_HAS_CUDA)
+  # CMake 3.31 would join the kernels too, which take long enough to be worth a core each.
+  file(GLOB cuda_kernels engine/cuda/*.cu)
+  set_source_files_properties(${cuda_kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # The static runtime looks for the driver only when it is first used.
   ringfold_layer(cuda SOURCES ${cuda_sources} USES ringfold_engine PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()

@@ -19,7 +19,7 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-constexpr std::int64_t kNewestVersion = 1;
+constexpr std::int64_t kNewestJobFileVersion = 1;
 constexpr std::string_view kVersionKey = "ringfold_job";
 /// The groups and fields that a result's entry has besides its outputs.
 constexpr std::array<std::string_view, 9> kReservedNames{
@@ -85,9 +85,9 @@ struct Item {
   toml::source_position position;
 };
 
-class Reader {
+class JobFileReader {
  public:
-  explicit Reader(const std::string& path) : path_(path) {}
+  explicit JobFileReader(const std::string& path) : path_(path) {}
 
   JobFile read() {
     JobFile job;
@@ -176,9 +176,9 @@ class Reader {
 
   void check_version(const Item& item) const {
     const int version = scalar<int>(item, *item.value);
-    if (version < 1 || version > kNewestVersion)
+    if (version < 1 || version > kNewestJobFileVersion)
       refuse(item, fmt::format("is {}, but this release of ringfold reads version {}", version,
-                               kNewestVersion));
+                               kNewestJobFileVersion));
   }
 
   template <class T>
@@ -356,6 +356,6 @@ class Reader {
 
 }  // namespace
 
-JobFile read_job_file(const std::string& path) { return Reader(path).read(); }
+JobFile read_job_file(const std::string& path) { return JobFileReader(path).read(); }
 
 }  // namespace ringfold

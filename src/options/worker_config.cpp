@@ -23,7 +23,7 @@ using nlohmann::json;
 
 using Range = std::optional<std::array<double, 2>>;
 
-constexpr int kNewestVersion = 5;
+constexpr int kNewestConfigVersion = 5;
 constexpr double kDegreesPerRad = 180 / std::numbers::pi;
 constexpr std::string_view kUnsupported = "is not supported";
 
@@ -48,15 +48,16 @@ std::string geometry_text(ConfigItems& items) {
   return items.find("dist") != nullptr || items.find("poni1") != nullptr ? lines : "";
 }
 
-class Reader {
+class ConfigReader {
  public:
-  Reader(const json& object, const std::string& path, const JobOptions& flags)
+  ConfigReader(const json& object, const std::string& path, const JobOptions& flags)
       : path_(path), flags_(flags), items_(object, path), extra_(items_.object("extra_options")) {}
 
   WorkerConfig read() {
     version_ = items_.whole_number("version", 1, std::numeric_limits<int>::max()).value_or(1);
-    if (version_ > kNewestVersion)
-      items_.refuse("version", fmt::format("{} (the newest is {})", kUnsupported, kNewestVersion));
+    if (version_ > kNewestConfigVersion)
+      items_.refuse("version",
+                    fmt::format("{} (the newest is {})", kUnsupported, kNewestConfigVersion));
     read_geometry();
     if (is_fiber()) {
       read_fiber_binning();
@@ -113,12 +114,12 @@ class Reader {
   bool in_force(const std::string& key, const char* switch_key) {
     const bool switched_off = items_.boolean(switch_key) == false;
     if (items_.find(key) == nullptr) return false;
-    if (switched_off && version_ == kNewestVersion) {
+    if (switched_off && version_ == kNewestConfigVersion) {
       config_.warnings.push_back(
           fmt::format("{}: {} applies although {} is false: version 5 has no switches", path_, key,
                       switch_key));
     }
-    return !switched_off || version_ == kNewestVersion;
+    return !switched_off || version_ == kNewestConfigVersion;
   }
 
   template <class Table>
@@ -402,7 +403,7 @@ WorkerConfig read_worker_config(const std::string& path, const JobOptions& flags
   ConfigItems outer(whole, path);
   if (const json* nested = outer.find("ai"); nested != nullptr && nested->is_object())
     worker = nested;
-  WorkerConfig config = Reader(worker != nullptr ? *worker : whole, path, flags).read();
+  WorkerConfig config = ConfigReader(worker != nullptr ? *worker : whole, path, flags).read();
   if (worker != nullptr && !flags.map && outer.find("fast_motor") != nullptr)
     config.warnings.push_back(
         path + ": only its integration is read; --map, --zigzag and --frames lay out the map");

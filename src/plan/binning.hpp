@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,8 @@ inline constexpr auto kSplits = std::to_array<Choice<Split>>({
     {"bbox", Split::bbox},
     {"full", Split::full},
 });
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Interval {
   double low;

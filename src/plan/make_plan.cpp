@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <numbers>
 #include <numeric>
 #include <stdexcept>
@@ -17,8 +16,6 @@
 
 namespace ringfold {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct SampledModule {
   SampledModule(const Module& source, const Binning& binning, bool one_of_several,

@@ -13,7 +13,7 @@ namespace ringfold::profile {
 namespace {
 
 /// Several times the largest processor caches, and little of a workstation's page cache.
-constexpr std::size_t kMostBytes = std::size_t{2} << 30;
+constexpr std::size_t kMostSampleBytes = std::size_t{2} << 30;
 constexpr std::size_t kMostLocations = 200'000;
 /// Each stays open, which takes HDF5 about half a megabyte.
 constexpr std::size_t kMostFiles = 512;
@@ -91,7 +91,8 @@ Sample take_sample(const Settings& settings, RowSource& source, double seconds) 
   const std::size_t most_files = std::min(descriptor_limit() / 4, kMostFiles);
   const auto has_enough = [&] {
     return !sample.rows.empty() &&
-           (watch.seconds() > seconds || bytes >= kMostBytes || open_files.size() >= most_files ||
+           (watch.seconds() > seconds || bytes >= kMostSampleBytes ||
+            open_files.size() >= most_files ||
             std::max(sample.locations.size(), sample.rows.size()) >= kMostLocations);
   };
   for (std::size_t row = 0; row < source.rows() && !has_enough(); ++row) {

@@ -16,7 +16,7 @@ namespace ringfold::profile {
 namespace {
 
 /// Enough that storage is waited for about as seldom as in a job, and quick to lay out.
-constexpr std::size_t kMostBytes = std::size_t{256} << 20;
+constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20;
 constexpr std::size_t kMostRows = 16'384;
 
 std::size_t bytes_in_a_row(const ResultDescription& description) {
@@ -28,7 +28,7 @@ std::size_t bytes_in_a_row(const ResultDescription& description) {
 
 ResultDescription as_ring(ResultDescription description) {
   description.rows =
-      std::clamp<std::size_t>(kMostBytes / bytes_in_a_row(description), 1, kMostRows);
+      std::clamp<std::size_t>(kMostScratchBytes / bytes_in_a_row(description), 1, kMostRows);
   description.scan = {};
   description.scan.shape = {description.rows};
   description.stack_shape.reset();

@@ -12,7 +12,7 @@
 namespace ringfold::test {
 namespace {
 
-constexpr Shape kShape{20, 30};
+constexpr Shape kFrameShape{20, 30};
 constexpr std::size_t kFrames = 400;
 constexpr std::size_t kBins = 5;
 
@@ -20,9 +20,10 @@ constexpr std::size_t kBins = 5;
 class JobTest : public testing::Test {
  protected:
   JobTest() {
-    StackWriter writer(folder_ / "scan.h5", {kFrames}, kShape, PixelType::uint16);
+    StackWriter writer(folder_ / "scan.h5", {kFrames}, kFrameShape, PixelType::uint16);
     for (std::uint16_t i = 0; i < kFrames; ++i) {
-      writer.write_chunk(i, encode_bitshuffle_lz4(view_bytes(std::vector(kShape.pixels(), i)), 2));
+      writer.write_chunk(
+          i, encode_bitshuffle_lz4(view_bytes(std::vector(kFrameShape.pixels(), i)), 2));
     }
     writer.close();
     folder_.write("a.poni",

@@ -25,7 +25,7 @@ constexpr auto kTypeCodes = std::to_array<Choice<PixelType>>({
     {"f8", PixelType::float64},
 });
 
-struct Array {
+struct NpyArray {
   SharedFile file;
   std::uint64_t data_offset = 0;
   PixelType type = PixelType::uint8;
@@ -42,7 +42,7 @@ std::string_view value_of(std::string_view header, std::string_view key, std::st
   return trim(header.substr(0, header.find_first_of(ends)));
 }
 
-void read_type(std::string_view header, Array& array) {
+void read_type(std::string_view header, NpyArray& array) {
   // For example '<u2'.
   const std::string_view description = value_of(header, "descr", ",}");
   for (const auto& code : kTypeCodes) {
@@ -54,7 +54,7 @@ void read_type(std::string_view header, Array& array) {
   fail<DamagedData>("its type {} is not supported", excerpt(description));
 }
 
-void read_shape(std::string_view header, Array& array) {
+void read_shape(std::string_view header, NpyArray& array) {
   const std::string_view tuple = value_of(header, "shape", ")");
   std::vector<std::size_t> lengths;
   double bytes = static_cast<double>(pixel_bytes(array.type));
@@ -79,7 +79,7 @@ void read_shape(std::string_view header, Array& array) {
 }
 
 /// In Fortran order the frames vary fastest, so each is spread over the whole file.
-void gather_fortran_frame(const Array& array, std::size_t index, ByteSpan pixels) {
+void gather_fortran_frame(const NpyArray& array, std::size_t index, ByteSpan pixels) {
   std::size_t frames = 1;
   std::size_t place = 0;
   for (std::size_t axis = array.leading.size(); axis-- > 0;) {
@@ -114,7 +114,7 @@ Pages read_npy(const SharedFile& file) {
                       limits::kTextFileBytes);
   const std::string header = file->read_text(header_offset, header_bytes);
 
-  Array array;
+  NpyArray array;
   array.file = file;
   array.data_offset = header_offset + header_bytes;
   read_type(header, array);
