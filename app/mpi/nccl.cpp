@@ -11,11 +11,8 @@ namespace ringfold::mpi {
 namespace {
 
 constexpr const char* kLibraryName = "libnccl.so.2";
-// These, and the functions' types, are NCCL's interface since version 2.7.
+// This, the identifier and the functions' types are NCCL's interface since version 2.7.
 constexpr int kUint8 = 1;
-struct UniqueId {
-  std::array<std::uint8_t, 128> bytes;
-};
 
 /// The first reason that any rank has.
 std::string first_obstacle(const Ranks& ranks, const std::string& own) {
@@ -36,6 +33,10 @@ std::string obstacle_to(Work work) {
 }
 
 }  // namespace
+
+struct UniqueId {
+  std::array<std::uint8_t, 128> bytes;
+};
 
 struct Nccl::Library {
   using Transfer = int (*)(void* memory, std::size_t count, int type, int peer, void* communicator,

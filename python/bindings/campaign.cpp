@@ -82,7 +82,7 @@ class PieceRunner {
   Crew crew_;
 };
 
-nb::dict describe(const Campaign& campaign) {
+nb::dict describe_campaign(const Campaign& campaign) {
   const JobOptions& options = campaign.list().settings().options;
   nb::dict facts;
   facts["scans"] = campaign.scans().size();
@@ -113,7 +113,7 @@ void bind_campaign(nb::module_& module) {
            [](Campaign* self, const Request& request) {
              in_hdf5_turn([&] { return new (self) Campaign(read_settings(request.options)); });
            })
-      .def("describe", describe)
+      .def("describe", describe_campaign)
       .def("take_warnings", &Campaign::take_warnings)
       .def("survey",
            [](Campaign& campaign, std::size_t scan, double patience_seconds) {

@@ -71,7 +71,7 @@ void set_model(PoniFile& poni, const std::vector<std::string>& names) {
   }
 }
 
-nb::dict describe(const PoniFile& poni) {
+nb::dict describe_geometry(const PoniFile& poni) {
   const Geometry& geometry = poni.geometry;
   const Detector& detector = geometry.detector;
   const auto pair = [](std::optional<Shape> shape) {
@@ -141,7 +141,7 @@ void bind_geometry(nb::module_& module) {
                    [](const PoniFile& poni) {
                      return nb::bytes(poni.linked_content.data(), poni.linked_content.size());
                    })
-      .def("describe", describe)
+      .def("describe", describe_geometry)
       .def("gaps", gaps)
       .def("centre_span", centre_span)
       .def("set_corners", set_corners)
