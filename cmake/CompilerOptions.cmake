@@ -10,7 +10,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   list(APPEND ringfold_cxx_options -Wno-restrict)
 endif()
 if(RINGFOLD_SANITIZE)
-  set(ringfold_sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  set(ringfold_sanitizers -fsanitize=${RINGFOLD_SANITIZE})
   list(APPEND ringfold_cxx_options ${ringfold_sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(${ringfold_sanitizers})

@@ -1,3 +1,4 @@
+import gc
 import json
 
 import pytest
@@ -6,6 +7,11 @@ pytest.register_assert_rewrite("harness", "experiment")
 
 from harness import REAL_DATA, Job, ringfold  # noqa: E402
 from mock_gpus import pocl, small_gpu  # noqa: E402, F401
+
+
+def pytest_collection_finish():
+    # pyFAI collects garbage for each new plan, which takes 0.1 s if it visits every import.
+    gc.freeze()
 
 
 @pytest.fixture

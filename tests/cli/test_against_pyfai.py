@@ -8,6 +8,8 @@ from harness import DATA, counts, poni_text, ringfold
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+pytestmark = pytest.mark.slow
+
 SPLITS = ["no", "bbox", "full"]
 UNITS = ["2th_deg", "2th_rad", "q_nm^-1", "q_A^-1"]
 POISSON = ["--error-model", "poisson-pyfai"]

@@ -15,6 +15,8 @@ from harness import DATA, PROGRAM, SHAPE, chunk_place, counts, overwrite_bytes, 
 
 from experiment import wait_until, write_bliss_scan, write_experiment
 
+pytestmark = pytest.mark.slow
+
 WAYS = ["by offset", "memory map", "H5Dread_chunk"]
 
 

@@ -10,6 +10,8 @@ from harness import DATA, PYFAI_TOLERANCE, SHAPE, Result, counts, poni_text, rin
 from numpy.testing import assert_allclose
 from pyFAI import units
 
+pytestmark = pytest.mark.slow
+
 SPLITS = ["no", "bbox", "full"]
 POISSON = ["--error-model", "poisson-pyfai"]
 RADIAL_UNITS = [

@@ -11,6 +11,8 @@ from harness import PYFAI_TOLERANCE, SHAPE, counts, poni_text
 from pyFAI.detectors import ALL_DETECTORS
 from pyFAI.worker import Worker, WorkerFiber
 
+pytestmark = pytest.mark.slow
+
 CLEAN = poni_text()
 SAVED_AS = {
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),

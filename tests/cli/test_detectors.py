@@ -14,6 +14,8 @@ from pyFAI.detectors import Detector, detector_factory
 from pyFAI.detectors.sensors import ALL_MATERIALS, SensorConfig
 from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 
+pytestmark = pytest.mark.slow
+
 SPLITS = ["no", "bbox", "full"]
 FLIPPED_AXES = {1: (0, 1), 2: (0,), 3: (), 4: (1,)}
 PIXELS = {"pixel1": 172e-6, "pixel2": 150e-6, "max_shape": SHAPE}

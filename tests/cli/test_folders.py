@@ -21,6 +21,8 @@ from experiment import (
     write_experiment,
 )
 
+pytestmark = [pytest.mark.slow, pytest.mark.threads]
+
 
 @pytest.fixture
 def raw(job):

@@ -19,6 +19,8 @@ from experiment import (
     write_dectris,
 )
 
+pytestmark = [pytest.mark.slow, pytest.mark.threads]
+
 # Longer than any pause of a writer here, even on a busy machine.
 IDLE = ["--idle-timeout", 4]
 FOR_EVER = ["--idle-timeout", "inf"]

@@ -8,6 +8,8 @@ from harness import DONE, MISSING, PYFAI_TOLERANCE, counts, poni_text
 from numpy.testing import assert_allclose
 from pyFAI.multi_geometry import MultiGeometry
 
+pytestmark = pytest.mark.threads
+
 SPLITS = ["no", "bbox", "full"]
 POISSON = ["--error-model", "poisson-pyfai"]
 

@@ -11,7 +11,7 @@ import tifffile
 from harness import DAMAGED, DONE, SHAPE, counts, inspect, overwrite_bytes, poni_text
 from PIL import Image
 
-pytestmark = pytest.mark.readers
+pytestmark = [pytest.mark.slow, pytest.mark.readers]
 
 
 def write_npy(path, image):

@@ -35,9 +35,12 @@ ENVIRONMENT = {
     "NCCL_IB_DISABLE": "1",
 }
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("mpirun") and MPI_PROGRAM.exists()), reason="there is no MPI"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (shutil.which("mpirun") and MPI_PROGRAM.exists()), reason="there is no MPI"
+    ),
+]
 
 
 def command(job, *arguments, ranks=3, each=""):

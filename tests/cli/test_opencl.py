@@ -19,6 +19,8 @@ from harness import (
 )
 from mock_gpus import large_stack
 
+pytestmark = pytest.mark.slow
+
 POISSON = ["--error-model", "poisson"]
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
 

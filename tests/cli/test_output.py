@@ -15,6 +15,8 @@ import pyFAI
 import pytest
 from harness import PROGRAM, counts, poni_text
 
+pytestmark = pytest.mark.threads
+
 
 def test_has_every_field_of_nxazint1d(job):
     frames = counts(3)

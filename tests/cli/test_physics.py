@@ -5,6 +5,8 @@ import pytest
 from harness import counts, poni_text
 from numpy.testing import assert_allclose
 
+pytestmark = pytest.mark.slow
+
 SPLITS = ["no", "bbox", "full"]
 PIXEL_M = 1e-4
 

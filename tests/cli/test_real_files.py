@@ -7,6 +7,8 @@ import pyFAI
 import pytest
 from harness import DATA, REAL_DATA, counts, inspect, poni_text
 
+pytestmark = pytest.mark.slow
+
 LAMBDA_DATA = "/entry/instrument/detector/data"
 
 

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 from harness import DONE, PROGRAM, Result, chunk_place, counts, overwrite_bytes, poni_text
 
+pytestmark = [pytest.mark.slow, pytest.mark.threads]
+
 FRAMES = 6000
 
 

@@ -7,6 +7,8 @@ import pytest
 from harness import DAMAGED, DONE, SHAPE, Result, chunk_place, counts, overwrite_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 
+pytestmark = pytest.mark.threads
+
 POISSON = ["--error-model", "poisson-pyfai"]
 
 

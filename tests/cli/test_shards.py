@@ -7,6 +7,8 @@ from harness import DONE, MISSING, Result, counts, ringfold
 
 from experiment import assert_same_result, write_bliss_scan
 
+pytestmark = pytest.mark.threads
+
 JOB_FILE = (
     "[outputs.z]\nnpt = 20\nempty = -1\n[outputs.a]\nnpt = 10\nnpt_azim = 4\nnormalization = 3\n"
 )

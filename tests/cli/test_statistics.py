@@ -9,6 +9,8 @@ import pytest
 from harness import DATA, PYFAI_TOLERANCE, SHAPE, counts, poni_text, ringfold
 from numpy.testing import assert_allclose
 
+pytestmark = pytest.mark.slow
+
 SPLITS = ["no", "bbox", "full"]
 AS_IN_PYFAI = {"poisson": "poisson-pyfai"}
 

@@ -7,7 +7,7 @@ import pytest
 from commands import run
 from harness import ROOT, Result, counts, ringfold
 
-pytestmark = pytest.mark.xdist_group("cmake")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cmake")]
 
 
 @pytest.fixture(scope="module")

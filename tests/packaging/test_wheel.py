@@ -17,7 +17,7 @@ from commands import run
 from harness import ROOT, SHAPE, Result, counts, ringfold
 
 # One worker builds the wheel and the environments, once.
-pytestmark = pytest.mark.xdist_group("wheel")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("wheel")]
 
 CONDA = Path(os.environ.get("CONDA_PREFIX", "/absent"), "include/hwy/highway.h").exists()
 BUNDLED = not CONDA and shutil.which("dpkg-query") is not None

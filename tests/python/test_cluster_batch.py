@@ -17,7 +17,7 @@ from ringfold.cluster._command import main
 
 from experiment import assert_like_single_jobs, assert_same_result, wait_until, write_experiment
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
 
 AWKWARD = """it's a "$HOME" `id` $(touch x) 100%j #1; ü"""
 SLURM = ["--scheduler", "slurm", "--interface", "lo", "--cores", 1]

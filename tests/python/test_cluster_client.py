@@ -27,7 +27,7 @@ from experiment import (
     write_experiment,
 )
 
-pytestmark = pytest.mark.xdist_group("dask")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 
 
 @contextmanager

@@ -21,6 +21,8 @@ from experiment import (
     write_experiment,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_folder_with_a_bad_scan(job, device):
     raw, out, report = job.folder / "raw", job.folder / "processed", job.folder / "report.json"

@@ -26,6 +26,8 @@ from pyfai_cases import (
 )
 from ringfold import DataWarning, Error, compat
 
+pytestmark = pytest.mark.slow
+
 seeds = st.integers(0, 2**32)
 splits = st.sampled_from(SPLITS)
 units = st.sampled_from(["q_nm^-1", "q_A^-1", "2th_deg", "2th_rad", "r_mm"])

@@ -20,6 +20,8 @@ from pyfai_cases import (
 from ringfold import Error, compat
 from splines import write_spline
 
+pytestmark = pytest.mark.slow
+
 FRAME = counts(1)[0]
 FLIPPED_AXES = {1: (0, 1), 2: (0,), 3: (), 4: (1,)}
 SPLINE_SHAPE = (72, 96)

@@ -16,6 +16,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from picture_reading import cells, damage, integrate, with_gaps, write_scan
 from ringfold._plot.command import main
 
+pytestmark = pytest.mark.slow
+
 CHECK = "--check scan.h5 --poni geometry.poni"
 
 

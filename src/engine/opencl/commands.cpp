@@ -93,6 +93,7 @@ void Commands::follow(const Event& event) {
 
 void Commands::submit() { check(api().clFlush(handle()), kStarting); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
 void Commands::finish() noexcept { api().clFinish(handle()); }
 
 void wait_for(const Event& event, std::string_view action,

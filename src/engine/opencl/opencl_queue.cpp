@@ -23,6 +23,7 @@ class PinnedMemory {
   PinnedMemory(const PinnedMemory&) = delete;
   PinnedMemory& operator=(const PinnedMemory&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~PinnedMemory() {
     api().clEnqueueUnmapMemObject(commands_.handle(), memory_.get(), bytes_.data(), 0, nullptr,
                                   nullptr);
