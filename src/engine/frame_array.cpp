@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <functional>
-#include <numeric>
+#include <span>
+
+#include "base/arithmetic.hpp"
 
 namespace ringfold {
 namespace {
@@ -44,7 +45,7 @@ void copy_frame(const FrameArray& array, const std::uint8_t* from, std::uint8_t*
 }  // namespace
 
 std::size_t FrameArray::frames() const {
-  return std::accumulate(lengths.begin(), lengths.end() - 2, std::size_t{1}, std::multiplies());
+  return product(std::span(lengths).first(lengths.size() - 2));
 }
 
 const std::uint8_t* FrameArray::frame(std::size_t index) const {
