@@ -1,13 +1,13 @@
 # What both programs have.
 add_library(ringfold_app STATIC interruption.cpp outcome.cpp parsing.cpp progress_display.cpp shell.cpp)
 target_include_directories(ringfold_app PUBLIC .)
-target_link_libraries(ringfold_app PUBLIC ringfold_experiment CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(ringfold_app PUBLIC ringfold_run CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(ringfold
   bench.cpp command_line.cpp companions.cpp compress.cpp devices.cpp export.cpp inspect.cpp integrate.cpp
   main.cpp merge.cpp print_facts.cpp simulate.cpp)
 target_link_libraries(ringfold PRIVATE
-  ringfold_app ringfold_compress ringfold_export ringfold_profile ringfold_simulate)
+  ringfold_app ringfold_tools)
 install(TARGETS ringfold)
 
 if(RINGFOLD_MPI)

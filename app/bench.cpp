@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "base/file.hpp"
-#include "base/interruption.hpp"
 #include "interruption.hpp"
-#include "profile/profile.hpp"
+#include "platform/file.hpp"
+#include "platform/interruption.hpp"
 #include "progress_display.hpp"
+#include "tools/profile/profile.hpp"
 
 namespace ringfold::app {
 

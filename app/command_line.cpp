@@ -1,13 +1,13 @@
 #include "command_line.hpp"
 
-#include "base/choice.hpp"
 #include "bench.hpp"
 #include "commands.hpp"
 #include "companions.hpp"
 #include "export/text_formats.hpp"
-#include "options/expanded_globs.hpp"
-#include "options/option_table.hpp"
+#include "job/options/expanded_globs.hpp"
+#include "job/options/option_table.hpp"
 #include "parsing.hpp"
+#include "platform/choice.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "compress/compress.hpp"
 #include "export/export.hpp"
 #include "ringfold/options.hpp"
-#include "simulate/simulate.hpp"
+#include "tools/compress/compress.hpp"
+#include "tools/simulate/simulate.hpp"
 
 namespace ringfold::app {
 

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <string_view>
 
-#include "base/fail.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::app {
 namespace {

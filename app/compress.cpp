@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
-#include "experiment/summary.hpp"
 #include "interruption.hpp"
 #include "outcome.hpp"
+#include "run/summary.hpp"
 
 namespace ringfold::app {
 

@@ -3,7 +3,7 @@
 #include "engine/cpu/kernels.hpp"
 #include "engine/cuda/cuda_backend.hpp"
 #include "engine/opencl/survey.hpp"
-#include "machine/topology.hpp"
+#include "platform/machine/topology.hpp"
 #include "print_facts.hpp"
 
 namespace ringfold::app {

@@ -1,9 +1,9 @@
 // ringfold export
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "commands.hpp"
 #include "interruption.hpp"
+#include "platform/text.hpp"
 #include "progress_display.hpp"
 
 namespace ringfold::app {

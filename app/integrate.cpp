@@ -1,7 +1,7 @@
 // ringfold integrate
 #include "commands.hpp"
-#include "experiment/job.hpp"
 #include "outcome.hpp"
+#include "run/job.hpp"
 
 namespace ringfold::app {
 

@@ -1,14 +1,14 @@
 // ringfold merge
-#include "experiment/merge.hpp"
+#include "run/merge.hpp"
 
-#include "base/fail.hpp"
-#include "base/interruption.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
-#include "experiment/summary.hpp"
 #include "input/input_names.hpp"
 #include "interruption.hpp"
+#include "platform/fail.hpp"
+#include "platform/interruption.hpp"
+#include "platform/text.hpp"
 #include "progress_display.hpp"
+#include "run/summary.hpp"
 
 namespace ringfold::app {
 

@@ -9,8 +9,8 @@
 #include <new>
 
 #include "commands.hpp"
-#include "experiment/summary.hpp"
 #include "interruption.hpp"
+#include "run/summary.hpp"
 
 namespace ringfold::app {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "options/option_table.hpp"
+#include "job/options/option_table.hpp"
 
 namespace ringfold::app {
 namespace {

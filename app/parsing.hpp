@@ -7,10 +7,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
-#include "options/geometry_files.hpp"
+#include "job/options/geometry_files.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::app {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "experiment/summary.hpp"
+#include "run/summary.hpp"
 
 namespace ringfold::app {
 namespace {

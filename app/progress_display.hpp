@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/stopwatch.hpp"
+#include "platform/stopwatch.hpp"
 #include "ringfold/integrate.hpp"
 
 namespace ringfold::app {

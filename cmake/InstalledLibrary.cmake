@@ -3,8 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 # The public functions are defined in these two layers, and draw in the rest.
-add_library(ringfold_shared SHARED $<TARGET_OBJECTS:ringfold_experiment> $<TARGET_OBJECTS:ringfold_base>)
-target_link_libraries(ringfold_shared PRIVATE ringfold_experiment)
+add_library(ringfold_shared SHARED $<TARGET_OBJECTS:ringfold_run> $<TARGET_OBJECTS:ringfold_platform>)
+target_link_libraries(ringfold_shared PRIVATE ringfold_run)
 target_include_directories(ringfold_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(ringfold_shared INTERFACE cxx_std_20)
 

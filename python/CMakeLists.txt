@@ -4,7 +4,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(_core PRIVATE ringfold_arrays ringfold_experiment ringfold_export)
+target_link_libraries(_core PRIVATE ringfold_run)
 # The process may hold another CUDA runtime, and neither must see the other's symbols.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 # Ours warn about conversions, which nanobind's sources do not heed.

@@ -10,14 +10,13 @@ function(ringfold_layer name)
   target_link_libraries(ringfold_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_PRIVATE})
 endfunction()
 
-ringfold_layer(base USES fmt::fmt Threads::Threads)
-target_include_directories(ringfold_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
+ringfold_layer(platform USES fmt::fmt Threads::Threads PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
+target_include_directories(ringfold_platform PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(platform/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
 
-ringfold_layer(machine USES ringfold_base PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
-ringfold_layer(codec USES ringfold_base PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate hwy::hwy)
+ringfold_layer(codec USES ringfold_platform PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate hwy::hwy)
 ringfold_layer(hdf5 USES ringfold_codec HDF5::HDF5)
-ringfold_layer(geometry USES ringfold_base PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
+ringfold_layer(geometry USES ringfold_platform PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
 ringfold_layer(plan USES ringfold_geometry)
 # GCC would pack an interval's two ends into a vector by way of the stack, which stalls each pixel.
 set_source_files_properties(plan/grid.cpp PROPERTIES
@@ -31,11 +30,12 @@ set_source_files_properties(codec/lz4_planes.cpp engine/cpu/kernels.cpp PROPERTI
   COMPILE_DEFINITIONS
   "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cu engine/cuda/*.cpp)
+file(GLOB cuda_kernels CONFIGURE_DEPENDS engine/cuda/*.cu)
+file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cpp)
 list(FILTER cuda_sources EXCLUDE REGEX "cuda_absent.cpp$")
+list(APPEND cuda_sources ${cuda_kernels})
 if(RINGFOLD_HAS_CUDA)
   # CMake 3.31 would join the kernels too, which take long enough to be worth a core each.
-  file(GLOB cuda_kernels engine/cuda/*.cu)
   set_source_files_properties(${cuda_kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # The static runtime looks for the driver only when it is first used.
   ringfold_layer(cuda SOURCES ${cuda_sources} USES ringfold_engine PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
@@ -53,16 +53,12 @@ ringfold_layer(opencl SOURCES ${opencl_sources} ${opencl_kernels}
 target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
 
 ringfold_layer(screening USES ringfold_engine)
-ringfold_layer(output USES ringfold_engine ringfold_hdf5)
-ringfold_layer(export USES ringfold_output)
-ringfold_layer(simulate USES ringfold_output ringfold_machine)
-ringfold_layer(options USES ringfold_plan ringfold_input PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml)
-ringfold_layer(pipeline
-  USES ringfold_options ringfold_screening ringfold_export ringfold_machine ringfold_cuda ringfold_opencl
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
-ringfold_layer(arrays USES ringfold_pipeline)
-ringfold_layer(experiment USES ringfold_pipeline)
-ringfold_layer(compress USES ringfold_pipeline PRIVATE nlohmann_json::nlohmann_json)
-ringfold_layer(profile USES ringfold_experiment ringfold_simulate PRIVATE nlohmann_json::nlohmann_json)
+ringfold_layer(result USES ringfold_engine ringfold_hdf5)
+ringfold_layer(export USES ringfold_result)
+ringfold_layer(job USES ringfold_screening ringfold_export ringfold_run
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml PkgConfig::deflate)
+ringfold_layer(source USES ringfold_job)
+ringfold_layer(run USES ringfold_source ringfold_cuda ringfold_opencl nlohmann_json::nlohmann_json)
+ringfold_layer(tools USES ringfold_run)
 
-add_library(ringfold::ringfold ALIAS ringfold_experiment)
+add_library(ringfold::ringfold ALIAS ringfold_run)

@@ -10,7 +10,7 @@ add_executable(ringfold_tests
   cpp/codec_test.cpp cpp/cuda_encoder_test.cpp cpp/engines_on_this_machine.cpp cpp/geometry_test.cpp
   cpp/machine_test.cpp cpp/pipeline_test.cpp cpp/pixel_rule_test.cpp cpp/plan_test.cpp
   cpp/read_ahead_test.cpp)
-target_link_libraries(ringfold_tests PRIVATE ringfold_engine_tests ringfold_experiment GTest::gtest_main)
+target_link_libraries(ringfold_tests PRIVATE ringfold_engine_tests ringfold_run GTest::gtest_main)
 
 # The CUDA sources, compiled as C++ against an emulator, so that they are tested, sanitized and
 # linted where there is no GPU.
@@ -28,7 +28,7 @@ target_sources(ringfold_emulated_cuda_tests PRIVATE cpp/emulated_profile_test.cp
 set_source_files_properties(cpp/energy_test.cpp cpp/emulated_profile_test.cpp PROPERTIES
   COMPILE_DEFINITIONS RINGFOLD_FAKE_NVML="$<TARGET_FILE:ringfold_fake_nvml>")
 foreach(program ringfold_tests ringfold_emulated_cuda_tests)
-  target_link_libraries(${program} PRIVATE ringfold_profile)
+  target_link_libraries(${program} PRIVATE ringfold_tools)
   add_dependencies(${program} ringfold_fake_nvml)
 endforeach()
 

@@ -12,7 +12,7 @@
 #include <set>
 #include <string>
 
-#include "base/text.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::mpi {
 namespace {

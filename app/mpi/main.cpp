@@ -2,9 +2,9 @@
 #include <optional>
 #include <set>
 
+#include "job/options/expanded_globs.hpp"
 #include "mpi/node_share.hpp"
 #include "mpi/shared_job.hpp"
-#include "options/expanded_globs.hpp"
 #include "outcome.hpp"
 #include "parsing.hpp"
 #include "ringfold/version.hpp"

@@ -1,8 +1,8 @@
 // What the ranks tell each other.
 #pragma once
 
-#include "experiment/campaign.hpp"
 #include "mpi/ranks.hpp"
+#include "run/campaign.hpp"
 
 namespace ringfold {
 

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/fail.hpp"
 #include "engine/cuda/cuda_backend.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::mpi {
 namespace {

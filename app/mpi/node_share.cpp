@@ -6,10 +6,10 @@
 #include <numeric>
 #include <set>
 
-#include "base/fail.hpp"
 #include "engine/cuda/cuda_backend.hpp"
-#include "machine/topology.hpp"
 #include "mpi/binding.hpp"
+#include "platform/fail.hpp"
+#include "platform/machine/topology.hpp"
 
 namespace ringfold::mpi {
 

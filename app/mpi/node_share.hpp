@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "job/settings.hpp"
 #include "mpi/ranks.hpp"
-#include "pipeline/settings.hpp"
 
 namespace ringfold::mpi {
 

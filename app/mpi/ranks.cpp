@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 // MPI's default handler ends the job on any error, so no call's status is looked at.
 namespace ringfold::mpi {

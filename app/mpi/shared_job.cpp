@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "mpi/stack_reduction.hpp"
-#include "pipeline/job_report.hpp"
+#include "run/job_report.hpp"
 
 namespace ringfold::mpi {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "experiment/campaign.hpp"
 #include "mpi/messages.hpp"
+#include "run/campaign.hpp"
 
 namespace ringfold::mpi {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "mpi/nccl.hpp"
-#include "pipeline/crew.hpp"
+#include "run/crew.hpp"
 
 namespace ringfold::mpi {
 

@@ -6,10 +6,10 @@
 #include <memory>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "binding.hpp"
 #include "engine/cuda/cuda_backend.hpp"
-#include "pipeline/device.hpp"
+#include "platform/fail.hpp"
+#include "run/device.hpp"
 
 namespace ringfold::python {
 namespace {

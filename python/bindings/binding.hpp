@@ -15,9 +15,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/stopwatch.hpp"
-#include "engine/frame_array.hpp"
+#include "input/frame_array.hpp"
 #include "input/image.hpp"
+#include "platform/stopwatch.hpp"
 
 /// File names need not be UTF-8, and they turn up in every message.
 template <>

@@ -1,5 +1,5 @@
 // A job that dask's workers share. experiment/campaign.hpp says how.
-#include "experiment/campaign.hpp"
+#include "run/campaign.hpp"
 
 #include "engine/cuda/cuda_backend.hpp"
 #include "reports.hpp"

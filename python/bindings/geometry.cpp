@@ -3,13 +3,13 @@
 #include <cstring>
 #include <memory>
 
-#include "base/choice.hpp"
-#include "base/fail.hpp"
 #include "binding.hpp"
 #include "geometry/detector_models.hpp"
 #include "geometry/poni.hpp"
-#include "machine/topology.hpp"
 #include "plan/make_plan.hpp"
+#include "platform/choice.hpp"
+#include "platform/fail.hpp"
+#include "platform/machine/topology.hpp"
 
 namespace ringfold::python {
 namespace {

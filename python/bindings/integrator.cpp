@@ -5,9 +5,9 @@
 
 #include <memory>
 
-#include "arrays/array_plan.hpp"
 #include "binding.hpp"
 #include "request.hpp"
+#include "run/array_plan.hpp"
 
 namespace ringfold::python {
 namespace {

@@ -1,19 +1,19 @@
 // The options, and the main job.
-#include "experiment/job.hpp"
+#include "run/job.hpp"
 
 #include <nanobind/stl/array.h>
 
 #include <algorithm>
 
-#include "arrays/counted_pixels.hpp"
 #include "binding.hpp"
-#include "options/expanded_globs.hpp"
-#include "options/geometry_files.hpp"
-#include "options/option_table.hpp"
-#include "pipeline/calibration.hpp"
-#include "pipeline/side_images.hpp"
+#include "job/calibration.hpp"
+#include "job/options/expanded_globs.hpp"
+#include "job/options/geometry_files.hpp"
+#include "job/options/option_table.hpp"
+#include "job/side_images.hpp"
 #include "reports.hpp"
 #include "request.hpp"
+#include "source/counted_pixels.hpp"
 
 namespace ringfold::python {
 namespace {

@@ -2,10 +2,10 @@
 #include <hdf5.h>
 #include <unistd.h>
 
-#include "base/file_error.hpp"
-#include "base/interruption.hpp"
-#include "base/no_pixels.hpp"
 #include "binding.hpp"
+#include "platform/file_error.hpp"
+#include "platform/interruption.hpp"
+#include "platform/no_pixels.hpp"
 #include "ringfold/version.hpp"
 
 namespace ringfold::python {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
-#include "experiment/summary.hpp"
-#include "pipeline/report_file.hpp"
+#include "platform/fail.hpp"
+#include "run/report_file.hpp"
+#include "run/summary.hpp"
 
 namespace ringfold::python {
 namespace {

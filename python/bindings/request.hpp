@@ -1,7 +1,7 @@
 // Python's keywords as a job's options.
 #pragma once
 
-#include "pipeline/attachments.hpp"
+#include "job/attachments.hpp"
 #include "ringfold/options.hpp"
 
 namespace ringfold::python {

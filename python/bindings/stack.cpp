@@ -1,10 +1,10 @@
 // Frames from files into arrays.
 #include <memory>
 
-#include "arrays/stack_reader.hpp"
 #include "binding.hpp"
 #include "hdf5/handle.hpp"
-#include "machine/topology.hpp"
+#include "platform/machine/topology.hpp"
+#include "source/stack_reader.hpp"
 
 namespace ringfold::python {
 namespace {

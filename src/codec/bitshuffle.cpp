@@ -5,11 +5,11 @@
 
 #include <memory>
 
-#include "base/fail.hpp"
 #include "codec/bit_planes.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
 #include "codec/lz4.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <string>
 
-#include "base/arithmetic.hpp"
-#include "base/buffer.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

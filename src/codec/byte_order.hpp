@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "base/buffer.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

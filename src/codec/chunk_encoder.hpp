@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/buffer.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

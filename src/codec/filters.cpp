@@ -4,12 +4,12 @@
 #include <array>
 #include <memory>
 
-#include "base/fail.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
 #include "codec/inflate.hpp"
 #include "codec/lz4.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/buffer.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/buffer.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

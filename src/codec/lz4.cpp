@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "base/buffer.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

@@ -21,9 +21,9 @@
 #include <cstring>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/lz4.hpp"
+#include "platform/arithmetic.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::HWY_NAMESPACE {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "engine/frame_array.hpp"
 #include "engine/reduction.hpp"
 #include "engine/scaling.hpp"
+#include "input/frame_array.hpp"
 #include "input/value_limits.hpp"
 
 namespace ringfold {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "engine/reduction.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/statistic.hpp"
 #include "plan/plan.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/stopwatch.hpp"
+#include "platform/stopwatch.hpp"
 
 namespace ringfold {
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/shape.hpp"
 #include "plan/plan.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

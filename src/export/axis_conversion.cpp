@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "base/choice.hpp"
 #include "geometry/poni.hpp"
 #include "hdf5/reading.hpp"
+#include "platform/choice.hpp"
 
 namespace ringfold {
 namespace {

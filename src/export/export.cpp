@@ -6,14 +6,14 @@
 #include <array>
 #include <filesystem>
 
-#include "base/choice.hpp"
-#include "base/text.hpp"
 #include "export/axis_conversion.hpp"
 #include "export/result_reader.hpp"
 #include "export/staged_files.hpp"
 #include "export/text_formats.hpp"
 #include "input/frame.hpp"
 #include "input/frame_selection.hpp"
+#include "platform/choice.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,12 +6,12 @@
 #include <limits>
 #include <utility>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "geometry/unit.hpp"
 #include "hdf5/reading.hpp"
 #include "input/frame.hpp"
-#include "output/result_layout.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
+#include "result/result_layout.hpp"
 
 namespace ringfold {
 namespace {

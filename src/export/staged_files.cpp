@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "base/file_error.hpp"
 #include "export/text_formats.hpp"
+#include "platform/fail.hpp"
+#include "platform/file_error.hpp"
 
 namespace ringfold {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.hpp"
+#include "platform/file.hpp"
 
 namespace ringfold {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <iterator>
 
-#include "base/text.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstddef>
 
-#include "base/buffer.hpp"
-#include "base/shape.hpp"
+#include "platform/buffer.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <filesystem>
 
-#include "base/fail.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "geometry/detector_models.hpp"
 #include "geometry/nexus_detector.hpp"
+#include "platform/fail.hpp"
+#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/shape.hpp"
 #include "geometry/corner_table.hpp"
 #include "geometry/sensor.hpp"
 #include "geometry/spline.hpp"
+#include "platform/buffer.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "base/fail.hpp"
-#include "base/json.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/json.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

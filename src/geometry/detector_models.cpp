@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "base/fail.hpp"
-#include "base/parallel.hpp"
+#include "platform/fail.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,10 +6,10 @@
 #include <memory>
 #include <optional>
 
-#include "base/shape.hpp"
 #include "geometry/distortion.hpp"
 #include "geometry/geometry.hpp"
 #include "geometry/parallax.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "base/shape.hpp"
 #include "geometry/spline.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "base/shape.hpp"
 #include "geometry/detector.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

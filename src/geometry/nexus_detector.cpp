@@ -6,11 +6,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "hdf5/library_filters.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

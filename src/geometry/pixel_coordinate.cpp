@@ -1,7 +1,7 @@
 #include "geometry/pixel_coordinate.hpp"
 
-#include "base/fail.hpp"
-#include "base/parallel.hpp"
+#include "platform/fail.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstddef>
 
-#include "base/buffer.hpp"
 #include "geometry/detector_surface.hpp"
 #include "geometry/unit.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold {
 

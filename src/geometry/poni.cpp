@@ -5,11 +5,11 @@
 #include <cmath>
 #include <map>
 
-#include "base/fail.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "geometry/described_detector.hpp"
 #include "geometry/parallax.hpp"
+#include "platform/fail.hpp"
+#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

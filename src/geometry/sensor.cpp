@@ -5,9 +5,9 @@
 #include <cmath>
 #include <span>
 
-#include "base/choice.hpp"
-#include "base/fail.hpp"
-#include "base/text.hpp"
+#include "platform/choice.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

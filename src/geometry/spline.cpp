@@ -5,9 +5,9 @@
 #include <limits>
 #include <map>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

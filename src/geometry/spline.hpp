@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/shape.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

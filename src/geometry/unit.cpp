@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

@@ -1,6 +1,6 @@
 #include "hdf5/handle.hpp"
 
-#include "base/text.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::hdf5 {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::hdf5 {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <mutex>
 
-#include "base/limits.hpp"
 #include "codec/filters.hpp"
 #include "hdf5/handle.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold::hdf5 {
 namespace {

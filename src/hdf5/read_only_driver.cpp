@@ -5,8 +5,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "base/limits.hpp"
 #include "hdf5/reading.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold::hdf5 {
 namespace {

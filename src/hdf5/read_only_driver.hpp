@@ -12,8 +12,8 @@
 #include <span>
 #include <string>
 
-#include "base/file.hpp"
 #include "hdf5/handle.hpp"
+#include "platform/file.hpp"
 
 namespace ringfold::hdf5 {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "hdf5/handle.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold::hdf5 {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "base/limits.hpp"
 #include "hdf5/reading.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold::hdf5 {
 namespace {

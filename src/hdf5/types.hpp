@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "base/pixel_type.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::hdf5 {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "input/hdf5/array.hpp"
 #include "input/hdf5/source_cache.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

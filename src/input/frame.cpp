@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "base/fail.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/damaged_data.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 

@@ -11,10 +11,10 @@
 #include <variant>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/file.hpp"
-#include "base/pixel_type.hpp"
 #include "input/value_limits.hpp"
+#include "platform/buffer.hpp"
+#include "platform/file.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold {
 

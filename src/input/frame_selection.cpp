@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "base/interruption.hpp"
-#include "base/limits.hpp"
 #include "codec/damaged_data.hpp"
 #include "input/series_gaps.hpp"
 #include "input/unwritten_frames.hpp"
+#include "platform/fail.hpp"
+#include "platform/interruption.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold {
 

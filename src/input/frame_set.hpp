@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file_stamp.hpp"
 #include "input/stack.hpp"
+#include "platform/file_stamp.hpp"
 
 namespace ringfold {
 

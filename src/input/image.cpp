@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "codec/damaged_data.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

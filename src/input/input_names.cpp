@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <memory>
 
-#include "base/fail.hpp"
-#include "base/file_error.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/file_error.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

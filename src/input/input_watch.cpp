@@ -1,6 +1,6 @@
 #include "input/input_watch.hpp"
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "input/hdf5/hdf5_stack.hpp"
 #include "input/image.hpp"
 #include "input/images/image_stack.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold {
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "base/shape.hpp"
 #include "input/frame.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

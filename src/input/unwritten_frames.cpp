@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/interruption.hpp"
 #include "input/image.hpp"
+#include "platform/interruption.hpp"
 
 namespace ringfold {
 namespace {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/choice.hpp"
 #include "geometry/unit.hpp"
+#include "platform/choice.hpp"
 
 namespace ringfold {
 

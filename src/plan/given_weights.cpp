@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
-#include "base/no_pixels.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
+#include "platform/no_pixels.hpp"
 
 namespace ringfold {
 namespace {

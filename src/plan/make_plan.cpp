@@ -8,11 +8,11 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
-#include "base/no_pixels.hpp"
-#include "base/parallel.hpp"
 #include "plan/grid.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
+#include "platform/no_pixels.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/shape.hpp"
 #include "geometry/unit.hpp"
+#include "platform/buffer.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/interruption.hpp"
+#include "platform/interruption.hpp"
 
 namespace ringfold {
 namespace {

@@ -1,9 +1,9 @@
 // A whole profile and a job's energy, on the emulator's GPU and with a fake NVML.
 #include "codec/bitshuffle.hpp"
-#include "output/stack_writer.hpp"
-#include "pipeline/task_runner.hpp"
-#include "profile/profile.hpp"
+#include "run/task_runner.hpp"
 #include "support.hpp"
+#include "tools/profile/profile.hpp"
+#include "tools/stack_writer.hpp"
 
 namespace ringfold::test {
 namespace {

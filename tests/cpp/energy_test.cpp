@@ -1,6 +1,6 @@
 // The counters, against a made-up powercap folder and a fake NVML, and the sums over them.
-#include "machine/energy_counter.hpp"
-#include "machine/energy_meter.hpp"
+#include "platform/machine/energy_counter.hpp"
+#include "platform/machine/energy_meter.hpp"
 #include "support.hpp"
 
 namespace ringfold::test {

@@ -5,10 +5,10 @@
 #include <limits>
 #include <span>
 
-#include "base/parallel.hpp"
 #include "codec/bitshuffle.hpp"
 #include "engine/reference/reference_engine.hpp"
 #include "plan/make_plan.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::test {
 namespace {

@@ -3,13 +3,13 @@
 #include <numbers>
 #include <set>
 
-#include "base/choice.hpp"
 #include "geometry/detector_models.hpp"
 #include "geometry/detector_surface.hpp"
 #include "geometry/nexus_detector.hpp"
 #include "geometry/pixel_coordinate.hpp"
 #include "geometry/poni.hpp"
 #include "geometry/unit.hpp"
+#include "platform/choice.hpp"
 #include "support.hpp"
 
 namespace ringfold::test {

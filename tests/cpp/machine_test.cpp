@@ -3,8 +3,8 @@
 #include <map>
 #include <thread>
 
-#include "machine/cgroup.hpp"
-#include "machine/placement.hpp"
+#include "platform/machine/cgroup.hpp"
+#include "platform/machine/placement.hpp"
 #include "support.hpp"
 
 namespace ringfold::test {

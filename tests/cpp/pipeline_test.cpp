@@ -4,10 +4,10 @@
 #include "codec/bitshuffle.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
-#include "output/stack_writer.hpp"
-#include "pipeline/worker_pool.hpp"
 #include "ringfold/integrate.hpp"
+#include "run/worker_pool.hpp"
 #include "support.hpp"
+#include "tools/stack_writer.hpp"
 
 namespace ringfold::test {
 namespace {

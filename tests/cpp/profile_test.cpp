@@ -1,11 +1,11 @@
 // The profiler's arithmetic and its verdicts. Whole profiles are tested through the command line.
-#include "profile/profile.hpp"
+#include "tools/profile/profile.hpp"
 
-#include "base/interruption.hpp"
-#include "profile/page_cache.hpp"
-#include "profile/time_budget.hpp"
-#include "profile/timed_loop.hpp"
+#include "platform/interruption.hpp"
 #include "support.hpp"
+#include "tools/profile/page_cache.hpp"
+#include "tools/profile/time_budget.hpp"
+#include "tools/profile/timed_loop.hpp"
 
 namespace ringfold::test {
 namespace {

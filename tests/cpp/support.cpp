@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "base/file.hpp"
+#include "platform/file.hpp"
 
 namespace ringfold::test {
 

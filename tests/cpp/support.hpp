@@ -10,8 +10,8 @@
 #include <random>
 #include <string>
 
-#include "base/buffer.hpp"
 #include "geometry/geometry.hpp"
+#include "platform/buffer.hpp"
 #include "ringfold/error.hpp"
 
 namespace ringfold::test {

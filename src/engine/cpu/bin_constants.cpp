@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "base/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include <limits>
 #include <span>
 
-#include "base/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::cpu {
 namespace {

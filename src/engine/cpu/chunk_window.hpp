@@ -3,9 +3,9 @@
 
 #include <cstddef>
 
-#include "base/buffer.hpp"
 #include "engine/stage_clock.hpp"
 #include "input/frame.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold::cpu {
 

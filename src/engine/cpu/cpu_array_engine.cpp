@@ -4,9 +4,9 @@
 #include <atomic>
 #include <utility>
 
-#include "base/arithmetic.hpp"
-#include "base/parallel.hpp"
 #include "engine/cpu/decoded_pass.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold {
 namespace {

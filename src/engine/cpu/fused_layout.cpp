@@ -1,7 +1,7 @@
 #include "engine/cpu/fused_layout.hpp"
 
-#include "base/arithmetic.hpp"
 #include "engine/cpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::cpu {
 

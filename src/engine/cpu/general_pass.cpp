@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "base/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 // Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE

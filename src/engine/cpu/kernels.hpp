@@ -8,8 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/pixel_type.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/lz4.hpp"
 #include "engine/bin_statistics.hpp"
@@ -17,6 +15,8 @@
 #include "engine/cpu/tile_layout.hpp"
 #include "engine/cpu/tuning.hpp"
 #include "engine/pixel_rule.hpp"
+#include "platform/buffer.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::cpu {
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "engine/cpu/tuning.hpp"
 #include "engine/tile_runs.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "engine/cpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::cpu {
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/pixel_type.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/pixel_sums.hpp"
+#include "platform/buffer.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::cpu {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <span>
 
-#include "base/arithmetic.hpp"
-#include "base/parallel.hpp"
 #include "engine/cpu/span_tile.hpp"
 #include "engine/cpu/tuning.hpp"
 #include "engine/tile_runs.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::cpu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "base/arithmetic.hpp"
 #include "codec/bitshuffle.hpp"
 #include "engine/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/cuda/device_job.hpp"
 
-#include "base/arithmetic.hpp"
 #include "engine/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::cuda {
 namespace {

@@ -6,12 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/pixel_type.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/pixel_sums.hpp"
 #include "engine/scaling.hpp"
 #include "engine/statistic.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::cuda {
 

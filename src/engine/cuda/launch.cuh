@@ -3,10 +3,10 @@
 
 #include <cuda_runtime.h>
 
-#include "base/arithmetic.hpp"
-#include "base/pixel_type.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "engine/pixel_rule.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::cuda {
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "base/interruption.hpp"
 #include "engine/cuda/device_job.hpp"
 #include "engine/cuda/stream_memory.hpp"
 #include "engine/gpu/tuning.hpp"
+#include "platform/interruption.hpp"
 
 namespace ringfold::cuda {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::cuda {
 

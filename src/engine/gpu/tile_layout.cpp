@@ -4,10 +4,10 @@
 #include <functional>
 #include <numeric>
 
-#include "base/arithmetic.hpp"
-#include "base/parallel.hpp"
 #include "engine/gpu/tuning.hpp"
 #include "engine/tile_runs.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold::gpu {
 namespace {

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "engine/gpu/device_data.hpp"
 #include "plan/plan.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold::gpu {
 

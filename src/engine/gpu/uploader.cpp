@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "codec/damaged_data.hpp"
 #include "engine/gpu/block_walker.hpp"
 #include "engine/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::gpu {
 

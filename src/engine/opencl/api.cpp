@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "base/fail.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/fail.hpp"
-#include "base/file.hpp"
+#include "platform/fail.hpp"
+#include "platform/file.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/fail.hpp"
 #include "engine/opencl/opencl_backend.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::opencl {
 namespace {

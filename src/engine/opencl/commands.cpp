@@ -5,8 +5,8 @@
 #include <bit>
 #include <thread>
 
-#include "base/arithmetic.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::opencl {
 namespace {

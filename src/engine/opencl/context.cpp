@@ -4,11 +4,11 @@
 #include <array>
 #include <vector>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
 #include "engine/opencl/binary_cache.hpp"
 #include "engine/opencl/device_handles.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::opencl {
 namespace {

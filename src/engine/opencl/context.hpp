@@ -6,9 +6,9 @@
 #include <mutex>
 #include <string>
 
-#include "base/buffer.hpp"
 #include "engine/opencl/api.hpp"
 #include "engine/opencl/survey.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold::opencl {
 

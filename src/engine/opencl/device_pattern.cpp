@@ -5,9 +5,9 @@
 #include <limits>
 #include <vector>
 
-#include "base/arithmetic.hpp"
 #include "engine/bin_statistics.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <type_traits>
 
-#include "base/arithmetic.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/pixel_type.hpp"
 #include "engine/pixel_rule.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold::opencl {
 

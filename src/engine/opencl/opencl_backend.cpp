@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/child_process.hpp"
 #include "engine/opencl/opencl_queue.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/child_process.hpp"
 #include "ringfold/error.hpp"
 
 namespace ringfold::opencl {

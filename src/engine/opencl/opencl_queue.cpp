@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/arithmetic.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/fail.hpp"
 #include "codec/lz4.hpp"
 #include "engine/gpu/backend.hpp"
 #include "engine/opencl/kernel_sources.hpp"
 #include "engine/opencl/tuning.hpp"
 #include "engine/pixel_rule.hpp"
 #include "engine/sum_kinds.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold::opencl {
 namespace {

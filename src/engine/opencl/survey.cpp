@@ -7,11 +7,11 @@
 #include <iomanip>
 #include <sstream>
 
-#include "base/child_process.hpp"
-#include "base/fail.hpp"
-#include "base/text.hpp"
 #include "engine/opencl/device_handles.hpp"
 #include "engine/opencl/tuning.hpp"
+#include "platform/child_process.hpp"
+#include "platform/fail.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold::opencl {
 namespace {

@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "hdf5/library_filters.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/types.hpp"
 #include "input/hdf5/stored_array.hpp"
 #include "input/hdf5/virtual_array.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

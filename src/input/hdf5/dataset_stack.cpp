@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/limits.hpp"
 #include "input/hdf5/channels.hpp"
 #include "input/hdf5/pixel_facts.hpp"
 #include "input/hdf5/source_cache.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "input/hdf5/array.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

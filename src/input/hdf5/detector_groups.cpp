@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "input/hdf5/source_cache.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/arithmetic.hpp"
-#include "base/text.hpp"
 #include "input/hdf5/source_cache.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -1,8 +1,8 @@
 // How far a mapping without a fixed end really reaches.
 #pragma once
 
-#include "base/file.hpp"
 #include "input/hdf5/mapping.hpp"
+#include "platform/file.hpp"
 
 namespace ringfold {
 

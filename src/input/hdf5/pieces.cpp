@@ -5,9 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,12 +6,12 @@
 #include <bit>
 #include <set>
 
-#include "base/arithmetic.hpp"
-#include "base/text.hpp"
 #include "codec/damaged_data.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "input/hdf5/detector_groups.hpp"
 #include "input/image.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace fs = std::filesystem;

@@ -7,12 +7,12 @@
 #include <set>
 #include <utility>
 
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
 #include "input/hdf5/dectris_series.hpp"
 #include "input/hdf5/storage_format.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

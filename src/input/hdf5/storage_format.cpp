@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
 #include "hdf5/types.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,11 +6,11 @@
 #include <map>
 #include <utility>
 
-#include "base/arithmetic.hpp"
-#include "base/limits.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "input/hdf5/location_log.hpp"
 #include "input/hdf5/storage_format.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/limits.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,10 +6,10 @@
 #include <tuple>
 #include <utility>
 
-#include "base/interruption.hpp"
 #include "input/hdf5/endless_mapping.hpp"
 #include "input/hdf5/mapping.hpp"
 #include "input/hdf5/pixel_facts.hpp"
+#include "platform/interruption.hpp"
 
 namespace ringfold {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <limits>
 
-#include "base/choice.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "codec/byte_order.hpp"
 #include "input/images/formats.hpp"
+#include "platform/choice.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

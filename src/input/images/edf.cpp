@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 
-#include "base/choice.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/inflate.hpp"
 #include "input/images/formats.hpp"
+#include "platform/choice.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

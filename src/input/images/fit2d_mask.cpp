@@ -1,9 +1,9 @@
 // Fit2D's masks: a header of 1024 bytes, then a bit for each pixel, in rows padded to 32 bits.
 #include <array>
 
-#include "base/arithmetic.hpp"
 #include "codec/byte_order.hpp"
 #include "input/images/formats.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace ringfold {
 

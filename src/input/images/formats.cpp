@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "base/fail.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "codec/byte_order.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "base/shape.hpp"
 #include "codec/damaged_data.hpp"
 #include "input/frame.hpp"
+#include "platform/shape.hpp"
 
 namespace ringfold {
 

@@ -8,12 +8,12 @@
 #include <cstring>
 #include <utility>
 
-#include "base/arithmetic.hpp"
-#include "base/fail.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
 #include "codec/inflate.hpp"
 #include "input/images/formats.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/fail.hpp"
+#include "platform/limits.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "codec/damaged_data.hpp"
 #include "input/images/image_stack.hpp"
 #include "input/stack.hpp"
+#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/interruption.hpp"
-#include "base/text.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "hdf5/reading.hpp"
 #include "input/hdf5/stack_search.hpp"
+#include "platform/interruption.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "base/file_stamp.hpp"
 #include "input/hdf5/dataset_stack.hpp"
 #include "input/scans/found_scan.hpp"
+#include "platform/file_stamp.hpp"
 
 namespace ringfold {
 

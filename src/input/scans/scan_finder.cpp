@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
-#include "base/interruption.hpp"
-#include "base/text.hpp"
 #include "input/input_names.hpp"
+#include "platform/interruption.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {

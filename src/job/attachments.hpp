@@ -1,0 +1,51 @@
+// What a caller in the same process hands over in place of files. Options name them as they would
+// name a file, and so do the messages.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "geometry/poni.hpp"
+#include "input/image.hpp"
+#include "input/input_names.hpp"
+#include "job/side_images.hpp"
+
+namespace ringfold {
+
+struct Attachments {
+  /// Bin edges are an image of one row.
+  std::map<std::string, std::shared_ptr<const Image>> images;
+  std::map<std::string, PoniFile> geometries;
+  /// Where the result goes if no option says.
+  std::string spare_output;
+  /// The caller stands in for pyFAI, and keeps its meanings even where ringfold's own differ.
+  bool as_pyfai = false;
+  /// With that, as pyFAI's histograms do, default ranges span the masked pixels too.
+  bool spans_masked_pixels = false;
+  /// The caller reads the result behind a text output, and then removes it.
+  bool keeps_working_result = false;
+  /// For the images that were read from the files of masks.
+  std::map<std::string, MaskConventions> mask_conventions{};
+
+  [[nodiscard]] InputName image(const std::string& name) const {
+    if (!images.contains(name)) return parse_input_name(name);
+    return {name, std::nullopt, images.at(name)};
+  }
+
+  /// `name` may also be a glob.
+  [[nodiscard]] std::vector<InputName> stack(const std::string& name) const {
+    return images.contains(name) ? std::vector{image(name)} : expand_inputs({name});
+  }
+
+  [[nodiscard]] MaskConventions conventions(const std::string& mask) const {
+    return mask_conventions.contains(mask) ? mask_conventions.at(mask)
+                                           : conventions_of_mask(image(mask));
+  }
+  [[nodiscard]] PoniFile poni(const std::string& name) const {
+    return geometries.contains(name) ? geometries.at(name) : read_poni(name);
+  }
+};
+
+}  // namespace ringfold

@@ -1,0 +1,43 @@
+// What a PONI file and the job's images say about each pixel of one geometry's frames.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "job/settings.hpp"
+#include "job/side_images.hpp"
+#include "plan/make_plan.hpp"
+#include "screening/frame_sample.hpp"
+
+namespace ringfold {
+
+/// What is gathered on the way.
+struct Findings {
+  /// The files that were read.
+  Links links;
+  std::vector<std::string> warnings;
+};
+
+/// What the frames say of themselves.
+struct FrameFacts {
+  /// For messages.
+  std::string name;
+  Shape shape;
+  /// Empty if they exclude nothing.
+  std::vector<std::uint8_t> mask{};
+};
+
+/// Refuses a PONI file or an image that was made for frames of another shape. The module's mask
+/// combines the detector's gaps, the inputs' own masks and the user's. Its dark is a whole row's.
+Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameFacts& frames,
+                 Findings& findings);
+
+/// Whether the frames may have gaps that neither the detector's model nor a marker shows.
+bool looks_for_blank_gaps(const Settings& settings, const ModuleSettings& own);
+
+/// Refuses a PONI file or a mask that fits the sample far better when it is flipped. Returns
+/// whether the sample shows that the geometry is the right way up.
+bool check_orientation(const Settings& settings, const ModuleSettings& own, const Module& module,
+                       const FrameSample& sample, const std::string& frames_name);
+
+}  // namespace ringfold

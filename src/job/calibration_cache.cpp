@@ -1,0 +1,67 @@
+#include "job/calibration_cache.hpp"
+
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace ringfold {
+namespace {
+
+Calibration::Checksums checksums_of(const PoniFile& poni, const Corrections& corrections) {
+  Calibration::Checksums checksums{checksum(view_bytes(poni.text + poni.linked_content)), {}, 0};
+  const std::map<std::string, ByteView> images{{"mask", corrections.masked},
+                                               {"flat", view_bytes(corrections.flat)},
+                                               {"absorption", view_bytes(corrections.absorption)},
+                                               {"dark", view_bytes(corrections.dark)}};
+  for (const auto& [name, bytes] : images) {
+    if (!bytes.empty()) checksums.images[name] = checksum(bytes);
+  }
+  checksums.masked_pixels = corrections.masked.size() -
+                            static_cast<std::size_t>(std::ranges::count(corrections.masked, 0));
+  return checksums;
+}
+
+}  // namespace
+
+std::string checksum(ByteView bytes) {
+  return fmt::format("crc32:{:08x}", libdeflate_crc32(0, bytes.data(), bytes.size()));
+}
+
+std::shared_ptr<const Calibration> CalibrationCache::get(const Settings& settings,
+                                                         std::vector<FrameFacts> frames) {
+  const auto alike = [](const FrameFacts& left, const FrameFacts& right) {
+    return left.shape == right.shape && left.mask == right.mask;
+  };
+  if (latest_ && std::ranges::equal(frames, frames_, alike)) return latest_;
+  auto made = std::make_shared<Calibration>();
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const ModuleSettings& own = settings.modules[i];
+    made->modules.push_back(calibrate(settings, own, frames[i], made->findings));
+    made->checksums.push_back(checksums_of(own.poni, made->modules.back().corrections));
+  }
+  frames_ = std::move(frames);
+  return latest_ = std::move(made);
+}
+
+bool CalibrationCache::checks_orientation(const Settings& settings) const {
+  return !settings.options.no_geometry_check && orientation_checks_left_ > 0;
+}
+
+void CalibrationCache::check_orientation(const Settings& settings,
+                                         const std::vector<FrameSample>& samples) {
+  if (orientation_refusal_) std::rethrow_exception(orientation_refusal_);
+  if (!checks_orientation(settings) || samples.front().frames.empty()) return;
+  bool is_shown = true;
+  try {
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      is_shown &= ringfold::check_orientation(settings, settings.modules[i], latest_->modules[i],
+                                              samples[i], frames_[i].name);
+  } catch (const Error&) {
+    orientation_refusal_ = std::current_exception();
+    throw;
+  }
+  orientation_checks_left_ = is_shown ? 0 : orientation_checks_left_ - 1;
+}
+
+}  // namespace ringfold

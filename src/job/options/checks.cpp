@@ -1,0 +1,228 @@
+#include "job/options/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/error_model.hpp"
+#include "geometry/unit.hpp"
+#include "job/options/negative_meanings.hpp"
+#include "job/options/option_table.hpp"
+#include "plan/splitting.hpp"
+#include "platform/limits.hpp"
+
+namespace ringfold {
+namespace {
+
+constexpr double kFullTurnDeg = 360;
+
+const Unit* find_unit(const std::optional<std::string>& name) {
+  const auto* const unit = std::ranges::find(kUnits, name.value_or(""), &Unit::name);
+  return unit == kUnits.end() ? nullptr : unit;
+}
+
+class Checker {
+ public:
+  explicit Checker(const JobOptions& options) : options_(options) {}
+
+  /// Unless `holds`, refuses the option's value.
+  void must(std::string_view name, bool holds, std::string_view what) const {
+    if (holds) return;
+    throw OptionError({name},
+                      fmt::format("{} is {}, but must {}", flag(name),
+                                  find_option(name)->text_in(options_).value_or("unset"), what));
+  }
+
+  template <class Number>
+  void within(std::string_view name, const std::optional<Number>& value, double low,
+              double high) const {
+    must(name, !value || (*value >= low && *value <= high),
+         fmt::format("be from {} to {}", low, high));
+  }
+
+  void finite(std::string_view name, const std::optional<double>& value) const {
+    must(name, std::isfinite(value.value_or(0)), "be a finite number");
+  }
+
+  void finite(std::string_view name, const std::optional<std::array<double, 2>>& range) const {
+    must(name, !range || (std::isfinite(range->front()) && std::isfinite(range->back())),
+         "be two finite numbers");
+  }
+
+  template <class Table>
+  void one_of(std::string_view name, const std::optional<std::string>& value,
+              const Table& table) const {
+    try {
+      if (value) choose(table, *value, flag(name));
+    } catch (const UsageError& error) {
+      throw OptionError({name}, error.what());
+    }
+  }
+
+  /// Refuses the option, if it is set, unless `met`.
+  void needs(std::string_view name, bool met, std::string_view what) const {
+    if (is_set(name) && !met)
+      throw OptionError({name}, fmt::format("{} needs {}", flag(name), what));
+  }
+
+  void excludes(std::string_view name, std::initializer_list<std::string_view> others,
+                std::string_view why) const {
+    for (const std::string_view other : others) {
+      if (is_set(name) && is_set(other))
+        throw OptionError({other, name},
+                          fmt::format("{} does not go with {}, {}", flag(other), flag(name), why));
+    }
+  }
+
+ private:
+  static std::string flag(std::string_view name) { return find_option(name)->flag(); }
+  [[nodiscard]] bool is_set(std::string_view name) const {
+    return find_option(name)->is_set_in(options_);
+  }
+
+  const JobOptions& options_;
+};
+
+void check_binning_values(const JobOptions& options) {
+  const Checker check(options);
+  check.within("npt", options.npt, 1, limits::kBins);
+  check.within("npt_azim", options.npt_azim, 1, limits::kBins);
+  check.one_of("unit", options.unit, kUnits);
+  check.one_of("unit_azim", options.unit_azim, kUnits);
+  check.one_of("radial_unit", options.radial_unit, kUnits);
+  check.must("radial_unit", !is_azimuth(options.radial_unit), "not be an azimuth");
+  check.one_of("split", options.split, kSplits);
+  check.finite("radial_range", options.radial_range);
+  check.finite("azimuth_range", options.azimuth_range);
+  if (const auto& range = options.radial_range)
+    check.must("radial_range", range->front() < range->back(), "have LO below HI");
+  check.finite("incident_angle", options.incident_angle);
+  check.finite("tilt_angle", options.tilt_angle);
+  check.within("sample_orientation", options.sample_orientation, 1, 8);
+}
+
+void check_estimator_values(const JobOptions& options) {
+  const Checker check(options);
+  check.one_of("error_model", options.error_model, kErrorModels);
+  check.finite("sigma_clip", options.sigma_clip);
+  check.must("sigma_clip", options.sigma_clip.value_or(0) >= 0, "not be negative");
+  check.must("max_iter", options.max_iter.value_or(1) >= 1, "be at least 1");
+  check.must("percentile", options.percentile.size() <= 2, "be one number or two");
+  for (const double percent : options.percentile)
+    check.within("percentile", std::optional(percent), 0, 100);
+  check.must("percentile", std::ranges::is_sorted(options.percentile), "have the lower one first");
+}
+
+void check_azimuth_range(const JobOptions& options) {
+  if (!options.azimuth_range) return;
+  const Checker check(options);
+  const auto [low, high] = *options.azimuth_range;
+  if (options.unit_azim && !is_azimuth(options.unit_azim)) {
+    check.must("azimuth_range", low < high, "have LO below HI in " + *options.unit_azim);
+    return;
+  }
+  // 180 to -180 would cross the cut and end where it began.
+  check.must("azimuth_range", low != high && low - high != kFullTurnDeg, "not end where it begins");
+  check.must("azimuth_range",
+             std::abs(high - low) <= kFullTurnDeg * (1 + std::numeric_limits<double>::epsilon()),
+             "span at most 360 degrees");
+}
+
+}  // namespace
+
+bool is_azimuth(const std::optional<std::string>& unit) {
+  const Unit* found = find_unit(unit);
+  return found != nullptr && found->kind == UnitKind::azimuth;
+}
+
+bool uses_grazing_unit(const JobOptions& options) {
+  return std::ranges::any_of(std::array{options.unit, options.unit_azim, options.radial_unit},
+                             [](const auto& name) {
+                               const Unit* unit = find_unit(name);
+                               return unit != nullptr && unit->grazing;
+                             });
+}
+
+void check_values(const JobOptions& options) {
+  check_binning_values(options);
+  check_estimator_values(options);
+  const Checker check(options);
+  check.within("polarization", options.polarization, -1, 1);
+  check.finite("polarization_offset", options.polarization_offset);
+  check.finite("normalization", options.normalization);
+  check.must("normalization", options.normalization != 0.0, "not be 0");
+  check.finite("dummy", options.dummy);
+  check.one_of("negatives", options.negatives, kNegativeMeanings);
+  check.finite("delta_dummy", options.delta_dummy);
+  check.must("delta_dummy", options.delta_dummy.value_or(0) >= 0, "not be negative");
+  check.finite("invalid_below", options.invalid_below);
+  check.finite("invalid_above", options.invalid_above);
+  check.must("sum", options.sum.value_or(1) >= 1, "be at least 1");
+  check.must("channel", options.channel.value_or(0) >= 0, "count from 0");
+  check.must("map", !options.map || std::ranges::min(*options.map) >= 1, "be at least 1 by 1");
+  check.within("threads", options.threads, 1, limits::kThreads);
+  check.must("idle_timeout", options.idle_timeout.value_or(1) > 0, "be above 0");
+  check.needs("detector", options.detector != "", "a name");
+  check.needs("monitor", options.monitor != "", "a dataset or a header key");
+  check.needs("copy", std::ranges::count(options.copy, "") == 0, "a dataset or a header key");
+}
+
+void check_job(const JobOptions& options) {
+  const Checker check(options);
+  check.needs("polarization_offset", options.polarization.has_value(), "--polarization");
+  check.needs("idle_timeout", options.follow, "--follow");
+  check.excludes("follow", {"frames", "shard"}, "for which the number of frames is not known");
+  check.excludes("dry_run", {"follow", "report"}, "which only lists the work");
+  check.needs("detector", options.geometries.empty(), "a job with one geometry");
+  check.needs("delta_dummy", options.dummy.has_value(), "--dummy");
+  const auto has_mask = [](const GeometryOptions& geometry) { return geometry.mask.has_value(); };
+  for (const std::string_view name : {"invert_mask", "flip_mask"})
+    check.needs(name, options.mask || std::ranges::any_of(options.geometries, has_mask), "--mask");
+  if (options.invalid_below && options.invalid_above &&
+      *options.invalid_below > *options.invalid_above) {
+    throw OptionError(
+        {"invalid_below", "invalid_above"},
+        "--invalid-below is higher than --invalid-above, which leaves no valid value");
+  }
+}
+
+void check_output(const JobOptions& options) {
+  const Checker check(options);
+  const bool profile = is_azimuth(options.unit);
+  if (profile) {
+    check.excludes("unit", {"npt_azim", "unit_azim", "log_bins", "edges"},
+                   "which asks for an azimuthal profile");
+    check.needs("radial_range", options.radial_unit.has_value(),
+                "--radial-unit, since --unit is an azimuth");
+  }
+  check.needs("radial_unit", profile, "an azimuth as --unit: chi_deg or chi_rad");
+  check.excludes("edges", {"npt", "radial_range", "log_bins"}, "which sets the radial bins");
+  if (options.log_bins && options.radial_range)
+    check.must("radial_range", options.radial_range->front() > 0, "begin above 0 for --log-bins");
+  check_azimuth_range(options);
+  const auto bins = static_cast<std::size_t>(options.npt.value_or(1)) *
+                    static_cast<std::size_t>(options.npt_azim.value_or(1));
+  if (bins > limits::kBins) {
+    throw OptionError(
+        {"npt_azim", "npt"},
+        fmt::format("--npt times --npt-azim is {}, but must be at most {}", bins, limits::kBins));
+  }
+  for (const std::string_view name : {"incident_angle", "tilt_angle", "sample_orientation"})
+    check.needs(name, uses_grazing_unit(options), "a grazing-incidence unit, such as qip_nm^-1");
+
+  check.excludes("sigma_clip", {"percentile"}, "which rejects outliers in another way");
+  check.needs("max_iter", options.sigma_clip.has_value(), "--sigma-clip");
+  const auto has_variance = [](const GeometryOptions& geometry) {
+    return geometry.variance.has_value();
+  };
+  const bool variance_known = options.geometries.empty()
+                                  ? options.variance.has_value()
+                                  : std::ranges::all_of(options.geometries, has_variance);
+  if (options.error_model == "variance" && !variance_known) {
+    throw OptionError({"error_model"},
+                      fmt::format("--error-model variance needs --variance{}",
+                                  options.geometries.empty() ? "" : " for every geometry"));
+  }
+}
+
+}  // namespace ringfold

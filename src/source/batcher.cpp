@@ -1,0 +1,65 @@
+#include "source/batcher.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "platform/arithmetic.hpp"
+#include "run/worker_pool.hpp"
+
+namespace ringfold {
+namespace {
+
+/// Pixels that the HDF5 library has read wait in memory, so a batch holds only so many.
+constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
+
+}  // namespace
+
+Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
+                 std::size_t workers, bool comes_last)
+    : source_(source), status_(std::move(status)) {
+  const std::size_t to_do =
+      status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));
+  // A stop waits for the batches under way, so summing must not make those longer.
+  const std::size_t batches = divide_up(to_do, divide_up(most_frames, source.frames_per_row()));
+  if (to_do > 0) batch_frames_ = divide_up(to_do, round_up(batches, comes_last ? workers : 1));
+  // The batches under way may use half of the descriptors.
+  batch_files_ =
+      std::max<std::size_t>(descriptor_limit() / 2 / (workers * WorkerPool::kBatchesPerWorker), 1);
+}
+
+Frame* Batcher::peek() {
+  for (; !upcoming_ && next_row_ < status_.size(); ++next_row_) {
+    if (status_[next_row_] == FrameStatus::done) continue;
+    upcoming_ = source_.row(next_row_);
+  }
+  return upcoming_ ? &*upcoming_ : nullptr;
+}
+
+std::optional<Batch> Batcher::next() {
+  Batch batch;
+  std::optional<PixelType> type;
+  std::set<const File*> files;
+  std::size_t held_bytes = 0;
+  while (batch.frames.size() < batch_frames_ && held_bytes < kMostHeldBytes) {
+    Frame* frame = peek();
+    if (frame == nullptr) break;
+    files.insert(frame->files.begin(), frame->files.end());
+    if (!batch.frames.empty() && files.size() > batch_files_) break;
+    if (frame->fault() == nullptr) {
+      if (type && (*type != frame->type || batch.limits != frame->limits)) break;
+      type = batch.type = frame->type;
+      batch.limits = frame->limits;
+    }
+    if (const auto* loader = std::get_if<PixelLoader>(&frame->content))
+      held_bytes += loader->held_bytes;
+    batch.frames.push_back(std::move(*frame));
+    upcoming_.reset();
+  }
+  if (batch.frames.empty()) return std::nullopt;
+  if (has_sign(batch.type) && batch.limits.negatives == Negatives::watched)
+    batch.settle_negatives = source_.negatives_settler();
+  return batch;
+}
+
+}  // namespace ringfold

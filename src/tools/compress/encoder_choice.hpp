@@ -1,0 +1,33 @@
+// Chooses who encodes. A device that was named is used or refused; only `auto` decides.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec/chunk_encoder.hpp"
+#include "run/device.hpp"
+
+namespace ringfold {
+
+/// Refuses the devices that have no encoder.
+DeviceRequest parse_encoder_request(const std::string& device);
+
+/// The rule of `auto`, for a job with that many bytes of pixels.
+bool gpu_encodes_faster(std::size_t pixel_bytes, std::size_t workers);
+
+struct Encoders {
+  /// One for each worker.
+  std::vector<std::unique_ptr<ChunkEncoder>> each;
+  /// "cpu" or "cuda:0 (NVIDIA H200)".
+  std::string device;
+  /// Why `auto` passed over a GPU that it would have taken.
+  std::optional<std::string> warning{};
+};
+
+Encoders open_encoders(const DeviceRequest& request, const EncoderLayout& layout,
+                       std::size_t frames, std::size_t workers);
+
+}  // namespace ringfold

@@ -1,0 +1,107 @@
+#include "tools/profile/scratch_result.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <utility>
+
+#include "platform/fail.hpp"
+#include "platform/stopwatch.hpp"
+#include "result/nxazint.hpp"
+#include "tools/profile/timed_loop.hpp"
+
+namespace ringfold::profile {
+namespace {
+
+/// Enough that storage is waited for about as seldom as in a job, and quick to lay out.
+constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20;
+constexpr std::size_t kMostRows = 16'384;
+
+std::size_t bytes_in_a_row(const ResultDescription& description) {
+  std::size_t values = 0;
+  for (const OutputDescription& output : description.outputs)
+    values += output.grid.bins() * (output.grid.has_errors ? 2 : 1);
+  return values * sizeof(float);
+}
+
+ResultDescription as_ring(ResultDescription description) {
+  description.rows =
+      std::clamp<std::size_t>(kMostScratchBytes / bytes_in_a_row(description), 1, kMostRows);
+  description.scan = {};
+  description.scan.shape = {description.rows};
+  description.stack_shape.reset();
+  description.origins.clear();
+  return description;
+}
+
+File lay_out(const std::string& path, const ResultDescription& description) {
+  lay_out_result(path, description);
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) fail("{}: cannot open: {}", path, errno_text(errno));
+  File file(path, descriptor);
+  file.make_durable();
+  return file;
+}
+
+}  // namespace
+
+ScratchResult::ScratchResult(const std::string& path, ResultDescription description)
+    : description_(as_ring(std::move(description))),
+      file_(lay_out(path, description_)),
+      writer_(file_, description_, locate_arrays(path, description_)) {}
+
+std::size_t ScratchResult::row_bytes() const { return bytes_in_a_row(description_); }
+
+void ScratchResult::assign_rows(Batch& batch) {
+  std::size_t row = assigned_rows_.fetch_add(batch.frames.size());
+  for (Frame& frame : batch.frames) frame.row = row++ % description_.rows;
+}
+
+void ScratchResult::accept(const Batch& batch, const Sums& sums) {
+  writer_.accept(batch, sums);
+  for (const Frame& frame : batch.frames) {
+    if (frame.status() == FrameStatus::pending) continue;
+    if (const Fault* fault = frame.fault()) {
+      const std::scoped_lock lock(mutex_);
+      if (first_fault_.empty()) first_fault_ = frame.place() + ": " + fault->reason;
+    } else {
+      ++done_frames_;
+    }
+    // Rows that were written over in the page cache would never reach the storage.
+    if (frame.row + 1 == description_.rows) {
+      const std::scoped_lock lock(mutex_);
+      writer_.checkpoint();
+    }
+  }
+}
+
+std::size_t ScratchResult::finish() {
+  writer_.checkpoint();
+  assigned_rows_ = 0;
+  return done_frames_.exchange(0);
+}
+
+Rate measure_writing(ScratchResult& result, const Reduction& reduction, std::size_t batch_frames,
+                     const std::vector<Seat>& seats, double seconds) {
+  const std::vector<float> values(batch_frames * reduction.sums_per_frame(), 1);
+  const std::vector<std::uint32_t> suspects(batch_frames);
+  Rate rate = time_on_threads(seats, seconds, [&](std::size_t /*thread*/) -> Step {
+    auto batch = std::make_shared<Batch>();
+    batch->frames.resize(batch_frames);
+    for (Frame& frame : batch->frames) frame.content = PixelLoader{};
+    return [&, batch](Rate& /*rate*/) {
+      result.assign_rows(*batch);
+      result.accept(*batch, {reduction, values, suspects});
+      return true;
+    };
+  });
+  const Stopwatch finishing;
+  rate.frames = static_cast<double>(result.finish());
+  rate.seconds += finishing.seconds();
+  rate.bytes = rate.frames * static_cast<double>(result.row_bytes());
+  return rate;
+}
+
+}  // namespace ringfold::profile
