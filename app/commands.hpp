@@ -8,17 +8,11 @@
 
 #include "export/export.hpp"
 #include "ringfold/options.hpp"
+#include "run/summary.hpp"
 #include "tools/compress/compress.hpp"
 #include "tools/simulate/simulate.hpp"
 
 namespace ringfold::app {
-
-inline constexpr int kSuccess = 0;
-inline constexpr int kFailure = 1;
-inline constexpr int kWrongUsage = 2;
-inline constexpr int kFramesLost = 3;
-/// Plus the signal's number.
-inline constexpr int kInterrupted = 128;
 
 struct IntegrateCommand {
   JobOptions options;

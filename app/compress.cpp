@@ -20,10 +20,8 @@ int run(const CompressCommand& command, const std::string& command_line) {
   }
   const bool whole = job.done == job.frames;
   if (!whole) {
-    const ScanReport losses{"",       "",          ScanState::done, "",        job.frames,
-                            job.done, job.missing, job.damaged,     job.faults};
     print_line("ringfold: " +
-               describe_losses(losses, "they are left unwritten, and frame_status marks them"));
+               describe_losses(job, "they are left unwritten, and frame_status marks them"));
   }
   if (!command.quiet) {
     print_line(fmt::format("{} has {:.1f} MB, for {:.1f} MB of pixels", job.output,

@@ -9,7 +9,8 @@ int run(const IntegrateCommand& command, const std::string& command_line) {
   ProgressDisplay display;
   const Settings settings = read_settings(command.options);
   ScanList list(settings);
-  const JobReport report = run_job(list, observer_for(display, command_line, command.quiet));
+  Observer observer(observer_for(display, command_line, command.quiet));
+  const Report report = run_job(list, observer);
   display.clear();
   return print_outcome(report, settings.options.dry_run, command.quiet);
 }

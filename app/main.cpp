@@ -4,7 +4,7 @@
 
 int main(int argc, char** argv) {
   using namespace ringfold::app;
-  if (argc == 0) return kWrongUsage;
+  if (argc == 0) return ringfold::kWrongUsage;
   prepare_process();
   return run_guarded([&] { return run_command_line(argv[0], {argv + 1, argv + argc}); });
 }

@@ -1,5 +1,5 @@
 // ringfold merge
-#include "run/merge.hpp"
+#include "result/merge.hpp"
 
 #include "commands.hpp"
 #include "input/input_names.hpp"
@@ -20,13 +20,10 @@ int run(const MergeCommand& command) {
       fail<UsageError>("{}: a part is a whole file, without a ::/dataset", name.path);
     merge.parts.push_back(name.path);
   }
-  JobObserver observer;
-  observer.on_warning = [](const std::string& warning) {
-    print_line("ringfold: warning: " + warning);
-  };
+  const auto warn = [](const std::string& text) { print_line("ringfold: warning: " + text); };
   try {
     const InterruptionScope scope([] { return caught_signal() != 0; });
-    const ScanReport report = merge_parts(merge, observer);
+    const ScanReport report = merge_parts(merge, warn);
     if (report.done < report.frames) print_line("ringfold: " + describe_losses(report));
     if (!command.quiet)
       print_line(fmt::format("{} from {} in {}", count_of(report.frames, "frame"),

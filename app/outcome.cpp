@@ -59,20 +59,12 @@ JobObserver observer_for(ProgressDisplay& display, const std::string& command_li
 }
 
 int print_outcome(const JobReport& report, bool dry_run, bool quiet) {
-  const std::string problems = describe_problems(report);
-  if (dry_run && !report.interrupted) fmt::print("{}\n", describe_work(report));
-  // A resume tries lost frames again, but a failed scan needs the user.
-  if (!problems.empty() && (!report.interrupted || !report.scans.empty()))
-    print_line("ringfold: " + problems);
-  if (report.interrupted) {
-    print_line("ringfold: " + describe_interruption(report));
-    // Under MPI, it may be another rank that caught the signal.
-    return kInterrupted + (caught_signal() != 0 ? caught_signal() : SIGTERM);
-  }
-  const Verdict verdict = verdict_on(report);
-  if (verdict == Verdict::failed) return kFailure;
-  if (!quiet && !dry_run) print_line(closing_line(report));
-  return verdict == Verdict::whole ? kSuccess : kFramesLost;
+  const Outcome outcome = outcome_of(report, dry_run, quiet);
+  fmt::print("{}", outcome.listing);
+  for (const std::string& message : outcome.messages) print_line(message);
+  if (!report.interrupted) return outcome.exit_code;
+  // Under MPI, it may be another rank that caught the signal.
+  return kInterrupted + (caught_signal() != 0 ? caught_signal() : SIGTERM);
 }
 
 }  // namespace ringfold::app

@@ -23,8 +23,17 @@ if(RINGFOLD_PORTABLE_WHEEL)
   target_link_libraries(ringfold PRIVATE ringfold_older_libstdcxx)
 endif()
 
+# The type checker reads stubs that nanobind writes from the built module.
+set(stub_folder ${CMAKE_CURRENT_SOURCE_DIR}/ringfold)
+if(SKBUILD)
+  set(stub_folder ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+nanobind_add_stub(_core_stub MODULE _core OUTPUT ${stub_folder}/_core.pyi EXCLUDE_VALUES
+  PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
+
 if(SKBUILD)
   install(TARGETS _core DESTINATION ringfold COMPONENT wheel)
+  install(FILES ${stub_folder}/_core.pyi DESTINATION ringfold COMPONENT wheel)
   install(TARGETS ringfold DESTINATION _ringfold_program COMPONENT wheel)
 else()
   # Beside the sources, which is where the checkout's editable installation looks.

@@ -55,7 +55,7 @@ target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
 ringfold_layer(screening USES ringfold_engine)
 ringfold_layer(result USES ringfold_engine ringfold_hdf5)
 ringfold_layer(export USES ringfold_result)
-ringfold_layer(job USES ringfold_screening ringfold_export ringfold_run
+ringfold_layer(job USES ringfold_screening ringfold_export
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml PkgConfig::deflate)
 ringfold_layer(source USES ringfold_job)
 ringfold_layer(run USES ringfold_source ringfold_cuda ringfold_opencl nlohmann_json::nlohmann_json)

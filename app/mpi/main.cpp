@@ -1,13 +1,13 @@
 // ringfold-mpi: the options of `ringfold integrate`, with a rank for each GPU or CPU node.
 #include <optional>
-#include <set>
 
 #include "job/options/expanded_globs.hpp"
 #include "mpi/node_share.hpp"
-#include "mpi/shared_job.hpp"
+#include "mpi/rounds.hpp"
 #include "outcome.hpp"
 #include "parsing.hpp"
 #include "ringfold/version.hpp"
+#include "run/job.hpp"
 #include "shell.hpp"
 
 namespace ringfold::mpi {
@@ -16,8 +16,6 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr int kGoOn = -1;
-
-void print_warning(const std::string& warning) { app::print_line("ringfold: warning: " + warning); }
 
 class Program {
  public:
@@ -29,7 +27,6 @@ class Program {
     const int early =
         ranks_.share(ranks_.is_first() ? app::run_guarded([&] { return prepare(); }) : kGoOn);
     if (early != kGoOn) return early;
-    ranks_.share(schedule_).get_to(schedule_);
     const std::string prefix = fmt::format("rank {} on {}: ", ranks_.rank(), ranks_.host());
     if (const int code = app::run_guarded([&] { return work(prefix); }, prefix); code != kGoOn)
       Ranks::abort(code);
@@ -51,13 +48,30 @@ class Program {
     return std::nullopt;
   }
 
+  /// The Dealer's side of the job, which only the first rank has.
+  struct Lead {
+    Lead(Settings given, Observer teller)
+        : settings(std::move(given)), observer(std::move(teller)) {}
+
+    Settings settings;
+    Observer observer;
+    ScanList list{settings};
+    Dealer dealer{list, observer};
+  };
+
+  void warn(const std::string& text) {
+    display_.clear();
+    app::print_line("ringfold: warning: " + text);
+  }
+
   int prepare() {
     if (const auto code = read_command()) return *code;
-    campaign_ = std::make_unique<Campaign>(read_settings(command_.options));
-    schedule_ = make_schedule(*campaign_, ranks_.count());
-    std::ranges::for_each(campaign_->take_warnings(), print_warning);
-    outcome_.report.scans = schedule_.scans;
-    return campaign_->list().settings().options.dry_run ? conclude() : kGoOn;
+    lead_ = std::make_unique<Lead>(read_settings(command_.options),
+                                   Observer({}, [this](const Notice& own) { warn(own.text); }));
+    const bool is_dry = lead_->settings.options.dry_run;
+    lead_->dealer.look_for_sharing();
+    lead_->dealer.survey(is_dry ? 0 : kInputPatienceSeconds);
+    return is_dry ? conclude() : kGoOn;
   }
 
   int work(const std::string& prefix) {
@@ -65,43 +79,36 @@ class Program {
     Settings settings = read_settings(command_.options);
     take_share_of_node(ranks_, settings);
     const std::optional<std::string> device_warning = agree_on_device(ranks_, settings);
-    app::ProgressDisplay display;
-    JobObserver observer =
-        app::observer_for(display, "ringfold-mpi " + app::shell_command(arguments_),
-                          command_.quiet || !ranks_.is_first());
-    // Most warnings are the same on every rank, so they are gathered. One of a delay cannot wait.
-    std::set<std::string> warnings;
-    observer.on_warning = [&, print = observer.on_warning](const std::string& warning) {
-      if (warning.starts_with(kRetryWarning)) {
-        print(prefix + warning);
-      } else if (warnings.insert(warning).second && ranks_.is_first()) {
-        print(warning);
+    // Most warnings are the same on every rank, so those of the others come with their reports.
+    const auto pass_on = [&](const Notice& notice) {
+      if (notice.kind == Notice::Kind::wait) {
+        warn(prefix + notice.text);
+      } else if (lead_) {
+        lead_->observer.notify(notice);
       }
     };
-    if (device_warning) observer.on_warning(*device_warning);
-    outcome_ = run_shared(ranks_, settings, schedule_, observer);
-    for (const Message& others : ranks_.exchange(warnings)) {
-      for (const Message& warning : others) observer.on_warning(warning);
-    }
+    Observer observer(app::observer_for(display_, "ringfold-mpi " + app::shell_command(arguments_),
+                                        command_.quiet || !ranks_.is_first()),
+                      pass_on);
+    observer.warn(device_warning);
+    route_ = carry_rounds(ranks_, lead_ ? &lead_->dealer : nullptr, settings, observer);
+    display_.clear();
     return kGoOn;
   }
 
   int conclude() {
-    JobObserver observer;
-    observer.on_warning = print_warning;
-    const JobReport report = campaign_->conclude(outcome_.report, observer, outcome_.energy);
-    if (!outcome_.route.empty() && !command_.quiet)
-      app::print_line("The stack's sums were reduced by " + outcome_.route);
-    return app::print_outcome(report, campaign_->list().settings().options.dry_run, command_.quiet);
+    const Report report = ringfold::conclude(lead_->list, lead_->dealer.report(), lead_->observer);
+    if (!route_.empty() && !command_.quiet)
+      app::print_line("The stack's sums were reduced by " + route_);
+    return app::print_outcome(report, lead_->settings.options.dry_run, command_.quiet);
   }
 
   const Ranks& ranks_;
   Words arguments_;
   app::IntegrateCommand command_;
-  /// On the first rank.
-  std::unique_ptr<Campaign> campaign_;
-  Schedule schedule_;
-  SharedOutcome outcome_;
+  app::ProgressDisplay display_;
+  std::unique_ptr<Lead> lead_;
+  std::string route_;
 };
 
 }  // namespace

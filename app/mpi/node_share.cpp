@@ -10,6 +10,7 @@
 #include "mpi/binding.hpp"
 #include "platform/fail.hpp"
 #include "platform/machine/topology.hpp"
+#include "run/device.hpp"
 
 namespace ringfold::mpi {
 
@@ -34,7 +35,7 @@ void take_share_of_node(const Ranks& ranks, Settings& settings) {
     return;
   }
   std::vector<int>& gpus = settings.device.cuda_devices;
-  if (!settings.options.device.value_or("").starts_with("cuda:")) {
+  if (gpus.empty()) {
     gpus.resize(std::max<std::size_t>(cuda::survey_devices().devices.size(), 1));
     std::iota(gpus.begin(), gpus.end(), 0);
   }
@@ -50,14 +51,14 @@ std::optional<std::string> agree_on_device(const Ranks& ranks, Settings& setting
   std::set<std::string> kinds;
   std::vector<std::string> common = instruction_sets();
   for (const Message& other :
-       ranks.exchange({{"kind", kind_of_device(device.description())}, {"sets", common}})) {
+       ranks.exchange({{"kind", device.rounding().in_words()}, {"sets", common}})) {
     kinds.insert(other["kind"].get<std::string>());
     const auto own = other["sets"].get<std::set<std::string>>();
     std::erase_if(common, [&](const std::string& name) { return !own.contains(name); });
   }
   if (kinds.size() == 1) return std::nullopt;
   if (common.empty()) fail("the ranks' processors have no instruction set in common");
-  request = {cpu, {0}, common.front()};
+  request = {cpu, {}, common.front()};
   return fmt::format("{}the ranks have {}, which round differently, so all run on cpu ({})",
                      device.warning() ? *device.warning() + "; " : "", fmt::join(kinds, " and "),
                      request.simd);

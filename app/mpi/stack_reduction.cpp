@@ -16,23 +16,25 @@ void climb_tree(const Ranks& ranks, Receive receive, Send send) {
 
 }  // namespace
 
-StackReduction::StackReduction(const Ranks& ranks, Crew& crew) : ranks_(ranks), crew_(crew) {
-  const std::vector<int>& gpus = crew.device().gpus();
+StackReduction::StackReduction(const Ranks& ranks, Runtime& runtime)
+    : ranks_(ranks), runtime_(runtime) {
+  const std::vector<int>& gpus = runtime.device().gpus();
   if (!ranks.all_agree(gpus.size() == 1) || ranks.count() == 1) return;
   std::string obstacle;
   nccl_ = Nccl::connect(ranks, gpus.front(), obstacle);
   route_ = nccl_ ? "NCCL" : "MPI, because " + obstacle;
 }
 
-std::vector<PixelSums> StackReduction::reduce() {
+Totals StackReduction::reduce() {
   if (nccl_) {
-    GpuStackSums& sums = *crew_.gpu_stack_sums();
+    GpuStackSums& sums = *runtime_.totals_on_gpu();
     climb_tree(
         ranks_, [&](std::size_t from) { sums.add(nccl_->receive_from(from)); },
         [&](std::size_t to) { sums.give(nccl_->send_to(to)); });
-    return ranks_.is_first() ? crew_.take_stack_sums() : std::vector<PixelSums>();
+    return ranks_.is_first() ? runtime_.take_totals() : Totals();
   }
-  std::vector<PixelSums> sums = crew_.take_stack_sums();
+  Totals totals = runtime_.take_totals();
+  std::vector<PixelSums>& sums = totals.pixels;
   climb_tree(
       ranks_,
       [&](std::size_t from) {
@@ -44,7 +46,7 @@ std::vector<PixelSums> StackReduction::reduce() {
         Ranks::send(sums, to);
         sums = {};
       });
-  return sums;
+  return totals;
 }
 
 void StackReduction::close() {

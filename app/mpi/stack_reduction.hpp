@@ -9,26 +9,27 @@
 #include <vector>
 
 #include "mpi/nccl.hpp"
-#include "run/crew.hpp"
+#include "run/runtime.hpp"
 
 namespace ringfold::mpi {
 
 /// Every call is made by all ranks.
 class StackReduction {
  public:
-  /// By NCCL if each rank has one GPU and the library, and otherwise by MPI.
-  StackReduction(const Ranks& ranks, Crew& crew);
+  /// It uses NCCL if each rank has one GPU and the library, and otherwise MPI.
+  StackReduction(const Ranks& ranks, Runtime& runtime);
 
-  /// "NCCL", or "MPI" and why.
+  /// Returns "NCCL", or "MPI" and why.
   [[nodiscard]] const std::string& route() const { return route_; }
 
-  /// The whole on the first rank, and nothing on the others. The crews' sums are left at 0.
-  std::vector<PixelSums> reduce();
+  /// Returns the whole on the first rank, and nothing on the others. The runtimes' sums are left at
+  /// 0.
+  Totals reduce();
   void close();
 
  private:
   const Ranks& ranks_;
-  Crew& crew_;
+  Runtime& runtime_;
   std::unique_ptr<Nccl> nccl_;
   std::string route_ = "MPI";
 };

@@ -25,7 +25,7 @@ nb::dlpack::dtype dlpack_type(PixelType type) {
 }
 
 /// The keys are those of the array interfaces, but for the type's name.
-nb::dict describe_tensor(const nb::ndarray<nb::ro>& tensor) {
+Facts describe_tensor(const nb::ndarray<nb::ro>& tensor) {
   nb::dict facts;
   for (int number = 0; number < kPixelTypes; ++number) {
     const auto type = static_cast<PixelType>(number);
@@ -90,12 +90,16 @@ void bind_gpu(nb::module_& module) {
   module.def("gpu_holding", [](std::uintptr_t address) {
     return cuda::device_holding(pointer_at<void>(address));
   });
-  module.def("gpu_tensor", [](std::uintptr_t address, const std::string& type,
-                              const Lengths& lengths, int device, nb::handle owner) {
-    return nb::ndarray<nb::array_api>(pointer_at<void>(address), lengths.size(), lengths.data(),
-                                      owner, nullptr, dlpack_type(pixel_type_named(type)),
-                                      nb::device::cuda::value, device);
-  });
+  module.def(
+      "gpu_tensor",
+      [](std::uintptr_t address, const std::string& type, const Lengths& lengths, int device,
+         nb::handle owner) {
+        return nb::ndarray<nb::array_api>(pointer_at<void>(address), lengths.size(), lengths.data(),
+                                          owner, nullptr, dlpack_type(pixel_type_named(type)),
+                                          nb::device::cuda::value, device);
+      },
+      nb::sig("def gpu_tensor(address: int, type: str, lengths: collections.abc.Sequence[int], "
+              "device: int, owner: object, /) -> typing.Any"));
 }
 
 }  // namespace
@@ -115,16 +119,16 @@ Image copy_image(const FrameArray& array) {
   return image;
 }
 
-nb::object numpy_array(void* data, PixelType type, const Lengths& lengths,
+NumpyArray numpy_array(void* data, PixelType type, const Lengths& lengths,
                        std::shared_ptr<void> owner) {
   const nb::capsule keeper(new std::shared_ptr<void>(std::move(owner)), [](void* held) noexcept {
     delete static_cast<std::shared_ptr<void>*>(held);
   });
-  return nb::cast(nb::ndarray<nb::numpy>(data, lengths.size(), lengths.data(), keeper, nullptr,
-                                         dlpack_type(type)));
+  return nb::borrow<NumpyArray>(nb::cast(nb::ndarray<nb::numpy>(
+      data, lengths.size(), lengths.data(), keeper, nullptr, dlpack_type(type))));
 }
 
-nb::object numpy_array(Image image) {
+NumpyArray numpy_array(Image image) {
   const auto owner = std::make_shared<Image>(std::move(image));
   return numpy_array(owner->pixels.data(), owner->type, {owner->shape.rows, owner->shape.columns},
                      owner);
@@ -139,7 +143,8 @@ void bind_arrays(nb::module_& module) {
         new (self) FrameArray{pointer_at<std::uint8_t>(address), pixel_type_named(type), big_endian,
                               std::move(lengths), std::move(strides)};
       });
-  module.def("describe_tensor", describe_tensor, nb::arg().noconvert());
+  module.def("describe_tensor", describe_tensor, nb::arg().noconvert(),
+             nb::sig("def describe_tensor(capsule: object, /) -> dict[str, typing.Any]"));
   module.def("same_bytes", same_bytes, nb::call_guard<nb::gil_scoped_release>());
   bind_gpu(module);
 }

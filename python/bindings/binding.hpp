@@ -5,7 +5,9 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
 
 #include <cstdint>
 #include <exception>
@@ -45,10 +47,18 @@ namespace ringfold::python {
 
 namespace nb = nanobind;
 
+/// These two give the generated stubs the types that the package's type checker needs.
+class NumpyArray : public nb::object {
+  static bool is_any(nb::handle /*value*/) { return true; }
+  NB_OBJECT_DEFAULT(NumpyArray, object, "numpy.typing.NDArray[typing.Any]", is_any)
+};
+using Facts = nb::typed<nb::dict, nb::str, nb::any>;
+
 void bind_arrays(nb::module_& module);
 void bind_geometry(nb::module_& module);
+void bind_reports(nb::module_& module);
 void bind_job(nb::module_& module);
-void bind_campaign(nb::module_& module);
+void bind_dealer(nb::module_& module);
 void bind_integrator(nb::module_& module);
 void bind_stack(nb::module_& module);
 void bind_result_file(nb::module_& module);
@@ -96,24 +106,38 @@ T* pointer_at(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);
 }
 
+/// Lets dask send an object, as the message that `encode` makes of it.
+template <class T>
+void make_picklable(nb::class_<T>& bound) {
+  bound
+      .def("__getstate__",
+           [](const T& own) {
+             const std::string message = encode(own);
+             return nb::bytes(message.data(), message.size());
+           })
+      .def("__setstate__", [](T* own, const nb::bytes& message) {
+        decode(std::string_view(message.c_str(), message.size()), *new (own) T());
+      });
+}
+
 PixelType pixel_type_named(const std::string& name);
 
-/// The first frame of an array on the host.
+/// Copies the first frame of an array on the host.
 Image copy_image(const FrameArray& array);
 
-/// A NumPy array over memory that lives as long as `owner`.
-nb::object numpy_array(void* data, PixelType type, const std::vector<std::size_t>& lengths,
+/// Returns a NumPy array over memory that lives as long as `owner`.
+NumpyArray numpy_array(void* data, PixelType type, const std::vector<std::size_t>& lengths,
                        std::shared_ptr<void> owner);
-nb::object numpy_array(Image image);
+NumpyArray numpy_array(Image image);
 
 template <class T>
-nb::object numpy_array(std::vector<T> values, PixelType type,
+NumpyArray numpy_array(std::vector<T> values, PixelType type,
                        const std::vector<std::size_t>& lengths) {
   const auto owner = std::make_shared<std::vector<T>>(std::move(values));
   return numpy_array(owner->data(), type, lengths, owner);
 }
 
-inline nb::object numpy_array(const std::vector<double>& values) {
+inline NumpyArray numpy_array(const std::vector<double>& values) {
   return numpy_array(values, PixelType::float64, {values.size()});
 }
 

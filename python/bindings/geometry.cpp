@@ -1,4 +1,6 @@
 // PONI files, and detectors that pyFAI describes.
+#include <nanobind/stl/map.h>
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -71,7 +73,7 @@ void set_model(PoniFile& poni, const std::vector<std::string>& names) {
   }
 }
 
-nb::dict describe_geometry(const PoniFile& poni) {
+Facts describe_geometry(const PoniFile& poni) {
   const Geometry& geometry = poni.geometry;
   const Detector& detector = geometry.detector;
   const auto pair = [](std::optional<Shape> shape) {
@@ -100,7 +102,7 @@ nb::dict describe_geometry(const PoniFile& poni) {
   return facts;
 }
 
-nb::object gaps(const PoniFile& poni, Pair lengths) {
+NumpyArray gaps(const PoniFile& poni, Pair lengths) {
   const Shape shape{lengths.first, lengths.second};
   return numpy_array(gap_mask(fitted_detector(poni, shape), shape), PixelType::uint8,
                      {shape.rows, shape.columns});
@@ -116,12 +118,10 @@ std::pair<double, double> centre_span(const PoniFile& poni, Pair lengths, const 
   return {span.low * unit.scale, span.high * unit.scale};
 }
 
-nb::dict describe_units() {
-  nb::dict units;
-  for (const Unit& unit : kUnits) {
-    units[nb::cast(std::string(unit.name))] =
-        nb::make_tuple(std::string(unit.long_name), std::string(unit.symbol), unit.scale);
-  }
+auto describe_units() {
+  std::map<std::string, std::tuple<std::string, std::string, double>> units;
+  for (const Unit& unit : kUnits)
+    units.try_emplace(std::string(unit.name), unit.long_name, unit.symbol, unit.scale);
   return units;
 }
 

@@ -1,6 +1,5 @@
 // Plans and engines for frames in memory.
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 
 #include <memory>
@@ -45,12 +44,10 @@ std::unique_ptr<ArrayPlan> make_array_plan(const Settings& settings, const Frame
   return plan;
 }
 
-nb::list list_axes(const ArrayPlan& plan) {
-  nb::list axes;
-  for (const Axis& axis : plan.pattern().plan->axes) {
-    axes.append(nb::make_tuple(std::string(axis.unit.name), numpy_array(axis.centres),
-                               numpy_array(axis.edges)));
-  }
+auto list_axes(const ArrayPlan& plan) {
+  std::vector<std::tuple<std::string, NumpyArray, NumpyArray>> axes;
+  for (const Axis& axis : plan.pattern().plan->axes)
+    axes.emplace_back(axis.unit.name, numpy_array(axis.centres), numpy_array(axis.edges));
   return axes;
 }
 
@@ -74,7 +71,7 @@ auto make_without_gil(Make make) {
 std::optional<std::string> integrate(const ArrayPlan& plan, const ArrayEngine& engine,
                                      const ArrayTask& task) {
   return make_without_gil([&] {
-    return plan.screen().run(
+    return plan.integrate(
         task, [&](const ArrayTask& own) { return engine.integrate(own); }, nullptr);
   });
 }
@@ -82,12 +79,12 @@ std::optional<std::string> integrate(const ArrayPlan& plan, const ArrayEngine& e
 /// It waits for the stream only if the frames' negative values have to be looked at.
 void enqueue(const ArrayPlan& plan, const gpu::ResidentEngine& engine, const ArrayTask& task,
              gpu::ArrayDevice& device, gpu::StreamHandle stream) {
-  without_gil([&] {
-    if (!plan.screen().watches(task.frames.type)) return engine.enqueue(task, stream);
-    plan.screen().run(
-        task, [&](const ArrayTask& own) { return engine.run(own, stream); },
-        fetcher(&device, stream));
-  });
+  const auto run_task = [&](const ArrayTask& own) -> std::uint32_t {
+    if (plan.needs_suspects(own.frames.type)) return engine.run(own, stream);
+    engine.enqueue(own, stream);
+    return 0;
+  };
+  without_gil([&] { plan.integrate(task, run_task, fetcher(&device, stream)); });
 }
 
 }  // namespace
@@ -121,16 +118,7 @@ void bind_integrator(nb::module_& module) {
            nb::arg().none());
   module.def("parse_device", [](const std::string& device, const std::string& simd) {
     const DeviceRequest request = parse_device_request(device, simd);
-    if (request.cuda_devices.size() > 1)
-      fail<UsageError>("the device is {}, but arrays go to one GPU", device);
-    if (request.kind == DeviceRequest::Kind::opencl) {
-      fail<UsageError>(
-          "the device is {}, but arrays go to cpu or cuda; OpenCL serves ringfold.integrate",
-          device);
-    }
-    constexpr std::array kNames{"auto", "cpu", "cuda"};
-    return nb::make_tuple(kNames.at(static_cast<std::size_t>(request.kind)),
-                          request.cuda_devices.front());
+    return std::pair(std::string(name_of(request.kind)), request.cuda_devices);
   });
 }
 

@@ -2,6 +2,7 @@
 #include "run/job.hpp"
 
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/function.h>
 
 #include <algorithm>
 
@@ -11,7 +12,6 @@
 #include "job/options/geometry_files.hpp"
 #include "job/options/option_table.hpp"
 #include "job/side_images.hpp"
-#include "reports.hpp"
 #include "request.hpp"
 #include "source/counted_pixels.hpp"
 
@@ -41,14 +41,16 @@ bool is_per_geometry(std::string_view name) {
   return std::ranges::count(kGeometryOptions, name, &GeometryOption::name) > 0;
 }
 
-nb::list list_options() {
+/// Each row has an option's name and kind, whether each geometry has its own, its help, its default
+/// and the name of its value.
+auto list_options() {
+  using Text = std::string;
   const JobOptions defaults = default_options();
-  nb::list rows;
+  std::vector<std::tuple<Text, Text, bool, Text, std::optional<Text>, Text>> rows;
   for (const Option& option : option_table()) {
     const char* kind = std::visit([]<class T>(T JobOptions::*) { return kKind<T>; }, option.member);
-    rows.append(nb::make_tuple(std::string(option.name), kind, is_per_geometry(option.name),
-                               option.help, option.text_in(defaults),
-                               std::string(option.value_name)));
+    rows.emplace_back(option.name, kind, is_per_geometry(option.name), option.help,
+                      option.text_in(defaults), option.value_name);
   }
   return rows;
 }
@@ -73,24 +75,26 @@ JobOptions options_of(std::vector<std::string> inputs, const nb::dict& keywords)
   return options;
 }
 
-/// With `for_result`, refuses a job that does not make exactly one.
-nb::dict run(const Request& request, bool for_result, const nb::callable& on_progress,
-             const nb::callable& on_warning) {
+/// With `for_result`, refuses a job that does not make exactly one. Also returns whether the result
+/// is only the working copy behind a text output.
+std::pair<Report, bool> run(const Request& request, bool for_result,
+                            const std::function<void(std::size_t, std::size_t)>& on_progress,
+                            const std::function<void(const std::string&)>& on_warning) {
   NativeCall call;
   Stopwatch since_shown;
-  const JobObserver observer{
-      .on_warning = [&](const std::string& text) { call.call_back([&] { on_warning(text); }); },
-      .on_progress =
-          [&](const Progress& progress) {
-            // It is called for every batch, and the GIL may be busy.
-            constexpr double kIntervalSeconds = 0.1;
-            if (since_shown.seconds() < kIntervalSeconds) return;
-            call.call_back([&] { on_progress(progress.finished, progress.frames); });
-            since_shown = {};
-          },
-      .should_stop = [&] { return call.should_stop(); },
-      .command = "ringfold.integrate"};
-  JobReport report;
+  Observer observer(
+      {.on_warning = [&](const std::string& text) { call.call_back([&] { on_warning(text); }); },
+       .on_progress =
+           [&](const Progress& progress) {
+             // It is called for every batch, and the GIL may be busy.
+             constexpr double kIntervalSeconds = 0.1;
+             if (since_shown.seconds() < kIntervalSeconds) return;
+             call.call_back([&] { on_progress(progress.finished, progress.frames); });
+             since_shown = {};
+           },
+       .should_stop = [&] { return call.should_stop(); },
+       .command = "ringfold.integrate"});
+  Report report;
   bool is_working_result = false;
   call.run([&] {
     const auto turn = take_hdf5_turn();
@@ -106,13 +110,11 @@ nb::dict run(const Request& request, bool for_result, const nb::callable& on_pro
     }
     report = run_job(list, observer);
   });
-  nb::dict facts = to_dict(report);
-  facts["is_working_result"] = is_working_result;
-  return facts;
+  return {report, is_working_result};
 }
 
 template <class Read>
-nb::object read_pixels(Read read) {
+NumpyArray read_pixels(Read read) {
   return numpy_array(in_hdf5_turn(read));
 }
 
@@ -121,7 +123,7 @@ nb::object read_pixels(Read read) {
 void bind_job(nb::module_& module) {
   nb::class_<Request>(module, "Request")
       .def("__init__",
-           [](Request* self, std::vector<std::string> inputs, const nb::dict& keywords,
+           [](Request* self, std::vector<std::string> inputs, const Facts& keywords,
               std::string spare_output) {
              new (self) Request{options_of(std::move(inputs), keywords),
                                 {{}, {}, std::move(spare_output)}};
@@ -163,7 +165,7 @@ void bind_job(nb::module_& module) {
   module.def("conventions_of_mask", [](const std::string& name) {
     const MaskConventions mask =
         in_hdf5_turn([&] { return conventions_of_mask(parse_input_name(name)); });
-    return nb::make_tuple(mask.is_inverted, mask.is_from_dioptas, mask.may_be_flipped);
+    return std::tuple(mask.is_inverted, mask.is_from_dioptas, mask.may_be_flipped);
   });
   module.def("check_expanded_globs", check_expanded_globs);
 }

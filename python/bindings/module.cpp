@@ -90,8 +90,9 @@ NB_MODULE(_core, module) {
   module.attr("version") = std::string(ringfold::version());
   bind_arrays(module);
   bind_geometry(module);
+  bind_reports(module);
   bind_job(module);
-  bind_campaign(module);
+  bind_dealer(module);
   bind_integrator(module);
   bind_stack(module);
   bind_result_file(module);

@@ -1,92 +1,43 @@
-#include "reports.hpp"
-
+// Reports, with the fields of run/report.hpp.
 #include <nanobind/stl/map.h>
 
-#include <algorithm>
-
-#include "platform/fail.hpp"
-#include "run/report_file.hpp"
+#include "binding.hpp"
+#include "run/report_json.hpp"
 #include "run/summary.hpp"
 
 namespace ringfold::python {
 namespace {
 
-/// Calls `visit` with the name and the member of each plain field.
-template <class Report, class Visit>
-void for_each_field(Report& report, Visit visit) {
-  visit("output", report.output);
-  visit("frames", report.frames);
-  visit("done", report.done);
-  visit("missing", report.missing);
-  visit("damaged", report.damaged);
-  visit("faults", report.faults);
-  if constexpr (requires { report.error; }) {
-    visit("input", report.input);
-    visit("error", report.error);
-  } else {
-    visit("interrupted", report.interrupted);
-    visit("integrated", report.integrated);
-    visit("device", report.device);
-    visit("threads", report.threads);
-    visit("setup_seconds", report.setup_seconds);
-    visit("seconds", report.seconds);
-    visit("stage_seconds", report.stage_seconds);
-    visit("limit", report.limit);
-  }
-}
-
-template <class Report>
-nb::dict fields_to_dict(const Report& report) {
-  nb::dict facts;
-  for_each_field(report, [&](const char* name, const auto& value) { facts[name] = value; });
-  return facts;
-}
-
-/// A field that is absent keeps its default.
-template <class Report>
-Report fields_of(const nb::dict& facts) {
-  Report report;
-  for_each_field(report, [&]<class T>(const char* name, T& value) {
-    if (facts.contains(name)) value = nb::cast<T>(facts[name]);
-  });
-  return report;
+template <class Of>
+nb::class_<Of> bind_fields(nb::module_& module, const char* class_name) {
+  nb::class_<Of> bound(module, class_name);
+  for_each_field<Of>(
+      [&]<class Field, class Base>(const char* name, Field Base::* member, Joining /*joining*/) {
+        if constexpr (std::is_same_v<Field, ScanState>) {
+          bound.def_prop_ro(name,
+                            [member](const Of& own) { return std::string(name_of(own.*member)); });
+        } else if constexpr (!std::is_same_v<Base, Report>) {
+          // Notices and energy are for the Dealer and the report file alone.
+          bound.def_prop_ro(name, [member](const Of& own) { return own.*member; });
+        }
+      });
+  return bound;
 }
 
 }  // namespace
 
-nb::dict to_dict(const ScanReport& scan) {
-  nb::dict facts = fields_to_dict(scan);
-  facts["state"] = std::string(name_of(scan.state));
-  return facts;
-}
-
-nb::dict to_dict(const JobReport& report) {
-  nb::dict facts = fields_to_dict(report);
-  nb::list scans;
-  for (const ScanReport& scan : report.scans) scans.append(to_dict(scan));
-  facts["scans"] = scans;
-  facts["failed"] = verdict_on(report) == Verdict::failed;
-  facts["problems"] = describe_problems(report);
-  facts["work"] = describe_work(report);
-  facts["interruption"] = describe_interruption(report);
-  facts["closing_line"] = closing_line(report);
-  return facts;
-}
-
-ScanReport scan_report_of(const nb::dict& facts) {
-  auto scan = fields_of<ScanReport>(facts);
-  const auto state = nb::cast<std::string>(facts["state"]);
-  const auto* name = std::ranges::find(kScanStateNames, state);
-  if (name == kScanStateNames.end()) fail("a scan cannot be {}", state);
-  scan.state = static_cast<ScanState>(name - kScanStateNames.begin());
-  return scan;
-}
-
-JobReport job_report_of(const nb::dict& facts) {
-  auto report = fields_of<JobReport>(facts);
-  for (const nb::handle scan : facts["scans"])
-    report.scans.push_back(scan_report_of(nb::cast<nb::dict>(scan)));
-  return report;
+void bind_reports(nb::module_& module) {
+  bind_fields<ScanReport>(module, "ScanReport");
+  nb::class_<Report> report = bind_fields<Report>(module, "Report");
+  make_picklable(report);
+  report.def_prop_ro("problems", [](const Report& own) { return describe_problems(own); })
+      .def_prop_ro(
+          "has_failed",
+          [](const Report& own) { return outcome_of(own, false, true).exit_code == kFailure; })
+      .def("outcome", [](const Report& own, bool dry_run, bool quiet) {
+        const Outcome outcome = outcome_of(own, dry_run, quiet);
+        return std::tuple(outcome.listing, outcome.messages, outcome.exit_code);
+      });
 }
 
 }  // namespace ringfold::python

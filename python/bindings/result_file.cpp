@@ -1,146 +1,106 @@
-// The groups and arrays of a result, so that reading one needs no h5py.
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <functional>
-#include <memory>
-
+// A stored result as the fields of Python's Result, so that reading one needs no h5py.
 #include "binding.hpp"
-#include "export/result_reader.hpp"
-#include "hdf5/read_only_driver.hpp"
-#include "hdf5/reading.hpp"
-#include "hdf5/types.hpp"
+#include "result/products/patterns.hpp"
+#include "result/products/scan_map.hpp"
+#include "result/products/stack_statistics.hpp"
 
 namespace ringfold::python {
 namespace {
 
-/// A larger array is mapped, so that a result may exceed the memory.
-constexpr std::size_t kMostCopiedBytes = std::size_t{16} << 20;
-
-struct StoredArray {
-  void* data = nullptr;
-  std::vector<std::size_t> lengths;
-  std::shared_ptr<void> owner;
+struct LoadedOutput {
+  LoadedPatterns rows;
+  std::optional<LoadedMap> map;
+  /// Only the map of a zigzag scan has rows of its own.
+  std::optional<LoadedPatterns> map_rows;
 };
 
-/// Writing to the mapping does not reach the file. False if the array does not lie there as it is.
-bool map_array(hid_t dataset, PixelType type, std::size_t bytes, StoredArray& array) {
-  const haddr_t offset = H5Dget_offset(dataset);
-  const std::shared_ptr<const File> file = hdf5::file_of(dataset);
-  if (offset == HADDR_UNDEF || offset + bytes > file->size_bytes() ||
-      H5Tequal(hdf5::Handle(H5Dget_type(dataset)), hdf5::native_type(type)) <= 0) {
-    return false;
+struct LoadedResult {
+  ResultDescription description;
+  std::string first_output;
+  std::vector<LoadedOutput> outputs;
+  std::map<std::string, LoadedArray> stack_images;
+};
+
+LoadedResult load_result(const std::string& path) {
+  const ResultReader stored(path);
+  LoadedResult loaded{stored.describe(), stored.first_output(), {}, {}};
+  if (!stored.is_named_partial()) stored.check_finished();
+  const ResultDescription& description = loaded.description;
+  for (const OutputDescription& output : description.outputs) {
+    LoadedOutput& own = loaded.outputs.emplace_back();
+    own.rows = load_patterns(stored, description, output);
+    if (!description.scan.has_map() || own.rows.status.size() < description.rows) continue;
+    own.map = load_scan_map(stored, output, description.scan);
+    if (description.scan.zigzag) own.map_rows = load_patterns(stored, description, output, true);
   }
-  const std::size_t lead = offset % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  void* start = ::mmap(nullptr, lead + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                       file->descriptor(), static_cast<off_t>(offset - lead));
-  if (start == MAP_FAILED) return false;
-  array.owner.reset(start, [size = lead + bytes](void* mapping) { ::munmap(mapping, size); });
-  array.data = static_cast<std::uint8_t*>(start) + lead;
-  return true;
+  loaded.stack_images = load_stack_images(stored, description);
+  return loaded;
 }
 
-class ResultFile {
- public:
-  explicit ResultFile(std::string path) : path_(std::move(path)) {
-    in_hdf5_turn([&] { result_ = std::make_unique<StoredResult>(open_result(path_, true)); });
-  }
+NumpyArray as_numpy(const LoadedArray& array) {
+  return numpy_array(array.data, array.type, array.lengths, array.owner);
+}
 
-  void close() {
-    in_hdf5_turn([&] { result_.reset(); });
-  }
+nb::dict row_fields(const LoadedPatterns& rows, const OutputDescription& output) {
+  std::vector<std::size_t> lengths = rows.intensity.lengths;
+  lengths.resize(lengths.size() - output.axes.size());
+  nb::dict fields;
+  fields["frame_status"] = numpy_array(rows.status, PixelType::uint8, lengths);
+  fields["intensity"] = as_numpy(rows.intensity);
+  fields["sigma"] = rows.errors ? nb::object(as_numpy(*rows.errors)) : nb::none();
+  return fields;
+}
 
-  [[nodiscard]] std::vector<std::string> output_names() const {
-    std::vector<std::string> names;
-    for (const StoredOutput& output : result_->outputs) names.push_back(output.name());
-    return names;
-  }
+void add_axis(const Axis& axis, const std::string& name, const char* unit_name, nb::dict& fields) {
+  fields[name.c_str()] = numpy_array(axis.centres);
+  fields[(name + "_edges").c_str()] = numpy_array(axis.edges);
+  fields[unit_name] = std::string(axis.unit.name);
+}
 
-  /// Empty if there is no such group.
-  [[nodiscard]] std::vector<std::string> members(const std::string& group) const {
-    std::vector<std::string> names;
-    in_hdf5_turn([&] {
-      if (const auto opened = hdf5::try_open(result_->file, group); opened.valid())
-        names = hdf5::link_names(opened);
-    });
-    return names;
-  }
+nb::dict map_fields(const LoadedOutput& own, const LoadedMap& map, const OutputDescription& output,
+                    const ScanRecord& scan) {
+  nb::dict fields = own.map_rows ? row_fields(*own.map_rows, output) : nb::dict();
+  nb::dict counters;
+  for (std::size_t i = 0; i < scan.copied.size(); ++i)
+    counters[nb::cast(scan.copied[i].name)] = as_numpy(map.counters[i]);
+  fields["counters"] = counters;
+  fields["shape"] = scan.shape;
+  fields["axes"] = map.axes;
+  return fields;
+}
 
-  [[nodiscard]] std::vector<std::string> attribute(const std::string& object,
-                                                   const std::string& name) const {
-    std::vector<std::string> texts;
-    in_hdf5_turn([&] {
-      texts = hdf5::read_text_attribute(hdf5::try_open(result_->file, object), name.c_str());
-    });
-    return texts;
+/// Returns each output's fields by its name, and the name of the first.
+std::pair<Facts, std::string> read_result(const std::string& path) {
+  const LoadedResult loaded = in_hdf5_turn([&] { return load_result(path); });
+  const ScanRecord& scan = loaded.description.scan;
+  nb::dict stack_stats;
+  for (const auto& [name, image] : loaded.stack_images) stack_stats[name.c_str()] = as_numpy(image);
+  nb::dict outputs;
+  for (std::size_t i = 0; i < loaded.outputs.size(); ++i) {
+    const OutputDescription& output = loaded.description.outputs[i];
+    const LoadedOutput& own = loaded.outputs[i];
+    nb::dict fields = row_fields(own.rows, output);
+    add_axis(output.axes.back(), "radial", "unit", fields);
+    if (output.axes.size() == 2) add_axis(output.axes.front(), "azimuthal", "unit_azim", fields);
+    nb::dict counters;
+    nb::dict units;
+    for (const Counter& counter : scan.copied) {
+      counters[nb::cast(counter.name)] =
+          numpy_array(counter.values, PixelType::float64, {own.rows.status.size()});
+      units[nb::cast(counter.name)] = counter.units;
+    }
+    fields["empty"] = double{output.empty};
+    fields["counters"] = counters;
+    fields["_counter_units"] = units;
+    fields["stack_stats"] = stack_stats;
+    fields["map"] = own.map ? nb::object(map_fields(own, *own.map, output, scan)) : nb::none();
+    outputs[nb::cast(output.name)] = fields;
   }
-
-  [[nodiscard]] std::optional<double> number_attribute(const std::string& object,
-                                                       const std::string& name) const {
-    std::optional<double> number;
-    in_hdf5_turn([&] {
-      number = hdf5::read_number_attribute(hdf5::try_open(result_->file, object), name.c_str());
-    });
-    return number;
-  }
-
-  [[nodiscard]] std::vector<std::size_t> shape(const std::string& name) const {
-    std::vector<std::size_t> lengths;
-    in_hdf5_turn([&] { lengths = lengths_of(open(name)); });
-    return lengths;
-  }
-
-  [[nodiscard]] nb::object array(const std::string& name, const std::string& type_name) const {
-    const PixelType type = pixel_type_named(type_name);
-    StoredArray array;
-    in_hdf5_turn([&] {
-      const hdf5::Handle dataset = open(name);
-      array.lengths = lengths_of(dataset);
-      std::size_t bytes = pixel_bytes(type);
-      for (const std::size_t length : array.lengths) {
-        if (__builtin_mul_overflow(bytes, length, &bytes))
-          fail("{}: {} has been altered", path_, name);
-      }
-      if (bytes > kMostCopiedBytes && map_array(dataset, type, bytes, array)) return;
-      const auto copy = std::make_shared<Bytes>(bytes);
-      hdf5::check(
-          H5Dread(dataset, hdf5::native_type(type), H5S_ALL, H5S_ALL, H5P_DEFAULT, copy->data()),
-          fmt::format("{}: cannot read {}", path_, name));
-      array.data = copy->data();
-      array.owner = copy;
-    });
-    return numpy_array(array.data, type, array.lengths, array.owner);
-  }
-
- private:
-  static std::vector<std::size_t> lengths_of(hid_t dataset) {
-    const hdf5::Extent extent = hdf5::extent_of(dataset);
-    return {extent.begin(), extent.end()};
-  }
-
-  [[nodiscard]] hdf5::Handle open(const std::string& name) const {
-    hdf5::Handle dataset = hdf5::try_open(result_->file, name);
-    if (!dataset.valid() || H5Iget_type(dataset) != H5I_DATASET)
-      fail("{}: is not a whole result of ringfold: its {} is absent", path_, name);
-    return dataset;
-  }
-
-  std::string path_;
-  std::unique_ptr<StoredResult> result_;
-};
+  return {outputs, loaded.first_output};
+}
 
 }  // namespace
 
-void bind_result_file(nb::module_& module) {
-  nb::class_<ResultFile>(module, "ResultFile")
-      .def(nb::init<std::string>())
-      .def("close", &ResultFile::close)
-      .def("output_names", &ResultFile::output_names)
-      .def("members", &ResultFile::members)
-      .def("attribute", &ResultFile::attribute)
-      .def("number_attribute", &ResultFile::number_attribute)
-      .def("shape", &ResultFile::shape)
-      .def("array", &ResultFile::array);
-}
+void bind_result_file(nb::module_& module) { module.def("read_result", read_result); }
 
 }  // namespace ringfold::python

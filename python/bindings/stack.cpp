@@ -27,7 +27,7 @@ class SharedReader {
     reader_.reset();
   }
 
-  [[nodiscard]] nb::dict describe() const {
+  [[nodiscard]] Facts describe() const {
     const FrameSet& frames = reader_->frames();
     const auto [rows, columns] = frames.shape();
     nb::dict facts;
@@ -36,7 +36,7 @@ class SharedReader {
     facts["type"] = std::string(name_of(reader_->type()));
     facts["warnings"] = frames.warnings();
     facts["mask"] = frames.mask().empty()
-                        ? nb::none()
+                        ? nb::object(nb::none())
                         : numpy_array(frames.mask(), PixelType::uint8, {rows, columns});
     return facts;
   }

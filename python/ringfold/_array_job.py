@@ -10,7 +10,7 @@ from ringfold import _core
 from ringfold._device_array import DeviceArray
 from ringfold._errors import UsageError, warn
 from ringfold._forks import ProcessLock, open_gpu
-from ringfold._gpu_arrays import GpuView, hand_back, is_on_gpu, view_gpu_array
+from ringfold._gpu_arrays import GpuView, device_for_arrays, hand_back, is_on_gpu, view_gpu_array
 from ringfold._host_arrays import address_of, as_pixels
 from ringfold._request import make_request
 from ringfold._weights import Weights
@@ -63,7 +63,7 @@ class ArrayJob:
         (source,) = options["poni"]
         self._weights = source if isinstance(source, Weights) else None
         self._all_sums = all_sums
-        self._device, self._gpu_number = _core.parse_device(
+        self._device, self._gpu_number = device_for_arrays(
             options.get("device", "auto"), options.get("simd", "auto")
         )
         if self._device == "cuda":

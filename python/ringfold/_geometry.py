@@ -49,15 +49,3 @@ class PoniText:
         if linked_digest(geometry) != self.linked_digest:
             raise Error(f"{self.name}: the file that it names has changed since it was read")
         return geometry
-
-
-def geometry_source(value: Any) -> GeometrySource:
-    # Imported here, because it builds on this module.
-    from ringfold._pyfai_geometry import capture_integrator, is_integrator
-
-    if hasattr(value, "implied_options"):
-        source: GeometrySource = value
-        return source
-    if is_integrator(value):
-        return capture_integrator(value)
-    raise TypeError(f"poni must be a path or a pyFAI integrator, not {type(value).__name__}")

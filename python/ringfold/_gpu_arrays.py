@@ -134,3 +134,16 @@ def to_host(array: Any) -> NDArray[Any]:
         case "numba":
             array = array.copy_to_host()
     return np.asarray(array)
+
+
+def device_for_arrays(device: str, simd: str) -> tuple[str, int]:
+    """Returns "auto", "cpu" or "cuda", and the number of the GPU."""
+    kind, gpus = _core.parse_device(device, simd)
+    if len(gpus) > 1:
+        raise UsageError(f"the device is {device}, but arrays go to one GPU")
+    if kind == "opencl":
+        raise UsageError(
+            f"the device is {device}, but arrays go to cpu or cuda; "
+            "OpenCL serves ringfold.integrate"
+        )
+    return kind, gpus[0] if gpus else 0

@@ -10,8 +10,9 @@ from ringfold._errors import UsageError
 from ringfold._geometry import PoniText
 from ringfold._keywords import PER_GEOMETRY, read_keywords
 from ringfold._options import IntegratorOptions
+from ringfold._patterns import DONE
 from ringfold._request import ReadMask, capture_geometries
-from ringfold._result import DONE, Result
+from ringfold._result import Result
 from ringfold._weights import WEIGHTS_OPTIONS, Weights
 
 

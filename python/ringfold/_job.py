@@ -24,24 +24,20 @@ def _read_call(inputs: Any, options: JobOptions, caller: str) -> tuple[list[str]
     return texts("inputs", inputs), given
 
 
-def _run(request: _core.Request, for_result: bool, quiet: bool) -> dict[str, Any]:
-    progress = Progress(quiet)
-    completed = False
-    try:
-        report = request.run(for_result, progress.update, warn)
-        completed = True
-    finally:
-        progress.close(completed)
-    return report
+def _run(request: _core.Request, for_result: bool, quiet: bool) -> tuple[_core.Report, bool]:
+    with Progress(quiet) as progress:
+        return request.run(for_result, progress.update, warn)
 
 
-def _load(report: dict[str, Any], spare_output: str | None) -> Result:
-    """The result behind a text output goes, as it does for the command."""
-    path = report["output"]
-    is_passing = report["is_working_result"] or path == spare_output
-    result = load_result(path, None if is_passing else Path(path))
-    if report["is_working_result"]:
-        Path(path).unlink()
+def _run_and_load(request: _core.Request, spare_output: str | None, quiet: bool) -> Result:
+    """The result behind a text output is removed, as it is for the command."""
+    report, is_working_result = _run(request, True, quiet)
+    is_passing = is_working_result or report.output == spare_output
+    result = load_result(report.output, None if is_passing else Path(report.output))
+    if is_working_result:
+        Path(report.output).unlink()
+    if report.problems:
+        warn(report.problems)
     return result
 
 
@@ -64,17 +60,11 @@ def integrate(
     if given.get("resume") and not given.keys() & {"output", "job"}:
         raise UsageError("--resume needs --output")
     if "output" in given:
-        report = _run(make_request(names, given), True, quiet)
-        result = _load(report, None)
-    else:
-        # Large arrays are mapped, so they outlive the file's name. A job file may name an output.
-        with tempfile.TemporaryDirectory(prefix="ringfold-") as folder:
-            spare = f"{folder}/result.h5"
-            report = _run(make_request(names, given, spare), True, quiet)
-            result = _load(report, spare)
-    if report["problems"]:
-        warn(report["problems"])
-    return result
+        return _run_and_load(make_request(names, given), None, quiet)
+    # Large arrays are mapped, so they outlive the file's name. A job file may name an output.
+    with tempfile.TemporaryDirectory(prefix="ringfold-") as folder:
+        spare = f"{folder}/result.h5"
+        return _run_and_load(make_request(names, given, spare), spare, quiet)
 
 
 def integrate_scans(
@@ -88,4 +78,5 @@ def integrate_scans(
     A scan that fails gives a `DataWarning` and does not stop the others. If all fail, that raises.
     """
     names, given = _read_call(inputs, options, "integrate_scans")
-    return summarize(_run(make_request(names, given), False, quiet), names)
+    report, _ = _run(make_request(names, given), False, quiet)
+    return summarize(report, names)

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from ringfold import _core
 from ringfold._errors import UsageError
-from ringfold._geometry import geometry_source
+from ringfold._geometry import GeometrySource
 from ringfold._host_arrays import frames_of
 from ringfold._keywords import PER_GEOMETRY, read_keywords
+from ringfold._pyfai_geometry import capture_integrator, is_integrator
 
 
 class ReadMask(NamedTuple):
@@ -17,6 +18,15 @@ class ReadMask(NamedTuple):
 
     pixels: NDArray[Any]
     conventions: tuple[bool, bool, bool]
+
+
+def geometry_source(value: Any) -> GeometrySource:
+    if hasattr(value, "implied_options"):
+        source: GeometrySource = value
+        return source
+    if is_integrator(value):
+        return capture_integrator(value)
+    raise TypeError(f"poni must be a path or a pyFAI integrator, not {type(value).__name__}")
 
 
 def capture_geometries(options: dict[str, Any]) -> None:

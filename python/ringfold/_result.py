@@ -1,22 +1,20 @@
 """What an integration gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ringfold._patterns import DONE, Patterns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from xarray import Dataset
 
-PENDING, DONE = 0, 1
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(Patterns):
     """Curves or cakes, with their axes. Only ringfold makes them.
 
     Attributes:
@@ -37,25 +35,6 @@ class Result:
     """
 
     __module__ = "ringfold"
-
-    intensity: Any
-    sigma: Any
-    frame_status: NDArray[np.uint8]
-    radial: NDArray[np.float64]
-    radial_edges: NDArray[np.float64]
-    unit: str
-    azimuthal: NDArray[np.float64] | None = None
-    azimuthal_edges: NDArray[np.float64] | None = None
-    unit_azim: str | None = None
-    empty: float = 0.0
-    counters: dict[str, NDArray[np.float64]] = field(default_factory=dict)
-    map: "Result | None" = None
-    stack_stats: dict[str, NDArray[Any]] = field(default_factory=dict)
-    outputs: dict[str, "Result"] = field(default_factory=dict)
-    path: Path | None = None
-    _counter_units: dict[str, str] = field(default_factory=dict)
-    # For each axis of a map, the counter that is its motor.
-    _motors: tuple[str | None, ...] = ()
 
     def plot(
         self,

@@ -13,6 +13,7 @@ from ringfold import _core
 from ringfold._device_array import DeviceArray
 from ringfold._errors import Error, UsageError, warn
 from ringfold._forks import ProcessLock, open_gpu
+from ringfold._gpu_arrays import device_for_arrays
 from ringfold._host_arrays import address_of
 from ringfold._keywords import integer, text, texts
 from ringfold._options import PathLike
@@ -72,7 +73,7 @@ class Stack:
         With the device `cuda` or `cuda:NUMBER` it gives a `DeviceArray`, and bitshuffle-LZ4 frames
         cross to the GPU still compressed. A frame that is missing or damaged raises `Error`.
         """
-        kind, number = _core.parse_device(text("device", device), "auto")
+        kind, number = device_for_arrays(text("device", device), "auto")
         if kind == "auto":
             raise UsageError("the device must be cpu, cuda or cuda:NUMBER")
         indices = self._select(frames)

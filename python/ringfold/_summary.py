@@ -1,9 +1,10 @@
 """How a job of several scans went."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from ringfold import _core
 from ringfold._errors import Error, warn
 
 
@@ -41,21 +42,23 @@ class Summary:
     seconds: float
 
 
-def summarize(report: dict[str, Any], inputs: list[str]) -> Summary:
+def _summarize_scan(scan: _core.ScanReport | _core.Report, **given: Any) -> ScanSummary:
+    names = {own.name for own in fields(ScanSummary)} - {"output", *given}
+    return ScanSummary(
+        output=Path(scan.output), **given, **{name: getattr(scan, name) for name in names}
+    )
+
+
+def summarize(report: _core.Report, inputs: list[str]) -> Summary:
     """Warns of lost frames and failed scans, and raises if every scan has failed."""
-    if report["failed"]:
-        raise Error(report["problems"])
-    if report["problems"]:
-        warn(report["problems"])
-    state = "done" if report["integrated"] or report["threads"] else "done_earlier"
-    only = {**report, "input": " ".join(inputs), "state": state, "error": ""}
-    names = ("input", "state", "error", "frames", "missing", "damaged")
+    if report.has_failed:
+        raise Error(report.problems)
+    if report.problems:
+        warn(report.problems)
+    scans = tuple(map(_summarize_scan, report.scans))
+    if not scans:
+        state = "done" if report.integrated or report.threads else "done_earlier"
+        scans = (_summarize_scan(report, input=" ".join(inputs), state=state, error=""),)
     return Summary(
-        path=Path(report["output"]),
-        scans=tuple(
-            ScanSummary(output=Path(scan["output"]), **{name: scan[name] for name in names})
-            for scan in report["scans"] or [only]
-        ),
-        integrated=report["integrated"],
-        seconds=report["seconds"],
+        path=Path(report.output), scans=scans, integrated=report.integrated, seconds=report.seconds
     )

@@ -9,9 +9,9 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from ringfold._gpu_arrays import to_host
+from ringfold._patterns import DONE, Patterns
 from ringfold._plot.labels import quantity_and_unit
 from ringfold._plot.values import find_absent
-from ringfold._result import DONE, Result
 
 # A larger array is read as its parts are used, since it may exceed the memory.
 _MOST_COPIED_BYTES = 64 << 20
@@ -35,7 +35,7 @@ class _WithGaps(BackendArray):
     """The intensity or its errors, with NaN for what is absent."""
 
     def __init__(
-        self, values: NDArray[Any], intensity: NDArray[Any], sigma: Any, result: Result
+        self, values: NDArray[Any], intensity: NDArray[Any], sigma: Any, result: Patterns
     ) -> None:
         self.shape, self.dtype = values.shape, values.dtype
         self._arrays = values, intensity, sigma
@@ -76,7 +76,7 @@ def _bin_coordinates(name: str, centres: Any, edges: Any, pyfai_unit: str) -> di
     }
 
 
-def _counter_names(result: Result, own_names: set[str]) -> dict[str, str]:
+def _counter_names(result: Patterns, own_names: set[str]) -> dict[str, str]:
     """A counter that has one of our names gets underscores after it."""
     taken = own_names | result.counters.keys()
     names = {}
@@ -89,7 +89,7 @@ def _counter_names(result: Result, own_names: set[str]) -> dict[str, str]:
     return names
 
 
-def to_dataset(result: Result) -> xarray.Dataset:
+def to_dataset(result: Patterns) -> xarray.Dataset:
     bins = _bin_coordinates("radial", result.radial, result.radial_edges, result.unit)
     bin_axes = ["radial"]
     if result.azimuthal is not None:

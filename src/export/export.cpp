@@ -3,11 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "export/axis_conversion.hpp"
-#include "export/result_reader.hpp"
+#include "export/exported_output.hpp"
 #include "export/staged_files.hpp"
 #include "export/text_formats.hpp"
 #include "input/frame.hpp"
@@ -18,9 +17,7 @@
 namespace ringfold {
 namespace {
 
-using Outputs = std::vector<const StoredOutput*>;
-
-constexpr auto kDone = static_cast<std::uint8_t>(FrameStatus::done);
+using Outputs = std::vector<ExportedOutput>;
 
 /// Where the files go, and how their names begin and end.
 struct Target {
@@ -48,48 +45,50 @@ Target target_of(const ExportOptions& options) {
           fmt::format(".{}", given->name), false};
 }
 
-bool is_unit_asked(const StoredOutput& output, const ExportOptions& options) {
+bool is_unit_asked(const ExportedOutput& output, const ExportOptions& options) {
   return options.unit || options.asked_outputs.contains(output.name());
 }
 
 /// That of the files, which for some formats is degrees unless the user has chosen radians.
-const Unit& unit_for(const StoredOutput& output, const ExportOptions& options,
+const Unit& unit_for(const ExportedOutput& output, const ExportOptions& options,
                      const TextFormat& format) {
   const bool takes_degrees =
       format.abscissa == Abscissa::two_theta || format.abscissa == Abscissa::assumed_two_theta;
-  const std::string unit = options.unit.value_or(output.radial().unit);
+  const std::string unit = options.unit.value_or(std::string(output.radial().unit.name));
   return choose(
       kUnits,
       takes_degrees && unit == "2th_rad" && !is_unit_asked(output, options) ? "2th_deg" : unit,
       "--unit");
 }
 
-std::optional<std::string> obstacle(const StoredResult& result, const StoredOutput& output,
-                                    const ExportOptions& options, const TextFormat& format) {
+std::optional<std::string> obstacle(const ExportedOutput& output, const ExportOptions& options,
+                                    const TextFormat& format) {
   const Unit& unit = unit_for(output, options, format);
-  if (const auto why =
-          obstacle_to(format, unit.name, is_unit_asked(output, options), output.has_errors()))
+  if (const auto why = obstacle_to(format, unit.name, is_unit_asked(output, options),
+                                   output.description.has_errors))
     return output.place() + ": " + *why;
   try {
-    convert_axis(result, output, unit);
+    convert_axis(output, unit);
   } catch (const Error& error) {
     return error.what();
   }
   return std::nullopt;
 }
 
-Outputs choose_outputs(const StoredResult& result, const ExportOptions& options,
-                       const TextFormat& format, std::vector<std::string>& warnings) {
+Outputs choose_outputs(const ResultReader& stored, const ResultDescription& result,
+                       const ExportOptions& options, const TextFormat& format,
+                       std::vector<std::string>& warnings) {
   Outputs outputs;
   std::vector<std::string> names;
   std::vector<std::string> obstacles;
-  for (const StoredOutput& output : result.outputs) {
+  for (const OutputDescription& description : result.outputs) {
+    const ExportedOutput output{stored, result, description};
     if (!output.name().empty()) names.push_back(excerpt(output.name()));
     if (options.name && output.name() != *options.name) continue;
-    if (const auto why = obstacle(result, output, options, format)) {
+    if (const auto why = obstacle(output, options, format)) {
       obstacles.push_back(*why);
     } else {
-      outputs.push_back(&output);
+      outputs.push_back(output);
     }
   }
   if (outputs.empty() && obstacles.empty()) {
@@ -102,28 +101,18 @@ Outputs choose_outputs(const StoredResult& result, const ExportOptions& options,
   return outputs;
 }
 
-std::string_view loss_name(std::uint8_t status) {
-  constexpr std::array<std::string_view, 4> kNames{"pending", "done", "missing", "damaged"};
-  return status < kNames.size() ? kNames.at(status) : "lost";
-}
-
 /// The selected frames that have patterns. The others go into the report.
-std::vector<std::size_t> sort_out_frames(const Outputs& outputs, const FrameSelection& selection,
-                                         ExportReport& report) {
-  const auto status_of = [&](std::size_t index) {
-    std::uint8_t status = kDone;
-    for (const StoredOutput* output : outputs)
-      status = std::max(status, output->status()[selection.frame_of(index)]);
-    return status;
-  };
+std::vector<std::size_t> sort_out_frames(std::span<const FrameStatus> rows,
+                                         const FrameSelection& selection, ExportReport& report) {
+  const auto status_of = [&](std::size_t index) { return rows[selection.frame_of(index)]; };
   constexpr std::size_t kMostStretches = 20;
   std::vector<std::size_t> usable;
   for (std::size_t first = 0, end = 0; first < selection.count; first = end) {
-    const std::uint8_t status = status_of(first);
+    const FrameStatus status = status_of(first);
     for (; end < selection.count && status_of(end) == status; ++end) {
-      if (status == kDone) usable.push_back(selection.frame_of(end));
+      if (status == FrameStatus::done) usable.push_back(selection.frame_of(end));
     }
-    if (status == kDone) continue;
+    if (status == FrameStatus::done) continue;
     report.lost += end - first;
     if (report.faults.size() == kMostStretches)
       report.faults.emplace_back("and more: see frame_status");
@@ -134,7 +123,8 @@ std::vector<std::size_t> sort_out_frames(const Outputs& outputs, const FrameSele
             : fmt::format(
                   "frames {} to {}{}", selection.frame_of(first), selection.frame_of(end - 1),
                   selection.step == 1 ? "" : fmt::format(" in steps of {}", selection.step));
-    report.faults.push_back(fmt::format("{}: {}", frames, loss_name(status)));
+    report.faults.push_back(
+        fmt::format("{}: {}", frames, status == FrameStatus::missing ? "missing" : "damaged"));
   }
   report.frames = selection.count;
   return usable;
@@ -148,18 +138,19 @@ std::string padded(std::size_t number, std::size_t count, std::size_t least_digi
 /// Names, and writes, the files of one output.
 class OutputWriter {
  public:
-  OutputWriter(const StoredOutput& output, const StoredResult& result, const ExportOptions& options,
-               const Target& target, bool is_only_row)
+  OutputWriter(const ExportedOutput& output, const ExportOptions& options, const Target& target,
+               bool is_only_row)
       : output_(output),
         format_(*target.format),
         stem_(target.stem),
         suffix_(target.suffix),
         is_lone_pattern_(target.is_file && is_only_row && sectors() == 1) {
     const Unit& unit = unit_for(output, options, format_);
-    x_ = convert_axis(result, output, unit);
+    x_ = convert_axis(output, unit);
     label_.unit = unit.name;
-    label_.wavelength_angstrom = result.wavelength_angstrom;
-    label_.with_errors = format_.errors != ErrorColumn::never && output.has_errors();
+    if (output.result.wavelength_angstrom > 0)
+      label_.wavelength_angstrom = output.result.wavelength_angstrom;
+    label_.with_errors = format_.errors != ErrorColumn::never && output.description.has_errors;
     if (is_lone_pattern_) return;
     if (!output.name().empty()) stem_ += "_" + output.name();
     // GSAS-II takes any file with one of these in its name for a chi file.
@@ -170,7 +161,7 @@ class OutputWriter {
     }
   }
 
-  [[nodiscard]] const StoredOutput& output() const { return output_; }
+  [[nodiscard]] const ExportedOutput& output() const { return output_; }
   [[nodiscard]] bool is_lone_pattern() const { return is_lone_pattern_; }
 
   // In these two, no frame stands for the mean.
@@ -188,9 +179,8 @@ class OutputWriter {
         if (blank_++ == 0) first_blank_ = file_name(label_.title);
         continue;
       }
-      const StoredAxis& azimuthal = output_.azimuthal();
-      if (!azimuthal.centres.empty())
-        label_.sector = fmt::format("{} {:.6g}", azimuthal.unit, azimuthal.centres[sector]);
+      if (const Axis* azimuthal = output_.azimuthal())
+        label_.sector = fmt::format("{} {:.6g}", azimuthal->unit.name, azimuthal->centres[sector]);
       files.write(file_name(label_.title), format_.text(pattern.points, label_));
     }
   }
@@ -208,20 +198,20 @@ class OutputWriter {
 
  private:
   [[nodiscard]] std::size_t sectors() const {
-    return std::max<std::size_t>(1, output_.azimuthal().centres.size());
+    return output_.description.bins() / output_.radial().centres.size();
   }
 
   [[nodiscard]] std::string title(std::optional<std::size_t> frame, std::size_t sector) const {
     if (is_lone_pattern_) return stem_;
     const std::string title =
-        stem_ + "_" + (frame ? padded(*frame, output_.status().size(), 5) : "mean");
-    return output_.azimuthal().centres.empty() ? title
-                                               : title + "_sector" + padded(sector, sectors(), 3);
+        stem_ + "_" + (frame ? padded(*frame, output_.result.rows, 5) : "mean");
+    return output_.azimuthal() == nullptr ? title
+                                          : title + "_sector" + padded(sector, sectors(), 3);
   }
 
   [[nodiscard]] std::string file_name(const std::string& title) const { return title + suffix_; }
 
-  const StoredOutput& output_;
+  const ExportedOutput& output_;
   const TextFormat& format_;
   std::string stem_;
   std::string suffix_;
@@ -241,21 +231,22 @@ ExportReport export_patterns(const ExportOptions& options,
   if (options.unit) choose(kUnits, *options.unit, "--unit");
   const FrameSlice slice = options.frames ? FrameSlice(*options.frames) : FrameSlice();
 
-  const StoredResult result = open_result(options.result);
+  const ResultReader stored(options.result);
+  const ResultDescription result = stored.describe();
+  stored.check_finished();
   ExportReport report;
-  const Outputs outputs = choose_outputs(result, options, *target.format, report.warnings);
+  const Outputs outputs = choose_outputs(stored, result, options, *target.format, report.warnings);
   const std::vector<std::size_t> frames =
-      sort_out_frames(outputs, slice.select(outputs.front()->status().size()), report);
+      sort_out_frames(stored.status(), slice.select(result.rows), report);
   if (frames.empty())
     fail("{}: none of these frames has a pattern:\n  {}", options.result,
          fmt::join(report.faults, "\n  "));
 
   StagedFiles files(target.folder, options.overwrite);
   std::vector<OutputWriter> writers;
-  for (const StoredOutput* output : outputs) {
-    const OutputWriter& writer =
-        writers.emplace_back(*output, result, options, target,
-                             outputs.size() == 1 && (options.mean || report.frames == 1));
+  for (const ExportedOutput& output : outputs) {
+    const OutputWriter& writer = writers.emplace_back(
+        output, options, target, outputs.size() == 1 && (options.mean || report.frames == 1));
     if (options.mean) {
       writer.check_free(std::nullopt, files);
     } else {

@@ -81,6 +81,10 @@ Node Node::group(const char* name, const char* nexus_class) const {
   return group;
 }
 
+Node Node::open(const std::string& path) const {
+  return {H5Gopen2(handle_, path.c_str(), H5P_DEFAULT), failure_prefix_};
+}
+
 Node Node::field(const char* name, const Value& value) const {
   Handle dataset;
   encode(value, [&](hid_t type, hid_t space, const void* data) {

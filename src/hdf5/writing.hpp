@@ -24,6 +24,8 @@ class Node {
   [[nodiscard]] hid_t id() const { return handle_; }
 
   Node group(const char* name, const char* nexus_class) const;
+  /// Opens a group that was written earlier.
+  [[nodiscard]] Node open(const std::string& path) const;
   Node field(const char* name, const Value& value) const;
   Node array(const char* name, std::span<const double> values,
              std::span<const hsize_t> extent) const;

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "input/frame_array.hpp"
 #include "input/value_limits.hpp"
 #include "platform/buffer.hpp"
 #include "platform/file.hpp"
@@ -70,6 +71,8 @@ struct Frame {
   std::size_t row = 0;
   ValueLimits limits{};
   std::optional<Filling> filling{};
+  /// The row's pattern is divided by this.
+  double monitor = 1;
 
   [[nodiscard]] const Fault* fault() const { return std::get_if<Fault>(&content); }
   /// Once an engine has dealt with it.
@@ -84,6 +87,13 @@ struct Frame {
   [[nodiscard]] std::string place() const;
 };
 
+/// Consecutive rows whose frames lie in an array of the caller's.
+struct ArrayRows {
+  FrameArray frames;
+  std::optional<FrameArray> variances;
+  std::size_t first_row = 0;
+};
+
 /// Frames whose pixels, where they have any, are of one type and have the same limits.
 struct Batch {
   PixelType type = PixelType::uint8;
@@ -92,6 +102,8 @@ struct Batch {
   /// Makes a frame in which the engine met negative values into one that settles what they are.
   /// It is set only while those are watched.
   std::function<Frame(Frame)> settle_negatives{};
+  /// This takes the place of `frames` in a batch for an ArrayEngine.
+  std::optional<ArrayRows> array{};
 };
 
 /// Decodes a frame on the host, once. If that fails the frame gets a fault, and false is returned.

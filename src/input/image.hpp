@@ -1,6 +1,7 @@
 // A single image in memory, such as a mask.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -45,7 +46,7 @@ struct Image {
   template <class Test>
   [[nodiscard]] std::vector<std::uint8_t> select(Test test) const {
     std::vector<std::uint8_t> selected(shape.pixels());
-    for_each([&](std::size_t i, auto value) { selected[i] = test(value) ? 1 : 0; });
+    view().visit([&](auto values) { std::ranges::transform(values, selected.begin(), test); });
     return selected;
   }
 };

@@ -1,6 +1,7 @@
 #include "input/stack.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "input/hdf5/hdf5_stack.hpp"
 #include "input/image.hpp"
@@ -49,8 +50,11 @@ std::size_t count_frames(const std::vector<std::size_t>& scan_shape, const std::
 }
 
 void merge_masks(std::vector<std::uint8_t>& mask, const std::vector<std::uint8_t>& more) {
-  if (mask.empty()) mask.resize(more.size(), 0);
-  for (std::size_t pixel = 0; pixel < more.size(); ++pixel) mask[pixel] |= more[pixel];
+  if (mask.empty()) {
+    mask = more;
+  } else {
+    std::ranges::transform(more, mask, mask.begin(), std::bit_or<std::uint8_t>());
+  }
 }
 
 }  // namespace ringfold

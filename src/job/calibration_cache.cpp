@@ -10,13 +10,13 @@ namespace {
 
 Calibration::Checksums checksums_of(const PoniFile& poni, const Corrections& corrections) {
   Calibration::Checksums checksums{checksum(view_bytes(poni.text + poni.linked_content)), {}, 0};
-  const std::map<std::string, ByteView> images{{"mask", corrections.masked},
-                                               {"flat", view_bytes(corrections.flat)},
-                                               {"absorption", view_bytes(corrections.absorption)},
-                                               {"dark", view_bytes(corrections.dark)}};
-  for (const auto& [name, bytes] : images) {
-    if (!bytes.empty()) checksums.images[name] = checksum(bytes);
-  }
+  const auto add = [&](const char* name, Fingerprint::Subject subject, ByteView bytes) {
+    if (!bytes.empty()) checksums.images.push_back({name, subject, checksum(bytes)});
+  };
+  add("mask", Fingerprint::Subject::mask, corrections.masked);
+  add("flat", Fingerprint::Subject::flat, view_bytes(corrections.flat));
+  add("absorption", Fingerprint::Subject::absorption, view_bytes(corrections.absorption));
+  add("dark", Fingerprint::Subject::dark, view_bytes(corrections.dark));
   checksums.masked_pixels = corrections.masked.size() -
                             static_cast<std::size_t>(std::ranges::count(corrections.masked, 0));
   return checksums;

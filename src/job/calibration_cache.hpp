@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <exception>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -12,15 +11,20 @@
 
 namespace ringfold {
 
-/// "crc32:" and eight digits.
+/// Returns "crc32:" and eight digits.
 std::string checksum(ByteView bytes);
 
-/// Of all of a job's geometries.
+/// What holds for the pixels of all of a job's geometries.
 struct Calibration {
+  struct ImageChecksum {
+    const char* name;
+    Fingerprint::Subject subject;
+    std::string sum;
+  };
   struct Checksums {
     std::string poni;
-    /// Of those among "mask", "flat", "absorption" and "dark" that there are.
-    std::map<std::string, std::string> images;
+    /// Only the images that the geometry has are listed.
+    std::vector<ImageChecksum> images;
     std::size_t masked_pixels = 0;
   };
 
@@ -29,7 +33,7 @@ struct Calibration {
   Findings findings;
 };
 
-/// For settings that differ in their inputs and their output alone.
+/// It serves settings that differ in their inputs and their output alone.
 class CalibrationCache {
  public:
   /// `frames` are those of each geometry.
@@ -38,7 +42,7 @@ class CalibrationCache {
   /// Scans are held against the geometry until one has shown that it is right, or some have failed
   /// to tell.
   [[nodiscard]] bool checks_orientation(const Settings& settings) const;
-  /// For a scan's samples, one for each geometry. Once one scan is refused, so are the later ones.
+  /// Takes a sample for each geometry. Once one scan is refused, so are the later ones.
   void check_orientation(const Settings& settings, const std::vector<FrameSample>& samples);
 
  private:

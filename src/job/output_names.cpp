@@ -10,7 +10,7 @@
 #include "platform/text.hpp"
 #include "result/master_file.hpp"
 #include "result/output_file.hpp"
-#include "result/result_layout.hpp"
+#include "result/reader.hpp"
 
 namespace ringfold {
 namespace {
@@ -64,7 +64,7 @@ std::vector<fs::path> name_by_pattern(const std::vector<FoundScan>& scans, const
   return names;
 }
 
-/// The usual name for 1, and from then on one that ends in the number.
+/// Number 1 gives the usual name, and a higher one gives a name that ends in it.
 fs::path numbered_name(const FoundScan& scan, const fs::path& base, int number) {
   return fill_in(
       fmt::format("{}{}.h5", scan.shares_file ? "{folder}/{stem}_{entry}" : "{folder}/{stem}",
@@ -74,13 +74,13 @@ fs::path numbered_name(const FoundScan& scan, const fs::path& base, int number) 
 
 enum class Holder : std::uint8_t { none, this_scan, another_scan, unknown };
 
-/// Whose result, finished or not, lies at `output`. It is unknown if that scan has gone.
+/// Tells whose result, finished or not, lies at `output`. It is unknown if that scan has gone.
 Holder holder_of(const std::string& output, const FoundScan& scan) {
   const std::string path = identify(output) ? output : OutputFile::names(output)[1];
   if (!identify(path)) return Holder::none;
   std::vector<std::string> inputs;
   try {
-    inputs = read_input_names(path);
+    inputs = ResultReader(path).input_names();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the scan's job says what is wrong.
   }
   const InputName first = inputs.empty() ? InputName{} : parse_input_name(inputs.front());

@@ -12,7 +12,7 @@
 
 namespace ringfold {
 
-/// Refuses one with an unknown field.
+/// Refuses a template with an unknown field.
 void check_template(const std::string& pattern);
 
 class OutputNames {
@@ -20,7 +20,7 @@ class OutputNames {
   OutputNames(std::filesystem::path folder, std::optional<std::string> pattern)
       : folder_(std::move(folder)), pattern_(std::move(pattern)) {}
 
-  /// Relative to the folder, and all different. Without a pattern they mirror the tree below
+  /// Returns different names, relative to the folder. Without a pattern they mirror the tree below
   /// `base`, and a name stays with the scan that an earlier call or run gave it to. A pattern that
   /// leads out of the folder, or gives two scans one name, is refused.
   std::vector<std::filesystem::path> name(const std::vector<FoundScan>& scans,
@@ -29,7 +29,7 @@ class OutputNames {
  private:
   std::filesystem::path folder_;
   std::optional<std::string> pattern_;
-  /// By a scan's file and entry.
+  /// The key is a scan's file and entry.
   std::map<std::pair<std::string, std::string>, std::filesystem::path> given_;
 };
 

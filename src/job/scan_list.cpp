@@ -10,14 +10,11 @@
 
 #include "export/export.hpp"
 #include "input/input_names.hpp"
+#include "job/protection.hpp"
 #include "platform/file_error.hpp"
 #include "platform/text.hpp"
 #include "result/master_file.hpp"
 #include "result/own_files.hpp"
-#include "run/job_output.hpp"
-#include "run/job_report.hpp"
-#include "run/report_file.hpp"
-#include "run/task_runner.hpp"
 
 namespace ringfold {
 namespace {
@@ -28,7 +25,7 @@ const std::vector<std::string>& inputs_of(const Settings& settings) {
   return settings.modules.front().files.inputs;
 }
 
-/// The files that the job reads besides its frames.
+/// Lists the files that the job reads besides its frames.
 std::vector<InputName> side_files(const Settings& settings) {
   const ModuleSettings& module = settings.modules.front();
   std::vector<InputName> names = side_images(settings, module);
@@ -45,7 +42,7 @@ bool has_folder(const std::vector<std::string>& inputs) {
   return std::ranges::any_of(expand_inputs(inputs), is_folder, &InputName::path);
 }
 
-/// The deepest folder that holds all the inputs.
+/// Returns the deepest folder that holds all the inputs.
 fs::path base_of(const std::vector<InputName>& roots) {
   std::optional<fs::path> base;
   for (const InputName& root : roots) {
@@ -111,8 +108,8 @@ std::size_t ScanList::rows_of(std::size_t frames) const {
   }
 }
 
-ListedScan ScanList::joined() const {
-  ListedScan all{name_of(inputs_of(settings_)), {}, settings_.output};
+Scan ScanList::joined() const {
+  Scan all{name_of(inputs_of(settings_)), {}, settings_.output};
   std::set<std::string> files;
   for (const FoundScan& scan : found_.scans) {
     // What follows a file that is still being written has to wait.
@@ -128,7 +125,7 @@ ListedScan ScanList::joined() const {
   return all;
 }
 
-std::vector<ListedScan> ScanList::look() {
+std::vector<Scan> ScanList::look() {
   const JobOptions& options = settings_.options;
   const std::vector<std::string>& inputs = inputs_of(settings_);
   if (!to_folder_ && !options.detector && (settings_.modules.size() > 1 || !has_folder(inputs))) {
@@ -145,7 +142,7 @@ std::vector<ListedScan> ScanList::look() {
   if (!to_folder_) return {joined()};
 
   const std::vector<fs::path> names = names_.name(found_.scans, base_of(roots));
-  std::vector<ListedScan> scans;
+  std::vector<Scan> scans;
   all_outputs_.clear();
   all_rows_ = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -154,24 +151,24 @@ std::vector<ListedScan> ScanList::look() {
     all_rows_ += rows_of(scan.frames);
     if (settings_.shard && i % settings_.shard->count != settings_.shard->index) continue;
     scans.push_back({name_of(scan.inputs), scan.inputs, all_outputs_.back(), rows_of(scan.frames),
-                     scan.file, scan.error});
+                     scan.file, scan.error, true});
   }
   return scans;
 }
 
-void ScanList::check_outputs(const std::vector<ListedScan>& scans) const {
+void ScanList::check_outputs(const std::vector<Scan>& scans) const {
   if (!to_folder_) return;
   const JobOptions& options = settings_.options;
   Links read;
   for (const std::string& file : found_.files) read.add(file, false);
   for (const InputName& file : side_files(settings_)) read.add(file.path, false);
   std::vector<std::string> outputs{main_output()};
-  for (const ListedScan& scan : scans) outputs.push_back(scan.output);
+  for (const Scan& scan : scans) outputs.push_back(scan.output);
   protect_inputs(settings_, outputs, read);
   check_master(main_output());
   if (options.report) check_report_path(*options.report);
   if (options.overwrite || options.resume) return;
-  for (const ListedScan& scan : scans) {
+  for (const Scan& scan : scans) {
     for (const std::string& path : {scan.output, OutputFile::names(scan.output)[1]}) {
       check_may_replace(path, OutputKind::result);
       if (identify(path))
@@ -180,30 +177,6 @@ void ScanList::check_outputs(const std::vector<ListedScan>& scans) const {
                                     "unfinished, --overwrite does all again");
     }
   }
-}
-
-Task ScanList::task_for(const ListedScan& scan) const {
-  if (!scan.error.empty()) throw Error(scan.error);
-  Task task{settings_for_scan(settings_, scan.inputs, scan.output), scan.name};
-  if (to_folder_) {
-    task.makes_folders = true;
-    task.may_restart = settings_.options.overwrite;
-    task.settings.shard.reset();
-    for (OutputSettings& output : task.settings.outputs) output.options.shard.reset();
-    task.settings.options.report.reset();
-  }
-  return task;
-}
-
-void ScanList::label(const std::vector<ListedScan>& scans, JobReport& report) const {
-  report.output = main_output();
-  for (std::size_t i = 0; i < scans.size(); ++i) {
-    ScanReport& own = report.scans.at(i);
-    own.input = scans[i].name;
-    own.output = scans[i].output;
-    if (own.state == ScanState::waiting && own.frames == 0) own.frames = scans[i].rows;
-  }
-  add_up_scans(report);
 }
 
 void ScanList::write_master_for(const std::vector<ScanReport>& scans) const {

@@ -134,14 +134,6 @@ Shard parse_shard(const std::string& text) {
 
 }  // namespace
 
-Settings settings_for_scan(Settings settings, const std::vector<std::string>& inputs,
-                           const std::string& output) {
-  if (!inputs.empty()) settings.modules.front().files.inputs = inputs;
-  settings.options.output = settings.output = output;
-  for (OutputSettings& own : settings.outputs) own.options.output = output;
-  return settings;
-}
-
 FrameSetOptions frame_set_options(const JobOptions& options) {
   return {.channel = options.channel ? std::optional<std::size_t>(*options.channel) : std::nullopt,
           .heeds_detector = !options.no_detector_mask,

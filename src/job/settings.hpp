@@ -11,10 +11,10 @@
 #include "input/frame_selection.hpp"
 #include "input/frame_set.hpp"
 #include "job/attachments.hpp"
+#include "job/device_request.hpp"
 #include "plan/binning.hpp"
-#include "result/result_description.hpp"
+#include "result/description.hpp"
 #include "ringfold/options.hpp"
-#include "run/device.hpp"
 
 namespace ringfold {
 
@@ -29,43 +29,42 @@ struct ModuleSettings {
 };
 
 struct OutputSettings {
-  /// Empty for the one output of a job that names none.
+  /// The name is empty for the one output of a job that names none.
   std::string name;
   JobOptions options;
   Binning binning;
   Statistic statistic;
-  /// Whether the user chose the unit.
+  /// The user chose the unit.
   bool names_unit = false;
 };
 
 struct Settings {
-  /// What holds for the whole job.
+  /// These options hold for the whole job.
   JobOptions options;
   Attachments attachments;
-  /// Always an HDF5 file or a folder. For a text output, it is the result that is exported.
+  /// This is always an HDF5 file or a folder. For a text output, it is the result that is exported.
   std::string output;
   std::optional<std::string> text_output;
   std::string job_text;
   std::vector<ModuleSettings> modules;
   std::vector<OutputSettings> outputs;
   FrameSlice frames;
-  /// The frames that are added together for each row.
+  /// So many frames are added together for each row.
   std::size_t frames_per_row = 1;
   std::optional<Shard> shard;
   DeviceRequest device;
   std::vector<std::string> warnings;
+
+  /// Tells whether some Product needs sums over all the frames of a scan, which the engines keep.
+  [[nodiscard]] bool needs_totals() const { return options.stack_stats; }
 };
 
 /// Throws UsageError for flags that make no sense, before it reads a PONI file.
 Settings read_settings(JobOptions options, Attachments attachments = {});
 
-/// The same job on one scan of several. Without `inputs`, it keeps its own.
-Settings settings_for_scan(Settings settings, const std::vector<std::string>& inputs,
-                           const std::string& output);
-
 FrameSetOptions frame_set_options(const JobOptions& options);
 
-/// The images that a geometry reads besides its frames, with their globs expanded.
+/// Lists the images that a geometry reads besides its frames, with their globs expanded.
 std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module);
 
 /// Refuses text that is not an ascending list of numbers.

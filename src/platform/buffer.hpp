@@ -10,26 +10,51 @@
 
 namespace ringfold {
 
-/// Asks for huge pages for the whole ones within, which spares large arrays most TLB misses.
-void prefer_huge_pages(void* start, std::size_t bytes);
+/// The memory is aligned to a cache line.
+void* allocate_buffer(std::size_t bytes);
+void release_buffer(void* start, std::size_t bytes);
+
+/// Keeps large buffers for work that asks for the same sizes again and again. A new one costs a
+/// page fault and the zeroing of each page.
+class SpareBuffers {
+ public:
+  /// While this lives, the thread's buffers come from `spares` and go back there.
+  class Use {
+   public:
+    explicit Use(SpareBuffers* spares);
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use();
+  };
+
+  SpareBuffers();
+  SpareBuffers(const SpareBuffers&) = delete;
+  SpareBuffers& operator=(const SpareBuffers&) = delete;
+  ~SpareBuffers();
+
+  /// Returns null if none has this size.
+  void* take(std::size_t bytes);
+  void keep(void* start, std::size_t bytes);
+
+ private:
+  void free_oldest();
+
+  std::vector<std::pair<void*, std::size_t>> blocks_;
+  std::size_t bytes_ = 0;
+};
 
 /// Aligns to a cache line, and leaves new elements unwritten so that the thread that fills a page
 /// is the first to touch it.
 template <class T>
 struct BufferAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kAlignment{64};
 
   BufferAllocator() = default;
   template <class U>
   explicit BufferAllocator(const BufferAllocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t count) {
-    void* data = ::operator new(count * sizeof(T), kAlignment);
-    prefer_huge_pages(data, count * sizeof(T));
-    return static_cast<T*>(data);
-  }
-  void deallocate(T* data, std::size_t /*count*/) { ::operator delete(data, kAlignment); }
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_buffer(count * sizeof(T))); }
+  void deallocate(T* data, std::size_t count) { release_buffer(data, count * sizeof(T)); }
 
   template <class U, class... Args>
   void construct(U* place, Args&&... args) {

@@ -1,5 +1,7 @@
 #include "platform/text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -10,34 +12,19 @@ namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  constexpr std::array<std::uint32_t, 4> kLead{0, 0xC0, 0xE0, 0xF0};
-  const unsigned followers = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(kLead.at(followers) | code >> (6 * followers));
-  for (unsigned i = followers; i-- > 0;) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-std::string from_utf16(std::string_view content, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t first = static_cast<std::uint8_t>(content[at]);
-    const std::uint32_t second = static_cast<std::uint8_t>(content[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < content.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    const bool opens_pair = (code & 0xFC00) == 0xD800 && at + 3 < content.size();
-    if (opens_pair) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    append_utf8(text, code);
-  }
-  return text;
+/// The byte-order mark tells iconv the order. Text that it rejects is returned as it is, and its
+/// NUL bytes then show the caller that it is no text.
+std::string from_utf16(std::string content) {
+  std::string text(2 * content.size(), '\0');
+  char* from = content.data();
+  char* to = text.data();
+  std::size_t left = content.size();
+  std::size_t room = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return content;
+  ::iconv(converter, &from, &left, &to, &room);
+  ::iconv_close(converter);
+  return left <= 1 ? text.substr(0, text.size() - room) : content;
 }
 
 /// Removes the leading digits from `text` and returns them without leading zeros.
@@ -92,8 +79,8 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 }
 
 std::string decode_text(std::string_view content) {
-  if (content.starts_with("\xFF\xFE")) return from_utf16(content.substr(2), false);
-  if (content.starts_with("\xFE\xFF")) return from_utf16(content.substr(2), true);
+  if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF"))
+    return from_utf16(std::string(content));
   if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
   return std::string(content);
 }

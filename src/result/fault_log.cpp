@@ -1,6 +1,10 @@
 #include "result/fault_log.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {
@@ -15,6 +19,20 @@ std::string span_of(std::string_view noun, std::size_t first, std::size_t last) 
 }
 
 }  // namespace
+
+void fail_unreadable(const std::vector<std::string>& faults) {
+  fail("no frame could be read: {}", fmt::join(faults, "\n  "));
+}
+
+void count_rows(std::span<const FrameStatus> status, ScanReport& report) {
+  const auto count = [&](FrameStatus kind) {
+    return static_cast<std::size_t>(std::ranges::count(status, kind));
+  };
+  report.frames = status.size();
+  report.done = count(FrameStatus::done);
+  report.missing = count(FrameStatus::missing);
+  report.damaged = count(FrameStatus::damaged);
+}
 
 void FaultLog::note(const Frame& frame) {
   ++counts_[frame.status()];

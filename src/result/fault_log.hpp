@@ -3,19 +3,26 @@
 
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "input/frame.hpp"
 #include "ringfold/integrate.hpp"
 
 namespace ringfold {
 
+[[noreturn]] void fail_unreadable(const std::vector<std::string>& faults);
+
+/// Sets the report's `frames`, `done`, `missing` and `damaged`.
+void count_rows(std::span<const FrameStatus> status, ScanReport& report);
+
 class FaultLog {
  public:
   /// `first_row` is where a shard's rows begin in the whole result.
   explicit FaultLog(std::size_t first_row = 0) : first_row_(first_row) {}
 
-  /// Each frame once, in any order.
+  /// Call it once for each frame, in any order.
   void note(const Frame& frame);
 
   /// Sets `done`, `missing`, `damaged` and `faults`.
@@ -35,7 +42,7 @@ class FaultLog {
 
   std::size_t first_row_;
   std::map<FrameStatus, std::size_t> counts_;
-  /// By first row. Only the earliest are kept.
+  /// The key is the first row. Only the earliest stretches are kept.
   std::map<std::size_t, Stretch> stretches_;
 };
 

@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <string>
 
-#include "result/result_description.hpp"
+#include "result/description.hpp"
 
 namespace ringfold {
 
 inline constexpr std::int64_t kResultFormat = 1;
 
-/// Writes all of the file, with every row pending. Only a RAM disk gains by more `threads`.
-void lay_out_result(const std::string& path, const ResultDescription& description,
-                    std::size_t threads = 1);
+/// Writes the record of the job, and has each Product add its groups. Every row is pending.
+void lay_out_nxazint(const std::string& path, const ResultDescription& description);
 
 }  // namespace ringfold

@@ -110,25 +110,24 @@ void OutputFile::check_absent() const {
   }
 }
 
-void OutputFile::create_partial(bool replace,
-                                const std::function<void(const std::string&)>& lay_out) {
-  File file = create_new();
+void OutputFile::create_partial(bool replace, const LayOut& lay_out) {
+  auto file = std::make_unique<File>(create_new());
   const bool replaces_partial = partial_exists();
   try {
     if (!replaces_partial && name_is_taken(partial_path_)) fail_busy(path_);
     if (!replace) check_absent();
-    lay_out(new_path_);
-    file.reserve();
+    lay_out(new_path_, *file);
+    file->reserve();
     // The earlier one's lock is held until its name has passed to this one.
     if (replaces_partial) {
-      file.make_durable();
+      file->make_durable();
       move(new_path_, partial_path_, true);
     }
   } catch (...) {
     ::unlink(new_path_.c_str());
     throw;
   }
-  partial_ = std::make_unique<File>(std::move(file));
+  partial_ = std::move(file);
   is_new_ = !replaces_partial;
 }
 

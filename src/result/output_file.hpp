@@ -35,9 +35,10 @@ class OutputFile {
   /// Refuses unless neither exists.
   void check_absent() const;
 
-  /// Has `lay_out` write a new file at the path that it is given, and makes that the partial file.
+  using LayOut = std::function<void(const std::string& path, const File& file)>;
+  /// Has `lay_out` write a new file, which is open at that path, and makes it the partial file.
   /// Unless `replace`, refuses if another job has finished the output meanwhile.
-  void create_partial(bool replace, const std::function<void(const std::string&)>& lay_out);
+  void create_partial(bool replace, const LayOut& lay_out);
   /// Gives a new partial file its name, which costs two waits for the disk. A short job can skip
   /// it.
   void establish();

@@ -1,5 +1,6 @@
 #include "run/array_plan.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/cpu/cpu_array_engine.hpp"
@@ -7,12 +8,56 @@
 #include "job/side_images.hpp"
 #include "platform/fail.hpp"
 #include "platform/machine/topology.hpp"
+#include "run/row_loop.hpp"
 #include "screening/blank_gaps.hpp"
 
 namespace ringfold {
 namespace {
 
 constexpr const char* kFramesName = "the array";
+
+std::string describe_suspects(std::uint32_t suspects, PixelType type) {
+  std::string values = (suspects & kSuspectNegative) != 0 ? "negative values" : "";
+  if ((suspects & kSuspectMaximum) != 0)
+    values +=
+        fmt::format("{}the highest values of {}", values.empty() ? "" : " and ", name_of(type));
+  return values +
+         " were taken as counts, as in pyFAI; if they mark bad pixels, give a mask or a dummy";
+}
+
+/// The caller's arrays take the place of a Result.
+struct ArrayResult {
+  const ArrayTask& whole;
+  std::vector<FrameStatus> status;
+  std::uint32_t suspects = 0;
+
+  static bool has_failed() { return false; }
+};
+
+/// The caller's thread takes the place of a WorkerPool. No thread then lives between calls, so a
+/// plan survives a fork, and the work on a GPU can go on the caller's stream.
+struct CallingThread {
+  const Pattern& pattern;
+  const RunTask& run_task;
+
+  template <class KeepGoing>
+  bool feed(const Batch& batch, ArrayResult& result, const KeepGoing& /*keep_going*/) const {
+    if (!batch.array) return false;
+    const ArrayRows& rows = *batch.array;
+    const auto first_of = [&](float* values, std::size_t row_length) {
+      return values != nullptr ? values + rows.first_row * row_length : nullptr;
+    };
+    const ArrayTask& whole = result.whole;
+    result.suspects =
+        run_task({rows.frames, rows.variances, first_of(whole.intensity, pattern.plan->bins),
+                  first_of(whole.errors, pattern.plan->bins),
+                  first_of(whole.sums, pattern.sum_count()), batch.limits});
+    std::ranges::fill(
+        std::span(result.status).subspan(rows.first_row, rows.frames.frames()),
+        (result.suspects & kSuspectNegative) != 0 ? FrameStatus::pending : FrameStatus::done);
+    return true;
+  }
+};
 
 }  // namespace
 
@@ -62,8 +107,8 @@ ArrayPlan::ArrayPlan(const Settings& settings, const FrameArray& frames, const F
                                             : make_plan({&module, 1}, output.binning, threads_)),
        output.statistic}};
   reduction_.patterns.front().statistic.all_sums = all_sums;
-  screen_ = std::make_unique<ArrayScreen>(reduction_.invalid_pixels, module.corrections.masked,
-                                          pattern().plan->bins, pattern().sum_count());
+  pixels_.invalid = reduction_.invalid_pixels;
+  pixels_.masked = module.corrections.masked;
   warnings_ = std::move(findings.warnings);
 }
 
@@ -73,6 +118,16 @@ std::unique_ptr<ArrayEngine> ArrayPlan::make_cpu_engine() const {
 
 std::unique_ptr<gpu::ResidentEngine> ArrayPlan::make_gpu_engine(gpu::ArrayDevice& device) const {
   return device.make_engine(reduction_, scaling_, threads_);
+}
+
+std::optional<std::string> ArrayPlan::integrate(const ArrayTask& task, const RunTask& run_task,
+                                                const FetchBytes& fetch) const {
+  ArraySource source({task.frames, task.variances}, pixels_, fetch);
+  ArrayResult result{task, std::vector<FrameStatus>(task.frames.frames())};
+  const CallingThread caller{pattern(), run_task};
+  run_rows(source, {result.status}, caller, result, nullptr);
+  if (result.suspects == 0 || pixels_.watches(task.frames.type)) return std::nullopt;
+  return describe_suspects(result.suspects, task.frames.type);
 }
 
 void ArrayPlan::check(const ArrayTask& task) const {

@@ -12,43 +12,6 @@
 #include "platform/text.hpp"
 
 namespace ringfold {
-namespace {
-
-std::optional<DeviceRequest> parse_gpu_request(std::string_view device) {
-  using enum DeviceRequest::Kind;
-  if (device == "cuda") return DeviceRequest{cuda, {0}, "auto"};
-  if (device == "opencl") return DeviceRequest{opencl, {0}, "auto"};
-  const std::vector<std::string_view> parts = split(device, ':');
-  if (parts.size() != 2) return std::nullopt;
-  std::vector<int> numbers;
-  for (const std::string_view word : split(parts[1], parts[0] == "cuda" ? ',' : '.'))
-    numbers.push_back(parse_number<int>(word).value_or(-1));
-  if (numbers.empty() || std::ranges::min(numbers) < 0) return std::nullopt;
-  if (parts[0] == "cuda") return DeviceRequest{cuda, numbers, "auto"};
-  if (parts[0] != "opencl" || numbers.size() != 2) return std::nullopt;
-  const opencl::DeviceNumber number{static_cast<std::size_t>(numbers[0]),
-                                    static_cast<std::size_t>(numbers[1])};
-  return DeviceRequest{opencl, {0}, "auto", number};
-}
-
-}  // namespace
-
-DeviceRequest parse_device_request(const std::string& device, const std::string& simd) {
-  using enum DeviceRequest::Kind;
-  // Naming an instruction set is asking for the CPU.
-  if (device == "auto") return {simd == "auto" ? automatic : cpu, {0}, simd};
-  if (device == "cpu") return {cpu, {0}, simd};
-  const std::optional<DeviceRequest> request = parse_gpu_request(device);
-  if (!request) {
-    fail<UsageError>(
-        "--device '{}' is not supported; choose from auto, cpu, cuda, cuda:NUMBER[,NUMBER...], "
-        "opencl, opencl:PLATFORM.DEVICE",
-        device);
-  }
-  if (simd != "auto")
-    fail<UsageError>("--simd is for the CPU, and does not go with --device {}", device);
-  return *request;
-}
 
 std::string describe_gpu(int number) {
   const cuda::Survey survey = cuda::survey_devices();
@@ -60,23 +23,24 @@ std::string describe_gpu(int number) {
   return fmt::format("cuda:{} ({})", number, survey.devices[static_cast<std::size_t>(number)].name);
 }
 
-std::string kind_of_device(const std::string& description) {
-  if (description.starts_with("cuda")) return "cuda";
-  const std::size_t model = description.find(' ');
-  if (description.starts_with("opencl") && model != std::string::npos)
-    return "opencl" + description.substr(model);
-  return description;
-}
-
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const cpu::Kernels* kernels : cpu::available_kernels()) names.emplace_back(kernels->name());
   return names;
 }
 
+std::string Rounding::in_words() const {
+  return model.empty() ? name_of(kind) : fmt::format("{} ({})", name_of(kind), model);
+}
+
+std::string Rounding::flags() const {
+  return kind == DeviceRequest::Kind::cpu ? "--device cpu --simd " + model
+                                          : "--device " + in_words();
+}
+
 Device::Device(const DeviceRequest& request) : kernels_(&cpu::choose_kernels(request.simd)) {
   description_ = fmt::format("cpu ({})", kernels_->name());
-  flags_ = fmt::format("--device cpu --simd {}", kernels_->name());
+  rounding_ = {DeviceRequest::Kind::cpu, std::string(kernels_->name())};
   if (request.kind == DeviceRequest::Kind::cuda) open_cuda(request);
   if (request.kind == DeviceRequest::Kind::opencl) open_opencl(request);
   if (request.kind == DeviceRequest::Kind::automatic) open_any_gpu(request);
@@ -86,7 +50,9 @@ void Device::open_cuda(const DeviceRequest& request) {
   const cuda::Survey survey = cuda::survey_devices();
   std::string descriptions;
   std::vector<std::string> addresses;
-  for (const int number : request.cuda_devices) {
+  const std::vector<int> numbers =
+      request.cuda_devices.empty() ? std::vector{0} : request.cuda_devices;
+  for (const int number : numbers) {
     const std::string description = describe_gpu(number);
     try {
       cuda::open_backend(number);
@@ -96,10 +62,10 @@ void Device::open_cuda(const DeviceRequest& request) {
     descriptions += (descriptions.empty() ? "" : ", ") + description;
     addresses.push_back(survey.devices.at(static_cast<std::size_t>(number)).pci_address);
   }
-  gpus_ = request.cuda_devices;
+  gpus_ = numbers;
   pci_addresses_ = addresses;
   description_ = descriptions;
-  flags_ = "--device cuda";
+  rounding_ = {DeviceRequest::Kind::cuda, ""};
 }
 
 void Device::open_opencl(const DeviceRequest& request) {
@@ -109,7 +75,7 @@ void Device::open_opencl(const DeviceRequest& request) {
   if (!opencl_) return;
   pci_addresses_ = {opencl_->pci_address};
   description_ = opencl::describe(*opencl_);
-  flags_ = "--device " + kind_of_device(description_);
+  rounding_ = {DeviceRequest::Kind::opencl, opencl::model_of(*opencl_)};
 }
 
 void Device::open_any_gpu(const DeviceRequest& request) {

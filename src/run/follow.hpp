@@ -1,12 +1,12 @@
-// --follow: integrates frames as they arrive, until none has for a while.
+// --follow: watches the inputs for scans, and chooses whose turn it is, until nothing grows.
 #pragma once
 
 #include "job/scan_list.hpp"
-#include "run/task_runner.hpp"
+#include "run/observer.hpp"
 
 namespace ringfold {
 
-/// Each scan ends as an ordinary job would have left it.
-TaskResults follow(ScanList& list, const JobObserver& observer);
+/// Each scan ends as an ordinary job would have left it. The report lists every scan.
+Report follow(ScanList& list, Observer& observer);
 
 }  // namespace ringfold

@@ -1,37 +1,21 @@
 #include "run/job.hpp"
 
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "export/export.hpp"
 #include "platform/interruption.hpp"
-#include "platform/stopwatch.hpp"
+#include "run/dealer.hpp"
 #include "run/follow.hpp"
-#include "run/job_report.hpp"
-#include "run/report_file.hpp"
+#include "run/report_json.hpp"
 
 namespace ringfold {
 namespace {
 
-JobReport list_work(const ScanList& list, const std::vector<ListedScan>& scans) {
-  JobReport report;
-  CalibrationCache calibrations;
-  for (const ListedScan& scan : scans) {
-    ScanReport& own = report.scans.emplace_back();
-    try {
-      own = OpenedTask(list.task_for(scan), calibrations).survey();
-    } catch (const Error& error) {
-      if (!list.to_folder()) throw;
-      mark_failed(own, error);
-    }
-  }
-  list.label(scans, report);
-  return report;
-}
-
-/// The result stays if that fails, so that no work is lost.
-void export_text(const Settings& settings, const std::string& path, const JobObserver& observer,
-                 JobReport& report) {
+/// The result stays if exporting fails, so that no work is lost.
+void export_text(const Settings& settings, const std::string& path, Observer& observer,
+                 Report& report) {
   ExportOptions options;
   options.result = settings.output;
   options.output = path;
@@ -41,13 +25,11 @@ void export_text(const Settings& settings, const std::string& path, const JobObs
   }
   ExportReport exported;
   try {
-    exported = export_patterns(options, observer.should_stop);
+    exported = export_patterns(options, observer.caller().should_stop);
   } catch (const Error& error) {
     fail("{}; the patterns are kept in {}", error.what(), settings.output);
   }
-  for (const std::string& warning : exported.warnings) {
-    if (observer.on_warning) observer.on_warning(warning);
-  }
+  observer.warn_of_all(exported.warnings);
   report.interrupted = exported.interrupted;
   if (exported.interrupted || settings.attachments.keeps_working_result) return;
   report.output = exported.place;
@@ -57,62 +39,59 @@ void export_text(const Settings& settings, const std::string& path, const JobObs
 
 }  // namespace
 
-JobReport conclude(const ScanList& list, TaskResults results, const JobObserver& observer) {
-  JobReport& report = results.report;
+Report conclude(const ScanList& list, Report report, Observer& observer) {
+  const Settings& settings = list.settings();
+  report.output = list.main_output();
+  count_scans(report);
+  if (settings.options.dry_run) return report;
   list.write_master_for(report.scans);
-  if (!list.to_folder()) {
-    if (!results.failures.empty() && results.failures.front())
-      std::rethrow_exception(results.failures.front());
-    for (const ScanReport& scan : std::exchange(report.scans, {})) {
-      if (scan.state == ScanState::failed) throw Error(scan.error);
-      report.faults = scan.faults;
-    }
+  if (!list.to_folder() && !report.scans.empty()) {
+    const ScanReport only = std::exchange(report.scans, {}).front();
+    if (only.state == ScanState::failed && report.failure) std::rethrow_exception(report.failure);
+    if (only.state == ScanState::failed) throw Error(only.error);
+    report.faults = only.faults;
   }
-  if (const auto& path = list.settings().text_output; path && !report.interrupted)
-    export_text(list.settings(), *path, observer, report);
-  if (const auto& path = list.settings().options.report)
-    write_text_file(*path, report_as_json(report, results.energy));
-  return std::move(report);
+  if (settings.text_output && !report.interrupted)
+    export_text(settings, *settings.text_output, observer, report);
+  if (const auto& path = settings.options.report) write_report(*path, report_as_json(report));
+  return report;
 }
 
-JobReport run_job(ScanList& list, const JobObserver& observer) {
-  const Stopwatch watch;
+Report run_job(ScanList& list, Observer& observer) {
   const Settings& settings = list.settings();
   if (settings.options.follow) return conclude(list, follow(list, observer), observer);
-  std::optional<Crew> crew;
-  if (!settings.options.dry_run) crew.emplace(settings, Crew::Workload::sized);
-  if (crew && settings.options.report) crew->watch_energy();
-  std::vector<ListedScan> scans;
+  Dealer dealer(list, observer);
+  std::optional<Runtime> runtime;
+  if (!settings.options.dry_run) runtime.emplace(settings, Runtime::Lifetime::one_hand);
   try {
-    const InterruptionScope scope(observer.should_stop);
-    scans = list.look();
+    const InterruptionScope scope(observer.caller().should_stop);
+    dealer.look();
   } catch (const Interrupted&) {
-    JobReport report;
+    // The report's path has not been checked against the inputs yet, so nothing is written.
+    Report report;
     report.output = list.main_output();
     report.interrupted = true;
     return report;
   }
-  for (const std::string& warning : list.found().warnings) {
-    if (observer.on_warning) observer.on_warning(warning);
+  if (!runtime) dealer.survey(0);
+  // This process's threads are the only carrier, so they get all the scans in one hand.
+  if (runtime && dealer.has_work()) {
+    runtime->expect_rows(list.all_rows());
+    const Hand hand = dealer.deal_round({""}).front();
+    const Report done = integrate_pieces(*runtime, settings, hand, 0, observer);
+    if (done.interrupted) dealer.stop();
+    dealer.settle(hand, done, {});
   }
-  list.check_outputs(scans);
-  if (!crew) return list_work(list, scans);
-
-  TaskList tasks{{}, [&](std::size_t number) { return list.task_for(scans[number]); }};
-  for (const ListedScan& scan : scans) tasks.rows.push_back(scan.rows);
-  tasks.job_rows = list.all_rows();
-  const double search_seconds = watch.seconds();
-  TaskResults results = run_tasks(*crew, tasks, observer);
-  results.energy = crew->end_energy();
-  results.report.setup_seconds += search_seconds;
-  list.label(scans, results.report);
-  return conclude(list, std::move(results), observer);
+  Report report = dealer.report();
+  if (runtime) report.energy = runtime->end_energy();
+  return conclude(list, std::move(report), observer);
 }
 
 JobReport integrate(const JobOptions& options, const JobObserver& observer) {
   const Settings settings = read_settings(options);
   ScanList list(settings);
-  return run_job(list, observer);
+  Observer own(observer);
+  return run_job(list, own);
 }
 
 }  // namespace ringfold

@@ -1,19 +1,16 @@
-// The main job, for callers within the project.
+// The main job in one process, and the end that it has in common with a shared job.
 #pragma once
 
-#include <string>
-
 #include "job/scan_list.hpp"
-#include "ringfold/integrate.hpp"
-#include "run/task_runner.hpp"
+#include "run/observer.hpp"
 
 namespace ringfold {
 
-/// As the public `integrate`. The list's settings may name attachments.
-JobReport run_job(ScanList& list, const JobObserver& observer);
+/// Does what the public `integrate` does. The list's settings may name attachments.
+Report run_job(ScanList& list, Observer& observer);
 
-/// What a job returns once its scans have been run and labelled. Writes the master file, a text
-/// output and the report, or throws the failure of a job's only result.
-JobReport conclude(const ScanList& list, TaskResults results, const JobObserver& observer);
+/// Takes a report that lists every scan. Writes the master file, a text output and the report file,
+/// or throws the failure of a job's only result.
+Report conclude(const ScanList& list, Report report, Observer& observer);
 
 }  // namespace ringfold

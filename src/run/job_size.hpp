@@ -1,4 +1,4 @@
-// Whether a job is large enough to repay the opening of a GPU.
+// Tells whether a job is large enough to repay the opening of a GPU.
 #pragma once
 
 #include "job/settings.hpp"

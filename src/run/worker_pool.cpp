@@ -15,12 +15,13 @@ class WorkerPool::Courier final : public Sink {
  public:
   void expect(const Order& order) {
     // An engine uses up the frames that it is given.
-    expected_.push_back({order.batch.settle_negatives ? order.batch : Batch{}, order.sink});
+    expected_.push_back({order.batch.settle_negatives ? order.batch : Batch{}, order.stretches});
   }
 
   void accept(const Batch& batch, const Sums& sums) override {
     Order order = std::move(expected_.front());
     expected_.pop_front();
+    if (order.stretches.size() > 1) return deliver_apart(batch, sums, order.stretches);
     const auto has_negatives = [&](std::size_t i) {
       return batch.frames[i].fault() == nullptr && (sums.suspects[i] & kSuspectNegative) != 0;
     };
@@ -33,8 +34,8 @@ class WorkerPool::Courier final : public Sink {
       if (!rest) rest = batch;
       rest->frames[i].content = Fault{FrameStatus::pending, {}};
     }
-    order.sink->accept(rest ? *rest : batch, sums);
-    if (rest) repeats_.push_back({std::move(again), order.sink});
+    order.stretches.front().sink->accept(rest ? *rest : batch, sums);
+    if (rest) repeats_.push_back({std::move(again), std::move(order.stretches)});
   }
 
   std::optional<Order> take_repeat() {
@@ -45,11 +46,27 @@ class WorkerPool::Courier final : public Sink {
   }
 
  private:
+  static void deliver_apart(const Batch& batch, const Sums& sums,
+                            const std::vector<Stretch>& stretches) {
+    const std::size_t frame_sums = sums.reduction.sums_per_frame();
+    std::size_t first = 0;
+    for (const auto& [sink, count] : stretches) {
+      const std::span frames = std::span(batch.frames).subspan(first, count);
+      sink->accept({batch.type, {frames.begin(), frames.end()}, batch.limits},
+                   {sums.reduction, sums.values.subspan(first * frame_sums, count * frame_sums),
+                    sums.suspects.subspan(first, count)});
+      first += count;
+    }
+  }
+
   std::deque<Order> expected_;
   std::deque<Order> repeats_;
 };
 
-WorkerPool::WorkerPool(const std::vector<Post>& posts) : workers_(posts.size()) {
+WorkerPool::WorkerPool(const std::vector<Post>& posts)
+    : workers_(posts.size()), batch_frames_(posts.front().engine->batch_frames()) {
+  for (const Post& post : posts)
+    batch_frames_ = std::min(batch_frames_, post.engine->batch_frames());
   std::unique_lock lock(mutex_);
   try {
     for (const Post& post : posts) threads_.emplace_back([this, post] { work(post); });
@@ -70,9 +87,31 @@ WorkerPool::~WorkerPool() {
 
 bool WorkerPool::feed(Batch batch, Sink& sink, const KeepGoing& keep_going) {
   std::unique_lock lock(mutex_);
+  if (join_last_order(batch, sink)) return true;
   if (!wait_until(lock, keep_going, [&] { return queue_.size() < workers_; })) return false;
-  queue_.push_back({std::move(batch), &sink});
+  const Stretch all{&sink, batch.frames.size()};
+  queue_.push_back({std::move(batch), {all}});
   for_workers_.notify_one();
+  return true;
+}
+
+/// A batch of a few frames takes nearly as long as a full one, so small scans share one. Only plain
+/// chunks of one file may join, which keeps memory and descriptors within the Batcher's bounds.
+bool WorkerPool::join_last_order(Batch& batch, Sink& sink) {
+  if (queue_.empty()) return false;
+  Order& last = queue_.back();
+  const auto is_plain = [&](const Frame& frame) {
+    return std::holds_alternative<BitshuffleChunk>(frame.content) &&
+           frame.files == batch.frames.front().files;
+  };
+  if (last.stretches.back().sink == &sink || last.batch.type != batch.type ||
+      last.batch.limits != batch.limits || last.batch.settle_negatives || batch.settle_negatives ||
+      last.batch.frames.size() + batch.frames.size() > batch_frames_ ||
+      !std::ranges::all_of(batch.frames, is_plain))
+    return false;
+  last.stretches.push_back({&sink, batch.frames.size()});
+  std::ranges::move(batch.frames, std::back_inserter(last.batch.frames));
+  last.is_read_ahead = false;
   return true;
 }
 

@@ -16,21 +16,18 @@
 
 namespace ringfold {
 
-/// Whose work a worker does, and where.
+/// Says which engine's work a worker does, and where.
 struct Post {
   const Engine* engine;
   Seat seat;
 };
 
-/// For one thread, which runs `keep_going` many times a second while it waits. Once that says no,
-/// the batches that no worker has begun are dropped. A worker's exception is thrown by the next
-/// call.
+/// It belongs to one thread, which runs `keep_going` many times a second while it waits. Once that
+/// says no, the batches that no worker has begun are dropped. A worker's exception is thrown by the
+/// next call.
 class WorkerPool {
  public:
   using KeepGoing = std::function<bool()>;
-
-  /// At most one in the queue, and two in the worker's hands.
-  static constexpr std::size_t kBatchesPerWorker = 3;
 
   /// Returns once every worker is ready.
   explicit WorkerPool(const std::vector<Post>& posts);
@@ -39,22 +36,29 @@ class WorkerPool {
   ~WorkerPool();
 
   [[nodiscard]] std::size_t workers() const { return workers_; }
+  /// Returns the most frames that every engine takes in one batch.
+  [[nodiscard]] std::size_t batch_frames() const { return batch_frames_; }
 
   /// Waits for room in the queue. `sink` must last until the batch has reached it, or until `drain`
-  /// or `abandon` has returned. False if `keep_going` said no.
+  /// or `abandon` has returned. Returns false if `keep_going` said no.
   bool feed(Batch batch, Sink& sink, const KeepGoing& keep_going);
   /// Returns once every batch that was not dropped has reached its sink.
   bool drain(const KeepGoing& keep_going);
   /// Drops what is queued and waits for the rest, whatever has failed.
   void abandon();
 
-  /// Summed over the workers since the last call. After `drain`.
+  /// Returns the workers' times since the last call. Call it after `drain`.
   [[nodiscard]] StageSeconds take_stage_seconds();
 
  private:
+  /// So many of a batch's frames, after those of the earlier stretches, go to this sink.
+  struct Stretch {
+    Sink* sink;
+    std::size_t frames;
+  };
   struct Order {
     Batch batch;
-    Sink* sink;
+    std::vector<Stretch> stretches;
     bool is_read_ahead = false;
   };
   class Courier;
@@ -62,29 +66,31 @@ class WorkerPool {
   void work(const Post& post);
   void serve(Worker& worker, Courier& courier, StageClock& clock);
   std::optional<Order> take_queued();
-  /// Those of a worker's own order and of the next in the queue, unless they have been claimed.
+  /// Lists the unclaimed chunks of a worker's own order and of the next one in the queue.
   std::vector<StoredBytes> claim_chunks_to_read_ahead(const Order& own);
-  /// Hands in the clock's times, and waits. Empty at the end.
+  /// Hands in the clock's times, and waits. Returns nothing once the pool closes.
   std::optional<Order> rest_and_take(StageClock& clock);
   bool wait_until(std::unique_lock<std::mutex>& lock, const KeepGoing& keep_going,
                   const std::function<bool()>& condition);
-  // With the mutex held:
+  // The mutex must be held for these.
+  bool join_last_order(Batch& batch, Sink& sink);
   Order pop();
   [[nodiscard]] bool at_rest() const { return queue_.empty() && resting_ == workers_; }
 
   std::size_t workers_;
+  std::size_t batch_frames_;
   std::mutex mutex_;
   std::condition_variable for_workers_;
   std::condition_variable for_owner_;
   std::deque<Order> queue_;
   bool closed_ = false;
-  /// Those that wait for a batch with nothing under way, and those that have failed.
+  /// So many workers have failed, or wait for a batch with nothing under way.
   std::size_t resting_ = 0;
-  /// How often the owner has seen them all rest. A wait across that is not for the listing.
+  /// The owner has seen them all rest so often. A wait across that is not booked as listing.
   std::size_t pauses_ = 0;
   std::exception_ptr failure_;
   StageSeconds stage_seconds_{};
-  /// Last, so that they are joined before the rest goes.
+  /// The threads come last, so that they are joined before the rest is destroyed.
   std::vector<std::jthread> threads_;
 };
 

@@ -50,6 +50,14 @@ bool is_whole(T value) {
   return true;
 }
 
+/// It has no branch, so that the compiler can use vectors.
+template <class T>
+bool has_negative(const T* values, std::size_t count) {
+  unsigned any = 0;
+  for (std::size_t i = 0; i < count; ++i) any |= unsigned{values[i] < 0};
+  return any != 0;
+}
+
 template <class T>
 class FrameReader {
  public:
@@ -61,11 +69,7 @@ class FrameReader {
         marked_rows_(shape.rows, false),
         marked_columns_(shape.columns, false) {
     for (std::size_t row = 0; row < shape.rows; ++row) {
-      const T* line = values + row * shape.columns;
-      unsigned any = 0;
-      for (std::size_t column = 0; column < shape.columns; ++column)
-        any |= unsigned{line[column] < 0};
-      if (any != 0) negative_rows_.push_back(row);
+      if (has_negative(values + row * shape.columns, shape.columns)) negative_rows_.push_back(row);
     }
     if (!negative_rows_.empty()) find_lines();
   }
@@ -79,8 +83,14 @@ class FrameReader {
   void for_each_negative(Visit visit) const {
     for (const std::size_t row : negative_rows_) {
       const T* line = values_ + row * shape_.columns;
-      for (std::size_t column = 0; column < shape_.columns; ++column) {
-        if (line[column] < 0 && rule_.valid(line[column])) visit(row, column, line[column]);
+      // Gaps cross every row, so most of a row is passed over a block at a time.
+      constexpr std::size_t kBlock = 32;
+      for (std::size_t first = 0; first < shape_.columns; first += kBlock) {
+        const std::size_t end = std::min(first + kBlock, shape_.columns);
+        if (end == first + kBlock && !has_negative(line + first, kBlock)) continue;
+        for (std::size_t column = first; column < end; ++column) {
+          if (line[column] < 0 && rule_.valid(line[column])) visit(row, column, line[column]);
+        }
       }
     }
   }

@@ -5,27 +5,29 @@
 #include <utility>
 
 #include "platform/arithmetic.hpp"
-#include "run/worker_pool.hpp"
 
 namespace ringfold {
 namespace {
 
 /// Pixels that the HDF5 library has read wait in memory, so a batch holds only so many.
 constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
+/// A worker has at most one batch waiting in the queue, and two in its hands.
+constexpr std::size_t kBatchesPerWorker = 3;
 
 }  // namespace
 
-Batcher::Batcher(RowSource& source, std::vector<FrameStatus> status, std::size_t most_frames,
-                 std::size_t workers, bool comes_last)
-    : source_(source), status_(std::move(status)) {
+Batcher::Batcher(FileRows& source, const Demand& demand)
+    : source_(source), status_(demand.status.begin(), demand.status.end()) {
   const std::size_t to_do =
       status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));
   // A stop waits for the batches under way, so summing must not make those longer.
-  const std::size_t batches = divide_up(to_do, divide_up(most_frames, source.frames_per_row()));
-  if (to_do > 0) batch_frames_ = divide_up(to_do, round_up(batches, comes_last ? workers : 1));
+  const std::size_t batches =
+      divide_up(to_do, divide_up(demand.batch_frames, source.frames_per_row()));
+  if (to_do > 0)
+    batch_frames_ = divide_up(to_do, round_up(batches, demand.comes_last ? demand.workers : 1));
   // The batches under way may use half of the descriptors.
   batch_files_ =
-      std::max<std::size_t>(descriptor_limit() / 2 / (workers * WorkerPool::kBatchesPerWorker), 1);
+      std::max<std::size_t>(descriptor_limit() / 2 / (demand.workers * kBatchesPerWorker), 1);
 }
 
 Frame* Batcher::peek() {

@@ -4,13 +4,13 @@
 #include <limits>
 #include <span>
 
-#include "source/row_source.hpp"
+#include "source/file_rows.hpp"
 
 namespace ringfold {
 
 Image counted_pixels(const Settings& settings) {
   CalibrationCache calibrations;
-  RowSource source(settings, calibrations);
+  FileRows source(settings, calibrations);
   const Reduction reduction = source.describe_frames();
   Shape shape;
   for (const Module& module : source.calibration()->modules) shape = stacked(shape, module.shape);

@@ -1,6 +1,6 @@
 // A whole profile and a job's energy, on the emulator's GPU and with a fake NVML.
 #include "codec/bitshuffle.hpp"
-#include "run/task_runner.hpp"
+#include "run/hand.hpp"
 #include "support.hpp"
 #include "tools/profile/profile.hpp"
 #include "tools/stack_writer.hpp"
@@ -31,10 +31,13 @@ TEST(EmulatedProfile, AJobReadsItsGpusCounter) {
   options.poni = folder / "a.poni";
   options.output = folder / "out.h5";
   const Settings settings = read_settings(options);
-  Crew crew(settings);
-  crew.watch_energy({folder / "absent", RINGFOLD_FAKE_NVML});
-  run_tasks(crew, {{0}, [&](std::size_t) { return Task{settings}; }}, {});
-  const std::vector<EnergyReading> readings = crew.end_energy();
+  Runtime runtime(settings);
+  runtime.watch_energy({folder / "absent", RINGFOLD_FAKE_NVML});
+  Hand hand;
+  hand.pieces = {{"scan", {}, settings.output}};
+  Observer observer;
+  integrate_pieces(runtime, settings, hand, 0, observer);
+  const std::vector<EnergyReading> readings = runtime.end_energy();
   ASSERT_EQ(readings.size(), 2);
   EXPECT_THAT(readings[0].note, testing::HasSubstr("no RAPL counter"));
   EXPECT_GE(readings[1].joules, 250);

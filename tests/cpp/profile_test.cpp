@@ -10,10 +10,10 @@
 namespace ringfold::test {
 namespace {
 
+using profile::Medium;
 using profile::Profile;
 using profile::Rate;
-using profile::Source;
-using profile::Step;
+using profile::TimedStep;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -31,11 +31,11 @@ TEST(Profile, OverrunsShortenTheLaterMeasurements) {
 }
 
 TEST(Profile, OnlyBytesFromStorageCountAsItsRate) {
-  EXPECT_EQ(profile::classify_source(5, 100), Source::page_cache);
-  EXPECT_EQ(profile::classify_source(50, 100), Source::both);
-  EXPECT_EQ(profile::classify_source(120, 100), Source::storage);
-  for (const Source source : {Source::unknown, Source::page_cache, Source::both, Source::storage})
-    EXPECT_EQ(profile::if_from_storage({1, 1, 1, 1, source}).measured(), source == Source::storage);
+  EXPECT_EQ(profile::classify_source(5, 100), Medium::page_cache);
+  EXPECT_EQ(profile::classify_source(50, 100), Medium::both);
+  EXPECT_EQ(profile::classify_source(120, 100), Medium::storage);
+  for (const Medium source : {Medium::unknown, Medium::page_cache, Medium::both, Medium::storage})
+    EXPECT_EQ(profile::if_from_storage({1, 1, 1, 1, source}).measured(), source == Medium::storage);
 }
 
 TEST(TimedLoop, AddsUpItsThreadsAndStepsAtLeastOnce) {
@@ -53,7 +53,7 @@ TEST(TimedLoop, AddsUpItsThreadsAndStepsAtLeastOnce) {
 
 TEST(TimedLoop, EndsOnAFailureOrAnInterruption) {
   constexpr double kForever = 1e9;
-  const auto failing = [](std::size_t number) -> Step {
+  const auto failing = [](std::size_t number) -> TimedStep {
     if (number == 0) throw Error("no queue");
     return [](Rate&) { return true; };
   };
@@ -67,7 +67,7 @@ TEST(TimedLoop, EndsOnAFailureOrAnInterruption) {
 }
 
 Rate rate_of(double frames_per_second, std::size_t threads = 8) {
-  return {frames_per_second, 0, 1, threads, Source::page_cache};
+  return {frames_per_second, 0, 1, threads, Medium::page_cache};
 }
 
 /// It scales well, on all 8 threads of its machine.

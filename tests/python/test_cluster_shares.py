@@ -1,4 +1,4 @@
-"""How the work, the cores and the GPUs are divided."""
+"""How the cores and the GPUs are divided."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import pytest
 from ringfold.cluster._device_choice import choose_device
 from ringfold.cluster._member import Member
 from ringfold.cluster._share import Share, Site, share_of
-from ringfold.cluster._sizes import count_pieces, task_rows
 
 NODE = Site("node", "", 1, "", frozenset(range(16)), threads=16, gpus=2, visible_gpus=None)
 
@@ -50,18 +49,3 @@ def test_auto_gives_all_workers_one_kind_of_device():
     assert "round differently" in mixed.warning
     assert "--simd AVX2" in choose_device("cpu", "auto", [new]).why_unfit(old)
     assert choose_device("cuda", "auto", [gpu, old]).device == "cuda"
-
-
-def test_only_the_scans_that_would_make_a_tail_are_cut():
-    rows, scans = 25_000, 200
-    cuts = [count_pieces(rows, left * rows, scans * rows, 64, False) for left in (200, 100, 1)]
-    assert cuts == [1, 3, 3]
-    assert count_pieces(10**6, 10**6, 10**6, 4, False) == 32
-    assert count_pieces(10**6, 10**6, 10**6, 4, True) == 4
-    assert count_pieces(1500, 1500, 1500, 4, True) == 1
-    assert count_pieces(10**6, 10**6, 10**6, 1, False) == 1
-
-
-def test_tasks_are_long_at_first_and_even_at_the_end():
-    rows = [task_rows(left, 4, 14_000) for left in (10**7, 700_000, 70_000, 4000)]
-    assert rows == [420_000, 100_000, 14_000, 1000]

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ringfold._patterns import Patterns
 from ringfold._plot.extra import require
 from ringfold._plot.views import picture_of
-from ringfold._result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def plot(
-    result: Result, kind: str | None, frames: Any, window: Any, log: bool, ax: "Axes | None"
+    result: Patterns, kind: str | None, frames: Any, window: Any, log: bool, ax: "Axes | None"
 ) -> "Axes":
     require("matplotlib", "a picture")
     from matplotlib.axes import Axes

@@ -4,23 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ringfold._patterns import DONE, Patterns
 from ringfold._plot.labels import bin_label, short_name, with_unit
 from ringfold._plot.pictures import Axis
 from ringfold._plot.selection import Selection
 from ringfold._plot.window import Window
-from ringfold._result import DONE, Result
 
 _STATUS_WORDS = ("pending", "done", "missing", "damaged")
 
 
-def name_of(result: Result) -> str:
+def name_of(result: Patterns) -> str:
     """For messages."""
     return "the result" if result.path is None else str(result.path)
 
 
 @dataclass(frozen=True)
 class Subject:
-    result: Result
+    result: Patterns
     selection: Selection
     window: Window
     # If not, a picture of one frame may choose it.

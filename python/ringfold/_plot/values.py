@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfold._gpu_arrays import to_host
-from ringfold._result import DONE, Result
+from ringfold._patterns import DONE, Patterns
 
 # Each is a transfer of its own. For more, one transfer of everything is faster.
 _MOST_FRAMES_FETCHED_SINGLY = 1000
@@ -29,7 +29,7 @@ def find_absent(
 class FrameReader:
     """For reading about `frame_count` frames in all."""
 
-    def __init__(self, result: Result, frame_count: int) -> None:
+    def __init__(self, result: Patterns, frame_count: int) -> None:
         self._result = result
         few = frame_count <= _MOST_FRAMES_FETCHED_SINGLY and frame_count < result.frame_status.size
         self._arrays = [

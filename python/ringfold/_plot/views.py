@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfold._errors import Error, UsageError
+from ringfold._patterns import DONE, Patterns
 from ringfold._plot.labels import INTENSITY, bin_label
 from ringfold._plot.pictures import Axis, Curves, Image
 from ringfold._plot.selection import Selection, read_entries
 from ringfold._plot.subject import Subject, name_of, status_word
 from ringfold._plot.values import FrameReader
 from ringfold._plot.window import Window, read_limits
-from ringfold._result import DONE, Result
 
 # As many as matplotlib has colours.
 _MOST_PATTERNS = 10
@@ -213,7 +213,7 @@ KINDS: dict[str, Callable[[Subject], Curves | Image]] = {
 }
 
 
-def _default_kind(result: Result, selection: Selection) -> str:
+def _default_kind(result: Patterns, selection: Selection) -> str:
     if result.azimuthal is not None:
         return "cake"
     if selection.size == 1:
@@ -221,7 +221,7 @@ def _default_kind(result: Result, selection: Selection) -> str:
     return "map" if sum(length > 1 for length in selection.shape) > 1 else "waterfall"
 
 
-def picture_of(result: Result, kind: str | None, frames: Any, window: Any) -> Curves | Image:
+def picture_of(result: Patterns, kind: str | None, frames: Any, window: Any) -> Curves | Image:
     if kind is not None and kind not in KINDS:
         raise UsageError(f"kind is {kind!r:.60}, but must be one of {', '.join(KINDS)}")
     entries, limits = read_entries(frames), read_limits(window)

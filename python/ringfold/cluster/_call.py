@@ -58,18 +58,9 @@ def integrate_scans(
     worker_timeout = check_seconds("worker_timeout", worker_timeout)
     file_timeout = check_seconds("file_timeout", file_timeout)
     order = make_order(names, given, "ringfold.cluster.integrate_scans", file_timeout)
-    progress = Progress(quiet)
-    observer = Observer(
-        warn,
-        lambda text: None if quiet else say(text),
-        lambda finished, frames, _: progress.update(finished, frames),
-    )
-    completed = False
-    try:
+    with Progress(quiet) as progress:
+        observer = Observer(warn, lambda text: None if quiet else say(text), progress.update)
         outcome = SharedJob(order, observer).run(lambda: nullcontext(Fleet(client)), worker_timeout)
         if outcome.interruption:
             raise outcome.interruption
-        completed = True
-    finally:
-        progress.close(completed)
     return summarize(outcome.report, names)

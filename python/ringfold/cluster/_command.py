@@ -14,14 +14,13 @@ from ringfold._arguments import NATIVE_OPTIONS
 from ringfold._errors import UsageError
 from ringfold._keywords import read_keywords
 from ringfold._program import exit_code_of, run_program, say
-from ringfold._progress import ProgressDisplay
+from ringfold._progress import LINE_INTERVAL_SECONDS, Progress
 from ringfold.cluster._arguments import BATCH_OPTIONS, BATCH_SYSTEMS, read_arguments
 from ringfold.cluster._extra import require
 from ringfold.cluster._fleet import Fleet
 from ringfold.cluster._job import Outcome, SharedJob
 from ringfold.cluster._observer import Observer
 from ringfold.cluster._order import Facts, make_order
-from ringfold.cluster._share import may_use_cuda
 
 if TYPE_CHECKING:
     from ringfold.cluster._job_script import BatchOptions
@@ -44,20 +43,19 @@ def _use_allocation(job: Facts, batch: "BatchOptions") -> None:
     job["threads"] = job["threads"] or batch.cores
     if not batch.gpus:
         return
-    if job["device"].startswith("opencl"):
+    kind, named_gpus = _core.parse_device(job["device"], job["simd"])
+    if kind == "cpu":
+        raise UsageError("--gpus does not go with --device cpu or --simd")
+    if kind == "opencl":
         if batch.gpus > 1:
             raise UsageError("--device opencl uses one GPU a worker, so --gpus must be 1")
-        return
-    if not may_use_cuda(job["device"], job["simd"]):
-        raise UsageError("--gpus does not go with --device cpu or --simd")
-    if not job["device"].startswith("cuda:"):
+    elif not named_gpus:
         job["device"] = "cuda:" + ",".join(map(str, range(batch.gpus)))
 
 
 def _count_local_workers(job: Facts) -> int:
-    if job["device"].startswith("cuda:"):
-        return len(job["device"].split(","))
-    return max(_core.count_gpus(), 1) if may_use_cuda(job["device"], job["simd"]) else 1
+    kind, named_gpus = _core.parse_device(job["device"], job["simd"])
+    return len(named_gpus) or (max(_core.count_gpus(), 1) if kind in ("auto", "cuda") else 1)
 
 
 def _open_fleet(
@@ -77,34 +75,23 @@ def _open_fleet(
     return batch_fleet(batch, given.workers)
 
 
-def _observer(display: ProgressDisplay, quiet: bool) -> Observer:
+def _observer(progress: Progress, quiet: bool) -> Observer:
     def tell(text: str) -> None:
-        display.clear()
+        progress.clear()
         say(text)
 
     def warn(text: str) -> None:
         tell(f"warning: {text}")
 
-    if quiet:
-        return Observer(warn, lambda _: None, lambda *_: None)
-    return Observer(warn, tell, display.update)
+    return Observer(warn, (lambda _: None) if quiet else tell, progress.update)
 
 
 def _print_outcome(outcome: Outcome, dry_run: bool, quiet: bool) -> int:
-    report = outcome.report
-    if dry_run:
-        print(report["work"])
-    # A resume tries lost frames again, but a failed scan needs the user.
-    if report["problems"] and (not outcome.interruption or report["scans"]):
-        say(report["problems"])
-    if outcome.interruption:
-        say(report["interruption"])
-        return exit_code_of(outcome.interruption)
-    if report["failed"]:
-        return 1
-    if not quiet and not dry_run:
-        print(report["closing_line"], file=sys.stderr)
-    return 3 if report["problems"] else 0
+    listing, messages, exit_code = outcome.report.outcome(dry_run, quiet)
+    print(listing, end="")
+    for message in messages:
+        print(message, file=sys.stderr)
+    return exit_code_of(outcome.interruption) if outcome.interruption else exit_code
 
 
 def _run(words: Sequence[str]) -> int:
@@ -121,14 +108,14 @@ def _run(words: Sequence[str]) -> int:
     options = read_keywords(values, NATIVE_OPTIONS, "cluster")
     command = shlex.join(["ringfold", "cluster", *words])
     order = make_order(given.inputs, options, command, given.file_timeout)
-    display = ProgressDisplay()
-    job = SharedJob(order, _observer(display, given.quiet))
-    if batch:
-        _use_allocation(job.facts, batch)
-    try:
+    # A log would otherwise get ten bars a second.
+    with Progress(given.quiet, 0.2 if sys.stderr.isatty() else LINE_INTERVAL_SECONDS) as progress:
+        job = SharedJob(order, _observer(progress, given.quiet))
+        if batch:
+            _use_allocation(job.facts, batch)
         outcome = job.run(lambda: _open_fleet(given, job.facts, batch), given.worker_timeout)
-    finally:
-        display.clear()
+        if outcome.interruption or outcome.report.problems:
+            progress.leave_unfinished()
     return _print_outcome(outcome, job.facts["dry_run"], given.quiet)
 
 

@@ -11,7 +11,7 @@ class DeviceChoice:
     device: str
     simd: str
     # Where `auto` chose, every worker must have this kind of GPU, or else this instruction set.
-    gpu_kind: str = ""
+    gpu: str = ""
     instruction_set: str = ""
     warning: str | None = None
 
@@ -21,9 +21,9 @@ class DeviceChoice:
         return self.instruction_set if differs else self.simd
 
     def why_unfit(self, site: Site) -> str | None:
-        if self.gpu_kind and site.gpu_kind != self.gpu_kind:
+        if self.gpu and site.gpu != self.gpu:
             cause = f" ({site.gpu_warning})" if site.gpu_warning else ""
-            return f"the job runs on {self.gpu_kind}, which it lacks{cause}; --device cpu suits all"
+            return f"the job runs on {self.gpu}, which it lacks{cause}; --device cpu suits all"
         if self.instruction_set and self.instruction_set not in site.instruction_sets:
             return (
                 f"the job runs with {self.instruction_set}, which it lacks; "
@@ -45,9 +45,9 @@ def choose_device(device: str, simd: str, sites: Sequence[Site]) -> DeviceChoice
     """For the job's request, and the workers that are there when it begins."""
     if device not in ("auto", "cpu") or simd != "auto":
         return DeviceChoice(device, simd)
-    kinds = {site.gpu_kind for site in sites}
-    if len(kinds) == 1 and (kind := sites[0].gpu_kind):
-        return DeviceChoice(kind.partition(" ")[0], simd, kind, warning=sites[0].gpu_warning)
+    kinds = {site.gpu for site in sites}
+    if len(kinds) == 1 and (kind := sites[0].gpu):
+        return DeviceChoice(sites[0].gpu_kind, simd, kind, warning=sites[0].gpu_warning)
     warnings = [f"on {site.host}, {site.gpu_warning}" for site in sites if site.gpu_warning][:1]
     if len(kinds) > 1:
         found = " and ".join(sorted(kind or "no GPU" for kind in kinds))

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 from ringfold._errors import Error
 from ringfold.cluster._share import Rank
 
-# In a row, with no task finished in between. That outlasts a piece that kills every worker.
+# A worker is replaced so often in a row with no task finished in between. That outlasts a piece
+# that kills every worker.
 MOST_REPLACEMENTS = 5
 _SECONDS_AFTER_REFUSAL = 3.0
 _LOG_TAIL_BYTES = 4096
@@ -44,6 +45,9 @@ class Fleet:
 
     def note_success(self, name: str) -> None:
         self._has_worked = True
+
+    def forgive_losses(self) -> None:
+        pass
 
     def dismiss(self, name: str, host: str | None) -> None:
         pass
@@ -141,6 +145,11 @@ class KeptFleet(Fleet):
     def note_success(self, name: str) -> None:
         if slot := self._slot_of(name):
             slot.starts_since_success = 1
+
+    def forgive_losses(self) -> None:
+        for slot in self._slots:
+            if slot.name:
+                slot.starts_since_success = 0
 
     def dismiss(self, name: str, host: str | None) -> None:
         if slot := self._slot_of(name):

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 
 from ringfold import _core
 from ringfold._errors import Error
-from ringfold.cluster._backlog import Backlog
 from ringfold.cluster._fleet import Fleet
 from ringfold.cluster._observer import Observer
-from ringfold.cluster._order import Facts, Order
-from ringfold.cluster._totals import Totals
+from ringfold.cluster._order import Order
 
 WORKER_TIMEOUT_SECONDS = 600.0
 _NOTICE_SECONDS = 5.0
@@ -19,7 +17,7 @@ _NOTICE_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Outcome:
-    report: Facts
+    report: _core.Report
     interruption: KeyboardInterrupt | None = None
 
 
@@ -28,56 +26,49 @@ class SharedJob:
         """Refuses what a single process would refuse."""
         self._order = order
         self._observer = observer
-        self._totals = Totals()
-        self._campaign = _core.Campaign(order.request())
-        self.facts = self._campaign.describe()
-        self._warn(self._campaign.take_warnings())
-
-    def _warn(self, warnings: list[str]) -> None:
-        for warning in warnings:
-            self._observer.warn(warning)
+        self._dealer = _core.Dealer(order.request())
+        self.facts = self._dealer.describe()
+        observer.warn_of_all(self._dealer.take_warnings())
 
     def run(
         self, open_fleet: Callable[[], AbstractContextManager[Fleet]], worker_timeout_seconds: float
     ) -> Outcome:
         """The fleet is opened only if there is work for it."""
-        backlog = Backlog(self._campaign, self._survey())
-        if self.facts["dry_run"] or backlog.is_empty:
-            return Outcome(self._conclude(backlog))
+        self._survey()
+        if not self._dealer.has_work():
+            return Outcome(self._conclude())
 
-        from ringfold.cluster._dispatch import Dispatch, StrandedError
+        from ringfold.cluster._dispatch import Dispatch
+        from ringfold.cluster._roster import StrandedError
 
-        parts = self._order, self.facts, backlog, self._totals, self._observer
+        parts = self._order, self.facts, self._dealer, self._observer
         with open_fleet() as fleet, closing(Dispatch(fleet, *parts)) as dispatch:
             try:
                 dispatch.run(worker_timeout_seconds)
             except KeyboardInterrupt as interruption:
                 dispatch.stop()
-                backlog.interrupt()
-                return Outcome(self._conclude(backlog, interrupted=True), interruption)
+                return Outcome(self._conclude(), interruption)
             except StrandedError as error:
-                backlog.give_up(f"left for --resume, because {error}")
-                if not self.facts["to_folder"] or self._conclude(backlog)["failed"]:
+                self._dealer.give_up(f"left for --resume, because {error}")
+                if not self.facts["to_folder"] or self._conclude().has_failed:
                     raise Error(str(error)) from None
             # The pieces of a scan that has failed may still be running.
             dispatch.stop()
-            return Outcome(self._conclude(backlog))
+            return Outcome(self._conclude())
 
-    def _conclude(self, backlog: Backlog, interrupted: bool = False) -> Facts:
-        report = {**self._totals.report(), "scans": backlog.scans, "interrupted": interrupted}
-        concluded = self._campaign.conclude(report)
-        self._warn(concluded.pop("warnings"))
-        return concluded
+    def _conclude(self) -> _core.Report:
+        report = self._dealer.conclude()
+        self._observer.warn_of_all(self._dealer.take_warnings())
+        return report
 
-    def _survey(self) -> list[Facts]:
+    def _survey(self) -> None:
         patience_seconds = 0 if self.facts["dry_run"] else self._order.file_timeout_seconds
         text = f"opening the scans, and waiting up to {patience_seconds:g} s for late files"
         notice = threading.Timer(_NOTICE_SECONDS, self._observer.notify, [text])
         if patience_seconds:
             notice.start()
         try:
-            numbers = range(self.facts["scans"])
-            return [self._campaign.survey(number, patience_seconds) for number in numbers]
+            self._dealer.survey(patience_seconds)
         finally:
             notice.cancel()
-            self._warn(self._campaign.take_warnings())
+            self._observer.warn_of_all(self._dealer.take_warnings())

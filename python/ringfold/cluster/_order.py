@@ -10,7 +10,7 @@ from ringfold._errors import UsageError
 from ringfold._request import make_request
 from ringfold._stack import _anchored
 
-# A report, a scan or a piece, as the native module gives them.
+# The Dealer describes its job in this form.
 Facts: TypeAlias = dict[str, Any]
 
 _VALUE_NAMES = {row[0]: row[5] for row in _core.list_options()}
@@ -20,7 +20,7 @@ _VALUE_NAMES = {row[0]: row[5] for row in _core.list_options()}
 class Order:
     inputs: list[str]
     options: dict[str, Any]
-    # For the results' provenance.
+    # The results record this command.
     command: str
     file_timeout_seconds: float
 

@@ -13,7 +13,7 @@ class Site:
     """What a worker sees around it."""
 
     host: str
-    # The batch system's, or empty.
+    # This is the batch system's job, or empty.
     job: str
     process: int
     version: str
@@ -21,15 +21,21 @@ class Site:
     threads: int
     gpus: int
     visible_gpus: str | None
-    # The best first.
+    # The best comes first.
     instruction_sets: tuple[str, ...] = ()
-    # "cuda", or "opencl" with a model. It is empty if `auto` would take the CPU.
+    # This is "cuda" or "opencl", or empty if `auto` would take the CPU.
     gpu_kind: str = ""
-    # Why `auto` passes over a GPU that is there.
+    # OpenCL's devices round alike only if they have the same model.
+    gpu_model: str = ""
+    # This says why `auto` passes over a GPU that is there.
     gpu_warning: str | None = None
 
     def __str__(self) -> str:
         return f"{self.host}, " + (f"job {self.job}" if self.job else f"process {self.process}")
+
+    @property
+    def gpu(self) -> str:
+        return f"{self.gpu_kind} ({self.gpu_model})" if self.gpu_model else self.gpu_kind
 
     def shares_cpus_with(self, other: "Site") -> bool:
         return (self.host, self.cpus) == (other.host, other.cpus)
@@ -53,16 +59,13 @@ class Share:
     simd: str = "auto"
 
 
-def may_use_cuda(device: str, simd: str) -> bool:
-    return device.startswith(("auto", "cuda")) and simd == "auto"
-
-
 def look_around(device: str, simd: str) -> Site:
     """The arguments are the job's."""
-    gpus = _core.count_gpus() if may_use_cuda(device, simd) else 0
-    kind, warning = "cuda" if gpus else "", None
-    if not gpus and (device, simd) == ("auto", "auto"):
-        kind, warning = _core.try_auto_device()
+    asked, _ = _core.parse_device(device, simd)
+    gpus = _core.count_gpus() if asked in ("auto", "cuda") else 0
+    kind, model, warning = "cuda" if gpus else "cpu", "", None
+    if not gpus and asked == "auto":
+        kind, model, warning = _core.try_auto_device()
     return Site(
         host=os.environ.get("SLURMD_NODENAME") or socket.gethostname(),
         job=os.environ.get("SLURM_JOB_ID") or os.environ.get("OAR_JOB_ID", ""),
@@ -73,17 +76,17 @@ def look_around(device: str, simd: str) -> Site:
         gpus=gpus,
         visible_gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
         instruction_sets=tuple(_core.instruction_sets()),
-        gpu_kind="" if kind.startswith("cpu") else kind,
+        gpu_kind="" if kind == "cpu" else kind,
+        gpu_model="" if kind == "cpu" else model,
         gpu_warning=warning,
     )
 
 
 def share_of(job: Facts, site: Site, for_cpus: Rank, for_gpus: Rank) -> Share:
-    """`job` is the campaign's description, with the device that all workers are to use."""
+    """`job` is the Dealer's description, with the device that all workers are to use."""
     threads = job["threads"] or max(len(range(for_cpus.index, site.threads, for_cpus.count)), 1)
     device: str = job["device"]
-    if device.startswith("cuda:"):
-        named = device.removeprefix("cuda:").split(",")
+    if named := [str(gpu) for gpu in _core.parse_device(device, "auto")[1]]:
         dealt = named[for_gpus.index :: for_gpus.count] or [named[for_gpus.index % len(named)]]
         return Share(threads, f"cuda:{','.join(dealt)}")
     if device != "cuda" or site.gpus < 2 or for_gpus.count == 1:

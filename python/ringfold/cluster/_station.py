@@ -1,113 +1,134 @@
-"""A worker's side of a job."""
+"""A worker's side of a job: a plugin that keeps a Runtime, and the tasks that use it."""
 
+import asyncio
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from distributed import get_worker
+from distributed import Reschedule, SchedulerPlugin, WorkerPlugin, get_worker
 
 from ringfold import _core
 from ringfold._errors import Error
-from ringfold.cluster._order import Facts, Order
+from ringfold.cluster._order import Order
 from ringfold.cluster._share import Share
 
 _RETRY_SECONDS = 0.25
+# The client gives a worker that has just joined its share well within this time.
+_NEWCOMER_SECONDS = 30.0
 
 
-@contextmanager
-def _in_heartbeats(worker: Any, name: str, read: Callable[[], int]) -> Iterator[None]:
-    # The table is replaced and not changed, because another thread goes through it.
-    worker.metrics = {**worker.metrics, name: lambda _: read()}
-    try:
-        yield
-    finally:
-        worker.metrics = {key: value for key, value in worker.metrics.items() if key != name}
+@dataclass(frozen=True)
+class Delivery:
+    """It has neither a report nor a fault if the worker was not ready for the hand."""
+
+    address: str
+    report: _core.Report | None = None
+    # A scan's own failure is in the report. This is one of the device or of the process.
+    fault: str | None = None
 
 
-def _is_wanted(worker: Any, key: str) -> bool:
-    """Not once the client or the scheduler has gone."""
-    task = worker.state.tasks.get(key)
-    closing = worker.status.name in ("closing", "closed", "failed")
-    return not closing and task is not None and task.state != "cancelled"
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
 
 
-class Station:
-    """Keeps the device, the plan and the threads from task to task. Any other would do as well.
+class Station(WorkerPlugin):  # type: ignore[misc]
+    """Keeps the device, the plan and the threads from task to task, until the job ends."""
 
-    It is a task's result, so dask drops it when the client lets go of it or dies.
-    """
-
-    def __init__(self, order: Order, share: Share) -> None:
+    def __init__(self, name: str, order: Order) -> None:
+        self.name = name
         self._order = order
-        self._share = share
-        self._runner: _core.PieceRunner | None = None
-        self.stopped = False
+        self._share: Share | None = None
+        self._runner: _core.HandRunner | None = None
+        self._has_stopped = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Station, (self._order, self._share)
+    def setup(self, worker: Any) -> None:
+        self._joined_at = time.monotonic()
+        # One hand fills the worker's cores, however many threads dask has there.
+        self._turn = threading.Lock()
 
-    def _make_runner(self) -> _core.PieceRunner:
+    def teardown(self, worker: Any) -> None:
+        """A hand that is under way saves its rows and returns."""
+        self._has_stopped = True
+
+    def _make_runner(self, share: Share) -> _core.HandRunner:
         """This host may be late in seeing the calibration."""
-        worker = get_worker()
-        share = self._share
         request = self._order.request(device=share.device, simd=share.simd, threads=share.threads)
         deadline = time.monotonic() + self._order.file_timeout_seconds
         while True:
             try:
-                return _core.PieceRunner(request)
+                return _core.HandRunner(request)
             except FileNotFoundError:
-                if time.monotonic() >= deadline or not _is_wanted(
-                    worker, worker.get_current_task()
-                ):
+                if time.monotonic() >= deadline or self._has_stopped:
                     raise
             time.sleep(_RETRY_SECONDS)
 
-    def open(self) -> _core.PieceRunner:
+    def open(self) -> _core.HandRunner:
         """Raises if the device cannot be used."""
-        if self._runner is None:
-            runner = self._make_runner()
-            runner.device()
-            self._runner = runner
+        assert self._share
+        self._runner = self._runner or self._make_runner(self._share)
         return self._runner
 
-    def integrate(self, pieces: list[Facts]) -> Facts:
+    def take_share(self, share: Share) -> None:
+        with self._turn:
+            self._share, self._runner = share, None
+            self.open()
+
+    def integrate(self, hand: _core.Hand) -> _core.Report:
         worker = get_worker()
         key = worker.get_current_task()
-        finished_rows = 0
 
-        def should_stop(rows: int) -> bool:
-            nonlocal finished_rows
-            finished_rows = rows
-            return self.stopped or not _is_wanted(worker, key)
+        def should_stop(finished_rows: int) -> bool:
+            if not self._has_stopped:
+                worker.log_event(self.name, [key, finished_rows])
+            return self._has_stopped
 
         order = self._order
+        return self.open().run(hand, order.file_timeout_seconds, order.command, should_stop)
+
+    def merge(self, output: str, parts: int) -> _core.Report:
+        return _core.merge_pieces(output, parts, self._order.file_timeout_seconds)
+
+    def carry(self, hand: _core.Hand, address: str) -> Delivery:
+        if self._share is None and time.monotonic() - self._joined_at < _NEWCOMER_SECONDS:
+            # dask has moved the task here from a lost worker. It keeps its count of such losses.
+            time.sleep(_RETRY_SECONDS)
+            raise Reschedule
+        with self._turn:
+            if self._runner is None or self._has_stopped:
+                return Delivery(address)
+            try:
+                if hand.parts:
+                    return Delivery(address, self.merge(hand.outputs[0], hand.parts))
+                return Delivery(address, self.integrate(hand))
+            except Exception as error:
+                self._runner = None
+                return Delivery(address, fault=describe(error))
+
+
+def open_station(job: str, share: Share) -> None:
+    get_worker().plugins[job].take_share(share)
+
+
+def carry(job: str, hand: _core.Hand) -> Delivery:
+    worker = get_worker()
+    station: Station | None = worker.plugins.get(job)
+    return station.carry(hand, worker.address) if station else Delivery(worker.address)
+
+
+class Lease(SchedulerPlugin):  # type: ignore[misc]
+    """Ends a job's stations when its client goes, even if that was killed."""
+
+    def __init__(self, name: str, client: str) -> None:
+        self.name = name
+        self._client = client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            self._ending = asyncio.create_task(self._end(scheduler))
+
+    async def _end(self, scheduler: Any) -> None:
         try:
-            with _in_heartbeats(worker, key, lambda: finished_rows):
-                report = self.open().run(
-                    pieces, order.file_timeout_seconds, order.command, should_stop
-                )
-        except BaseException:
-            self._runner = None
-            raise
-        return report
-
-    def merge(self, output: str, count: int) -> Facts:
-        """Reports as `integrate` does, so that a bad part is not taken for a bad worker."""
-        try:
-            scan = _core.merge_parts(output, count, self._order.file_timeout_seconds)
-        except Error as error:
-            scan = {"state": "failed", "error": str(error), "warnings": []}
-        return {"scans": [scan], "warnings": scan["warnings"]}
-
-
-def open_station(order: Order, share: Share) -> Station:
-    station = Station(order, share)
-    station.open()
-    return station
-
-
-def stop_stations(keys: list[str], dask_worker: Any) -> None:
-    for key in keys:
-        if key in dask_worker.data:
-            dask_worker.data[key].stopped = True
+            await scheduler.unregister_worker_plugin(None, self.name)
+        finally:
+            scheduler.remove_plugin(self.name)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfold import _core
 from ringfold._array_job import ArrayJob
 from ringfold._errors import Error, NoPixelsError, UsageError
 from ringfold._forks import open_gpu
+from ringfold._gpu_arrays import device_for_arrays
 from ringfold._keywords import read_keywords
 from ringfold._options import IntegratorOptions
 from ringfold._pyfai_geometry import MARKER_WINDOW, GeometrySnapshot, Placement, detector_state
@@ -53,7 +53,7 @@ class Request:
 
 def _check_gpu(device: str) -> None:
     try:
-        open_gpu(_core.parse_device(device, "auto")[1])
+        open_gpu(device_for_arrays(device, "auto")[1])
     except Error as error:
         raise Error(
             f"an OpenCL method runs on CUDA, which cannot be used ({error}); "

@@ -29,9 +29,12 @@ void open_or_explain(const DeviceInfo& device, Open open) {
 
 }  // namespace
 
+std::string model_of(const DeviceInfo& device) {
+  return device.name + (device.has_float64 ? "" : ", without float64");
+}
+
 std::string describe(const DeviceInfo& device) {
-  return fmt::format("{} ({}{})", name_of(device.number), device.name,
-                     device.has_float64 ? "" : ", without float64");
+  return fmt::format("{} ({})", name_of(device.number), model_of(device));
 }
 
 DeviceInfo open_named_device(std::optional<DeviceNumber> number, std::size_t turn) {

@@ -11,6 +11,8 @@ namespace ringfold::opencl {
 
 /// "opencl:0.0 (NVIDIA H200)". All from the bracket on tells devices that round differently apart.
 std::string describe(const DeviceInfo& device);
+/// Returns the part of that which decides how the device rounds.
+std::string model_of(const DeviceInfo& device);
 
 /// The device of that number or, without one, the best that there is. Among equals, `turn` counts
 /// round. Throws if it cannot be used.

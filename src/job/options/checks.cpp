@@ -21,16 +21,26 @@ const Unit* find_unit(const std::optional<std::string>& name) {
   return unit == kUnits.end() ? nullptr : unit;
 }
 
+std::string put_in_words(const Wording& wording,
+                         const std::function<std::string(std::string_view)>& spell) {
+  std::string text;
+  for (const auto& piece : wording) {
+    const auto* named = std::get_if<Named>(&piece);
+    text += named != nullptr ? spell(named->option) : std::get<std::string>(piece);
+  }
+  return text;
+}
+
 class Checker {
  public:
   explicit Checker(const JobOptions& options) : options_(options) {}
 
   /// Unless `holds`, refuses the option's value.
-  void must(std::string_view name, bool holds, std::string_view what) const {
+  template <class... Pieces>
+  void must(std::string_view name, bool holds, const Pieces&... what) const {
     if (holds) return;
-    throw OptionError({name},
-                      fmt::format("{} is {}, but must {}", flag(name),
-                                  find_option(name)->text_in(options_).value_or("unset"), what));
+    const std::string value = find_option(name)->text_in(options_).value_or("unset");
+    throw OptionError({name}, {Named{name}, " is " + value + ", but must ", what...});
   }
 
   template <class Number>
@@ -53,29 +63,29 @@ class Checker {
   void one_of(std::string_view name, const std::optional<std::string>& value,
               const Table& table) const {
     try {
-      if (value) choose(table, *value, flag(name));
+      // With no subject, the refusal begins at the value.
+      if (value) choose(table, *value, "");
     } catch (const UsageError& error) {
-      throw OptionError({name}, error.what());
+      throw OptionError({name}, {Named{name}, error.what()});
     }
   }
 
   /// Refuses the option, if it is set, unless `met`.
-  void needs(std::string_view name, bool met, std::string_view what) const {
-    if (is_set(name) && !met)
-      throw OptionError({name}, fmt::format("{} needs {}", flag(name), what));
+  template <class... Pieces>
+  void needs(std::string_view name, bool met, const Pieces&... what) const {
+    if (is_set(name) && !met) throw OptionError({name}, {Named{name}, " needs ", what...});
   }
 
   void excludes(std::string_view name, std::initializer_list<std::string_view> others,
-                std::string_view why) const {
+                const std::string& why) const {
     for (const std::string_view other : others) {
       if (is_set(name) && is_set(other))
         throw OptionError({other, name},
-                          fmt::format("{} does not go with {}, {}", flag(other), flag(name), why));
+                          {Named{other}, " does not go with ", Named{name}, ", " + why});
     }
   }
 
  private:
-  static std::string flag(std::string_view name) { return find_option(name)->flag(); }
   [[nodiscard]] bool is_set(std::string_view name) const {
     return find_option(name)->is_set_in(options_);
   }
@@ -130,6 +140,17 @@ void check_azimuth_range(const JobOptions& options) {
 
 }  // namespace
 
+std::string as_flag(std::string_view option) { return find_option(option)->flag(); }
+
+OptionError::OptionError(std::vector<std::string_view> options, Wording wording)
+    : UsageError(put_in_words(wording, as_flag)),
+      options_(std::move(options)),
+      wording_(std::move(wording)) {}
+
+std::string OptionError::worded(const std::function<std::string(std::string_view)>& spell) const {
+  return put_in_words(wording_, spell);
+}
+
 bool is_azimuth(const std::optional<std::string>& unit) {
   const Unit* found = find_unit(unit);
   return found != nullptr && found->kind == UnitKind::azimuth;
@@ -169,20 +190,21 @@ void check_values(const JobOptions& options) {
 
 void check_job(const JobOptions& options) {
   const Checker check(options);
-  check.needs("polarization_offset", options.polarization.has_value(), "--polarization");
-  check.needs("idle_timeout", options.follow, "--follow");
+  check.needs("polarization_offset", options.polarization.has_value(), Named{"polarization"});
+  check.needs("idle_timeout", options.follow, Named{"follow"});
   check.excludes("follow", {"frames", "shard"}, "for which the number of frames is not known");
   check.excludes("dry_run", {"follow", "report"}, "which only lists the work");
   check.needs("detector", options.geometries.empty(), "a job with one geometry");
-  check.needs("delta_dummy", options.dummy.has_value(), "--dummy");
+  check.needs("delta_dummy", options.dummy.has_value(), Named{"dummy"});
   const auto has_mask = [](const GeometryOptions& geometry) { return geometry.mask.has_value(); };
   for (const std::string_view name : {"invert_mask", "flip_mask"})
-    check.needs(name, options.mask || std::ranges::any_of(options.geometries, has_mask), "--mask");
+    check.needs(name, options.mask || std::ranges::any_of(options.geometries, has_mask),
+                Named{"mask"});
   if (options.invalid_below && options.invalid_above &&
       *options.invalid_below > *options.invalid_above) {
-    throw OptionError(
-        {"invalid_below", "invalid_above"},
-        "--invalid-below is higher than --invalid-above, which leaves no valid value");
+    throw OptionError({"invalid_below", "invalid_above"},
+                      {Named{"invalid_below"}, " is higher than ", Named{"invalid_above"},
+                       ", which leaves no valid value"});
   }
 }
 
@@ -192,26 +214,27 @@ void check_output(const JobOptions& options) {
   if (profile) {
     check.excludes("unit", {"npt_azim", "unit_azim", "log_bins", "edges"},
                    "which asks for an azimuthal profile");
-    check.needs("radial_range", options.radial_unit.has_value(),
-                "--radial-unit, since --unit is an azimuth");
+    check.needs("radial_range", options.radial_unit.has_value(), Named{"radial_unit"}, ", since ",
+                Named{"unit"}, " is an azimuth");
   }
-  check.needs("radial_unit", profile, "an azimuth as --unit: chi_deg or chi_rad");
+  check.needs("radial_unit", profile, "an azimuth as ", Named{"unit"}, ": chi_deg or chi_rad");
   check.excludes("edges", {"npt", "radial_range", "log_bins"}, "which sets the radial bins");
   if (options.log_bins && options.radial_range)
-    check.must("radial_range", options.radial_range->front() > 0, "begin above 0 for --log-bins");
+    check.must("radial_range", options.radial_range->front() > 0, "begin above 0 for ",
+               Named{"log_bins"});
   check_azimuth_range(options);
   const auto bins = static_cast<std::size_t>(options.npt.value_or(1)) *
                     static_cast<std::size_t>(options.npt_azim.value_or(1));
   if (bins > limits::kBins) {
-    throw OptionError(
-        {"npt_azim", "npt"},
-        fmt::format("--npt times --npt-azim is {}, but must be at most {}", bins, limits::kBins));
+    throw OptionError({"npt_azim", "npt"},
+                      {Named{"npt"}, " times ", Named{"npt_azim"},
+                       fmt::format(" is {}, but must be at most {}", bins, limits::kBins)});
   }
   for (const std::string_view name : {"incident_angle", "tilt_angle", "sample_orientation"})
     check.needs(name, uses_grazing_unit(options), "a grazing-incidence unit, such as qip_nm^-1");
 
   check.excludes("sigma_clip", {"percentile"}, "which rejects outliers in another way");
-  check.needs("max_iter", options.sigma_clip.has_value(), "--sigma-clip");
+  check.needs("max_iter", options.sigma_clip.has_value(), Named{"sigma_clip"});
   const auto has_variance = [](const GeometryOptions& geometry) {
     return geometry.variance.has_value();
   };
@@ -219,9 +242,8 @@ void check_output(const JobOptions& options) {
                                   ? options.variance.has_value()
                                   : std::ranges::all_of(options.geometries, has_variance);
   if (options.error_model == "variance" && !variance_known) {
-    throw OptionError({"error_model"},
-                      fmt::format("--error-model variance needs --variance{}",
-                                  options.geometries.empty() ? "" : " for every geometry"));
+    throw OptionError({"error_model"}, {Named{"error_model"}, " variance needs ", Named{"variance"},
+                                        options.geometries.empty() ? "" : " for every geometry"});
   }
 }
 

@@ -1,9 +1,10 @@
 // Refuses options that make no sense, whatever the files hold.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <variant>
 #include <vector>
 
 #include "ringfold/error.hpp"
@@ -11,27 +12,37 @@
 
 namespace ringfold {
 
+/// An option within a message. It is spelled as a flag or as a file's key when that is printed.
+struct Named {
+  std::string_view option;
+};
+
+using Wording = std::vector<std::variant<std::string, Named>>;
+
+std::string as_flag(std::string_view option);
+
 /// Names the options at fault, so that a message can say which file and line gave them.
 class OptionError : public UsageError {
  public:
-  OptionError(std::vector<std::string_view> options, const std::string& message)
-      : UsageError(message), options_(std::move(options)) {}
+  OptionError(std::vector<std::string_view> options, Wording wording);
 
   [[nodiscard]] const std::vector<std::string_view>& options() const { return options_; }
+  [[nodiscard]] std::string worded(const std::function<std::string(std::string_view)>& spell) const;
 
  private:
   std::vector<std::string_view> options_;
+  Wording wording_;
 };
 
 /// Whether `unit` is set and names an azimuth.
 bool is_azimuth(const std::optional<std::string>& unit);
 bool uses_grazing_unit(const JobOptions& options);
 
-/// Each option on its own.
+/// Checks each option on its own.
 void check_values(const JobOptions& options);
-/// How the options that hold for the whole job go together.
+/// Checks how the options that hold for the whole job go together.
 void check_job(const JobOptions& options);
-/// How those of one output do.
+/// Checks how the options of one output go together.
 void check_output(const JobOptions& options);
 
 }  // namespace ringfold

@@ -51,23 +51,17 @@ std::string suggestion(const std::string& key, const Names& known) {
 }
 
 /// Text that was pasted from a web page has no-break spaces, which TOML allows only within quotes.
-std::string with_plain_spaces(std::string_view line) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  std::string plain(line);
-  char quote = '\0';
-  for (std::size_t at = 0; at < plain.size(); ++at) {
-    const char letter = plain[at];
-    if (quote == '"' && letter == '\\') {
-      ++at;
-    } else if (quote != '\0') {
-      if (letter == quote) quote = '\0';
-    } else if (letter == '"' || letter == '\'') {
-      quote = letter;
-    } else if (std::string_view(plain).substr(at).starts_with(kNoBreakSpace)) {
-      plain.replace(at, kNoBreakSpace.size(), " ");
-    }
+/// The parser gets white space in their place that no valid value holds, and values get them back.
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+constexpr std::string_view kNoBreakStandIn = "\t \t";
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string changed;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    changed.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
   }
-  return plain;
+  return changed.append(text);
 }
 
 Names option_names() {
@@ -127,7 +121,7 @@ class JobFileReader {
         if (std::ranges::count(part, '.') > kMostDots)
           fail<UsageError>("{}: is nested too deeply", place(index + 1));
       }
-      normal.append(with_plain_spaces(lines[index])).push_back('\n');
+      normal.append(replaced(lines[index], kNoBreakSpace, kNoBreakStandIn)).push_back('\n');
     }
     try {
       return toml::parse(normal);
@@ -208,7 +202,7 @@ class JobFileReader {
     const auto* value = node.as_string();
     if (value == nullptr)
       refuse(item, node.is_array() ? "takes one value, not a list" : "takes text in quotes");
-    const std::string& content = value->get();
+    std::string content = replaced(value->get(), kNoBreakStandIn, kNoBreakSpace);
     if (content.empty()) refuse(item, "is empty; leave it out instead");
     // "data\new.h5" is valid TOML, with a line break in it.
     if (std::ranges::any_of(content, [](unsigned char letter) { return letter < ' '; }))

@@ -79,19 +79,6 @@ void fill_defaults(JobOptions& options) {
   fill_unset(options, defaults);
 }
 
-/// Spells the options that a file gave as that file does.
-std::string with_keys(std::string message, const JobOptions& flags) {
-  for (std::size_t at = message.find("--"); at != std::string::npos;
-       at = message.find("--", at + 1)) {
-    const std::size_t length = message.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at) - at;
-    std::string key = message.substr(at, length).substr(2);
-    std::ranges::replace(key, '-', '_');
-    const Option* option = find_option(key);
-    if (option != nullptr && !option->is_set_in(flags)) message.replace(at, length, key);
-  }
-  return message;
-}
-
 class Resolver {
  public:
   explicit Resolver(JobOptions flags) : flags_{std::move(flags), {}} {}
@@ -166,8 +153,10 @@ class Resolver {
       for (const std::string_view name : error.options()) {
         const auto place = layer.places.find(name);
         if (place == layer.places.end()) continue;
-        const std::string message =
-            fmt::format("{}: {}{}", place->second, with_keys(error.what(), flags_.options), where);
+        const std::string cause = error.worded([&](std::string_view own) {
+          return find_option(own)->is_set_in(flags_.options) ? as_flag(own) : std::string(own);
+        });
+        const std::string message = fmt::format("{}: {}{}", place->second, cause, where);
         if (place->second == config_path_) throw Error(message);
         throw UsageError(message);
       }
@@ -196,7 +185,8 @@ class Resolver {
     if (!has_variance(whole.options) || std::ranges::any_of(outputs_, uses_it)) return;
     if (!flags_.options.error_model || has_variance(flags_.options)) {
       check(outputs_.front(), "", [](const JobOptions&) {
-        throw OptionError({"variance", "error_model"}, "--variance needs --error-model variance");
+        throw OptionError({"variance", "error_model"},
+                          {Named{"variance"}, " needs ", Named{"error_model"}, " variance"});
       });
     }
     forget_variance(whole.options);

@@ -5,15 +5,16 @@
 #include <utility>
 
 #include "input/input_watch.hpp"
+#include "job/protection.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/interruption.hpp"
 #include "platform/limits.hpp"
 #include "platform/machine/topology.hpp"
 #include "platform/stopwatch.hpp"
+#include "result/output_file.hpp"
 #include "ringfold/version.hpp"
-#include "run/fingerprint.hpp"
-#include "run/job_output.hpp"
-#include "run/report_file.hpp"
+#include "run/report_json.hpp"
+#include "source/file_rows.hpp"
 #include "tools/compress/encoder_choice.hpp"
 #include "tools/compress/repacker.hpp"
 #include "tools/compress/tuning.hpp"
@@ -78,12 +79,12 @@ std::string limit_of(JobReport job) {
                                                                   : longer("listing", "writing");
 }
 
-std::string as_json(const CompressReport& report) {
-  auto json = nlohmann::ordered_json::parse(report_as_json(report.job, {}));
+nlohmann::ordered_json as_json(const CompressReport& report) {
+  nlohmann::ordered_json json = report_as_json({report.job, {}, {}, {}});
   json.erase("integrated");
   json["pixel_bytes"] = report.pixel_bytes;
   json["file_bytes"] = report.file_bytes;
-  return json.dump(2) + "\n";
+  return json;
 }
 
 void write_file(const CompressOptions& options, const JobObserver& observer,
@@ -115,7 +116,7 @@ void write_file(const CompressOptions& options, const JobObserver& observer,
   job.setup_seconds = watch.lap();
 
   Stopwatch finishing;
-  output.create_partial(options.overwrite, [&](const std::string& path) {
+  output.create_partial(options.overwrite, [&](const std::string& path, const File& /*file*/) {
     StackWriter writer(path, source.scan_shape(), source.inputs().shape(), source.type());
     Repacker(source, pool, layout.most_frames, report).run(writer, path, observer);
     finishing.lap();
@@ -144,7 +145,7 @@ CompressReport compress(const CompressOptions& options, const JobObserver& obser
     // The report's path may not have been checked against the inputs yet.
     if (report.job.frames == 0) return report;
   }
-  if (options.report) write_text_file(*options.report, as_json(report));
+  if (options.report) write_report(*options.report, as_json(report));
   return report;
 }
 

@@ -41,7 +41,7 @@ Encoders open_encoders(const DeviceRequest& request, const EncoderLayout& layout
   std::optional<std::string> warning;
   if (survey.driver_is_unusable) warning = "CUDA cannot be used, so the CPU is: " + survey.obstacle;
   if (named || !survey.devices.empty()) {
-    const int number = request.cuda_devices.front();
+    const int number = request.first_gpu();
     const std::string gpu = describe_gpu(number);
     try {
       // That shows whether this build has kernels for it.

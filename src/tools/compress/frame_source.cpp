@@ -9,7 +9,7 @@
 #include "input/scans/scan_finder.hpp"
 #include "platform/fail.hpp"
 #include "platform/interruption.hpp"
-#include "run/opened_task.hpp"
+#include "result/fault_log.hpp"
 
 namespace ringfold {
 

@@ -7,7 +7,7 @@
 
 #include "platform/interruption.hpp"
 #include "platform/stopwatch.hpp"
-#include "run/opened_task.hpp"
+#include "result/fault_log.hpp"
 #include "tools/compress/tuning.hpp"
 
 namespace ringfold {

@@ -48,7 +48,7 @@ std::shared_ptr<gpu::Queue> GpuStages::make_queue(std::size_t number) const {
 
 Rate GpuStages::measure_kernels(const std::vector<Batch>& batches, double seconds) const {
   std::atomic<bool> repeatable = true;
-  const Rate rate = time_on_threads(seats_, seconds, [&](std::size_t number) -> Step {
+  const Rate rate = time_on_threads(seats_, seconds, [&](std::size_t number) -> TimedStep {
     const std::shared_ptr<gpu::Queue> queue = make_queue(number);
     StageClock clock;
     gpu::Uploader uploader(*queue, reduction_.frame_values(), clock);
@@ -77,7 +77,7 @@ Rate GpuStages::measure_kernels(const std::vector<Batch>& batches, double second
 Rate GpuStages::measure_link(double bytes_per_frame, double seconds) const {
   constexpr std::size_t kPiecesPerStep = 16;
   constexpr std::size_t kStepBytes = kPiecesPerStep * gpu::kPieceBytes;
-  Rate rate = time_on_threads(seats_, seconds, [&](std::size_t number) -> Step {
+  Rate rate = time_on_threads(seats_, seconds, [&](std::size_t number) -> TimedStep {
     const std::shared_ptr<gpu::Queue> queue = make_queue(number);
     const auto send = [queue](bool fills) {
       queue->begin(kStepBytes);

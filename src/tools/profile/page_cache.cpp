@@ -43,22 +43,22 @@ void evict(const Sample& sample) {
 
 StorageWatch::StorageWatch() : first_bytes_(bytes_read_from_storage()) {}
 
-Source StorageWatch::source_of(double bytes) const {
+Medium StorageWatch::source_of(double bytes) const {
   const std::optional<std::uint64_t> now = bytes_read_from_storage();
-  if (!now || !first_bytes_) return Source::unknown;
+  if (!now || !first_bytes_) return Medium::unknown;
   return classify_source(static_cast<double>(*now - *first_bytes_), bytes);
 }
 
-Source classify_source(double storage_bytes, double bytes) {
+Medium classify_source(double storage_bytes, double bytes) {
   constexpr double kNegligibleShare = 0.1;
-  if (bytes <= 0) return Source::unknown;
-  if (storage_bytes <= kNegligibleShare * bytes) return Source::page_cache;
-  return storage_bytes >= (1 - kNegligibleShare) * bytes ? Source::storage : Source::both;
+  if (bytes <= 0) return Medium::unknown;
+  if (storage_bytes <= kNegligibleShare * bytes) return Medium::page_cache;
+  return storage_bytes >= (1 - kNegligibleShare) * bytes ? Medium::storage : Medium::both;
 }
 
 Rate if_from_storage(Rate rate) {
-  if (!rate.measured() || rate.source == Source::storage) return rate;
-  return not_measured(rate.source == Source::unknown
+  if (!rate.measured() || rate.source == Medium::storage) return rate;
+  return not_measured(rate.source == Medium::unknown
                           ? "the system does not say what comes from storage"
                           : "the frames stayed in memory, as on a RAM disk, or the file system "
                             "does not count its reads");

@@ -17,13 +17,13 @@ class StorageWatch {
   StorageWatch();
 
   /// Of `bytes` that this process has read since.
-  [[nodiscard]] Source source_of(double bytes) const;
+  [[nodiscard]] Medium source_of(double bytes) const;
 
  private:
   std::optional<std::uint64_t> first_bytes_;
 };
 
-Source classify_source(double storage_bytes, double bytes);
+Medium classify_source(double storage_bytes, double bytes);
 
 /// A rate that was meant to be the storage's is not measured unless it was.
 Rate if_from_storage(Rate rate);

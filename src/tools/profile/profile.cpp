@@ -6,13 +6,13 @@
 #include <thread>
 #include <utility>
 
+#include "job/protection.hpp"
 #include "platform/fail.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
-#include "run/job_output.hpp"
-#include "run/opened_task.hpp"
-#include "run/provenance.hpp"
-#include "run/report_file.hpp"
+#include "result/fault_log.hpp"
+#include "run/runtime.hpp"
+#include "source/file_source.hpp"
 #include "tools/profile/gpu_stages.hpp"
 #include "tools/profile/page_cache.hpp"
 #include "tools/profile/scratch_folder.hpp"
@@ -45,6 +45,12 @@ std::size_t simulated_frames(double seconds) {
                                   std::clamp(seconds, 2.0, kDefaultSeconds));
 }
 
+/// The profile reads the energy counters itself, so the Runtime must not.
+Settings without_report(Settings settings) {
+  settings.options.report.reset();
+  return settings;
+}
+
 class Profiler {
  public:
   Profiler(const Request& request, const std::function<void(const std::string&)>& announce)
@@ -53,38 +59,55 @@ class Profiler {
         scratch_(request.scratch),
         subject_(
             choose_subject(request.options, scratch_.path(), simulated_frames(request.seconds))),
-        crew_(subject_.settings),
-        source_(subject_.settings, crew_.calibrations()) {}
+        runtime_(without_report(subject_.settings)),
+        source_(subject_.settings, runtime_.calibrations()),
+        rows_(open(source_)) {}
 
   Profile run() {
     const Settings& settings = subject_.settings;
-    protect_inputs(settings, {}, source_.findings().links);
-    const Plans& plans = crew_.plans_for(settings, source_);
-    std::vector<Device> devices{crew_.device()};
+    protect_inputs(settings, {}, rows_.findings().links);
+    const Reduction& reduction = runtime_.plan(source_);
+    std::vector<Device> devices{runtime_.device()};
     if (settings.device.kind == DeviceRequest::Kind::automatic && is_gpu(devices.front()))
       devices.emplace_back(parse_device_request("cpu", settings.device.simd));
     choose_ways();
     budget_ = {request_.seconds, total_weight(devices)};
 
-    sample_ = take_sample(settings, source_, seconds_for(kSampleWeight, "finding the frames"));
+    sample_ = take_sample(settings, rows_, seconds_for(kSampleWeight, "finding the frames"));
     measure_ways();
     // While its datasets are held open, HDF5 finds a frame faster than it would in a job.
     for (Location& location : sample_.locations) location.dataset.reset();
-    listing_ = measure_listing(source_, sample_, seconds_for(kStageWeight, "listing"));
+    listing_ = measure_listing(rows_, sample_, seconds_for(kStageWeight, "listing"));
 
-    ScratchResult result(scratch_.path() / "result.h5",
-                         describe_result({settings, source_, plans, devices.front(), ""}));
+    ResultDescription description = source_.describe();
+    runtime_.complete(description, "");
+    ScratchResult result(scratch_.path() / "result.h5", std::move(description));
     for (const Device& device : devices)
-      profile_.devices.push_back(measure_device(device, plans.reduction, result));
-    describe(plans.reduction.shape(), result.first_fault());
+      profile_.devices.push_back(measure_device(device, reduction, result));
+    describe(reduction.shape(), result.first_fault());
     return std::move(profile_);
   }
 
  private:
+  using Trial = std::function<TrialRun(Passes, double seconds)>;
+
+  static FileRows& open(FileSource& source) {
+    std::vector<FrameStatus> none;
+    source.look(none);
+    return source.rows();
+  }
+
+  /// The workers have done a batch each by the time this returns, so their buffers are there.
+  std::unique_ptr<WorkerPool> warm_workers(const std::vector<Post>& posts, ScratchResult& result) {
+    auto pool = std::make_unique<WorkerPool>(posts);
+    run_trial(rows_, sample_, *pool, result, Passes::many, 0);
+    return pool;
+  }
+
   static bool is_gpu(const Device& device) { return !device.pci_addresses().empty(); }
 
   [[nodiscard]] std::vector<Seat> seats(std::size_t threads) const {
-    return place_workers(crew_.topology(), threads);
+    return place_workers(runtime_.topology(), threads);
   }
 
   double seconds_for(double weight, const std::string& what) {
@@ -98,8 +121,8 @@ class Profiler {
       ways_.push_back(way);
       profile_.ways.push_back({kWayNames.at(static_cast<std::size_t>(way)), threads, {}, {}});
     };
-    if (crew_.threads() > 1) {
-      for (const Way way : {Way::offset, Way::mapping}) add(way, crew_.threads());
+    if (runtime_.threads() > 1) {
+      for (const Way way : {Way::offset, Way::mapping}) add(way, runtime_.threads());
     }
     for (const Way way : {Way::offset, Way::mapping, Way::library}) add(way, 1);
   }
@@ -147,12 +170,12 @@ class Profiler {
     own.stages = {{Stage::listing, listing_}, {Stage::reading, profile_.ways.front().cached}};
     // The device before may have left the sample out of the page cache.
     if (!profile_.devices.empty())
-      measure_reading(sample_, Way::offset, seats(crew_.threads()), Passes::one, kLongestSeconds);
+      measure_reading(sample_, Way::offset, seats(runtime_.threads()), Passes::one,
+                      kLongestSeconds);
 
-    auto engines = device.make_engines(reduction, crew_.threads());
-    const std::vector<Post> posts = device.post_workers(engines, crew_.topology(), crew_.threads());
-    const std::size_t batch_frames = batch_frames_of(posts);
-    fills_batches_ &= sample_.rows.size() >= batch_frames;
+    auto engines = device.make_engines(reduction, runtime_.threads());
+    const std::vector<Post> posts =
+        device.post_workers(engines, runtime_.topology(), runtime_.threads());
     const std::vector<EnergyReading> idle = watch_idle(device);
     std::vector<std::size_t> counts = thread_counts(posts.size());
     counts.pop_back();
@@ -160,21 +183,26 @@ class Profiler {
     std::erase_if(counts, [&](std::size_t threads) { return threads < engines.size(); });
     if (counts.empty()) budget_.take(kScalingWeight, 0);
     for (const std::size_t threads : counts) {
-      Trial trial(source_, sample_, result,
-                  device.post_workers(engines, crew_.topology(), threads));
-      const double weight = kScalingWeight / static_cast<double>(counts.size());
-      own.scaling.push_back(
-          trial.run(Passes::many, seconds_for(weight, job_on(own, threads))).rate);
+      const auto fewer =
+          warm_workers(device.post_workers(engines, runtime_.topology(), threads), result);
+      const double seconds =
+          seconds_for(kScalingWeight / static_cast<double>(counts.size()), job_on(own, threads));
+      own.scaling.push_back(run_trial(rows_, sample_, *fewer, result, Passes::many, seconds).rate);
     }
+    std::unique_ptr<WorkerPool> pool = warm_workers(posts, result);
+    const std::size_t batch_frames = pool->batch_frames();
+    fills_batches_ &= sample_.rows.size() >= batch_frames;
     const Rate writing = measure_writing(result, reduction, batch_frames, seats(posts.size()),
                                          seconds_for(kStageWeight, "writing"));
-    std::optional<Trial> trial(std::in_place, source_, sample_, result, posts);
-    measure_whole(device, *trial, posts.size(), idle, own);
+    const Trial trial = [&](Passes passes, double seconds) {
+      return run_trial(rows_, sample_, *pool, result, passes, seconds);
+    };
+    measure_whole(device, trial, posts.size(), idle, own);
     if (own.whole().frames == 0) fail_unreadable({result.first_fault()});
-    measure_single_passes(*trial, own);
+    measure_single_passes(trial, own);
 
-    // Their memory on the GPU is needed.
-    trial.reset();
+    // The next measurement needs the memory that these hold on the GPU.
+    pool.reset();
     engines.clear();
     if (own.is_gpu) measure_gpu(device, reduction, batch_frames, posts.size(), own);
     own.stages.push_back({Stage::writing, writing});
@@ -207,11 +235,11 @@ class Profiler {
     });
   }
 
-  void measure_whole(const Device& device, Trial& trial, std::size_t workers,
+  void measure_whole(const Device& device, const Trial& trial, std::size_t workers,
                      const std::vector<EnergyReading>& idle, DeviceProfile& own) {
     TrialRun whole;
     const std::vector<EnergyReading> busy = watch_energy(device, [&] {
-      whole = trial.run(Passes::many, seconds_for(kWholeWeight, job_on(own, workers)));
+      whole = trial(Passes::many, seconds_for(kWholeWeight, job_on(own, workers)));
     });
     own.scaling.push_back(whole.rate);
     const StageSeconds& seconds = whole.stage_seconds;
@@ -234,7 +262,7 @@ class Profiler {
     }
   }
 
-  void measure_single_passes(Trial& trial, DeviceProfile& own) {
+  void measure_single_passes(const Trial& trial, DeviceProfile& own) {
     if (!reaches_storage()) {
       budget_.take(kPassesWeight, 0);
       own.from_cache = own.from_storage = profile_.ways.front().stored;
@@ -243,9 +271,9 @@ class Profiler {
     const double seconds =
         seconds_for(kPassesWeight, fmt::format("one pass on {}, cached and uncached", own.name)) /
         2;
-    own.from_cache = trial.run(Passes::one, seconds).rate;
+    own.from_cache = trial(Passes::one, seconds).rate;
     evict(sample_);
-    own.from_storage = if_from_storage(trial.run(Passes::one, seconds).rate);
+    own.from_storage = if_from_storage(trial(Passes::one, seconds).rate);
   }
 
   void measure_gpu(const Device& device, const Reduction& reduction, std::size_t batch_frames,
@@ -260,34 +288,38 @@ class Profiler {
     own.stages.push_back(
         {Stage::link, stages.measure_link(sent_bytes, seconds_for(kStageWeight, "the link"))});
 
-    SampleBatches source(source_, sample_, batch_frames, queues, Passes::many);
+    const std::vector<FrameStatus> status = sample_.status();
     std::vector<Batch> batches;
-    while (batches.size() < queues) batches.push_back(source.next().value_or(Batch{}));
+    while (batches.size() < queues) {
+      Batcher batcher(rows_, {status, batch_frames, queues, false});
+      for (auto batch = batcher.next(); batch && batches.size() < queues; batch = batcher.next())
+        batches.push_back(std::move(*batch));
+    }
     own.stages.push_back(
         {Stage::gpu, stages.measure_kernels(batches, seconds_for(kStageWeight, "the kernels"))});
   }
 
   void describe(Shape shape, const std::string& fault) {
-    const std::vector<FrameSet::Input>& inputs = source_.parts().front().frames.inputs();
-    profile_.processor = crew_.topology().model;
-    profile_.available_threads = crew_.topology().default_workers();
+    const std::vector<FrameSet::Input>& inputs = rows_.parts().front().frames.inputs();
+    profile_.processor = runtime_.topology().model;
+    profile_.available_threads = runtime_.topology().default_workers();
     profile_.simulated = subject_.simulated;
     profile_.input =
         first_of(subject_.simulated ? "the simulated stack 'liquid'" : inputs.front().info.name,
                  inputs.size());
-    profile_.frames = source_.rows();
+    profile_.frames = rows_.rows();
     profile_.shape = shape;
     profile_.type = sample_.type;
     profile_.route = sample_.route;
-    profile_.composite = source_.composite();
+    profile_.composite = rows_.composite();
     profile_.sampled_frames = sample_.rows.size();
     profile_.bytes_per_frame = sample_.bytes_per_row();
     profile_.scratch = scratch_.path().parent_path();
 
     std::vector<std::string>& notes = profile_.notes = subject_.notes;
-    for (const auto& warnings : {subject_.settings.warnings, source_.findings().warnings})
+    for (const auto& warnings : {subject_.settings.warnings, rows_.findings().warnings})
       notes.insert(notes.end(), warnings.begin(), warnings.end());
-    if (const auto& warning = crew_.device().warning()) notes.push_back(*warning);
+    if (const auto& warning = runtime_.device().warning()) notes.push_back(*warning);
     if (profile_.composite)
       notes.emplace_back("a frame here is a row of the result, which is made of several");
     if (sample_.route == Route::workers)
@@ -314,8 +346,9 @@ class Profiler {
   const std::function<void(const std::string&)>& announce_;
   ScratchFolder scratch_;
   Subject subject_;
-  Crew crew_;
-  RowSource source_;
+  Runtime runtime_;
+  FileSource source_;
+  FileRows& rows_;
   TimeBudget budget_{0, 0};
   Sample sample_;
   /// For each of the profile's.
@@ -343,7 +376,7 @@ Profile measure(const Request& request, const std::function<void(const std::stri
   return Profiler(request, announce).run();
 }
 
-std::string_view name_of(Source source) {
+std::string_view name_of(Medium source) {
   constexpr std::array<std::string_view, 4> kNames{"unknown", "page cache", "storage",
                                                    "page cache and storage"};
   return kNames.at(static_cast<std::size_t>(source));

@@ -102,7 +102,7 @@ std::string verdict(const Profile& profile);
 std::string as_text(const Profile& profile);
 std::string as_json(const Profile& profile);
 
-std::string_view name_of(Source source);
+std::string_view name_of(Medium source);
 std::string_view name_of(Stage stage);
 
 }  // namespace ringfold::profile

@@ -18,7 +18,7 @@ Json json_of(const Rate& rate) {
           {"frames", rate.frames},
           {"seconds", rate.seconds},
           {"threads", rate.threads},
-          {"source", rate.source == Source::unknown ? Json() : Json(name_of(rate.source))}};
+          {"source", rate.source == Medium::unknown ? Json() : Json(name_of(rate.source))}};
 }
 
 Json json_of(const std::optional<ProfiledEnergy>& energy) {

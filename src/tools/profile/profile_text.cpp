@@ -30,7 +30,7 @@ class Page {
       return;
     }
     const std::string source =
-        rate.source == Source::unknown ? "" : fmt::format("from the {}", name_of(rate.source));
+        rate.source == Medium::unknown ? "" : fmt::format("from the {}", name_of(rate.source));
     line("  {:<28}{:>8}{:>12}{:>9}  {}", label, rate.threads, format_rate(rate.frames_per_second()),
          rate.bytes > 0 ? fmt::format("{:.2f}", rate.bytes_per_second() / 1e9) : "",
          remark.empty() ? source : remark);

@@ -9,7 +9,7 @@
 namespace ringfold::profile {
 
 /// Where the bytes came from, by the system's count of what this process read from storage.
-enum class Source : std::uint8_t { unknown, page_cache, storage, both };
+enum class Medium : std::uint8_t { unknown, page_cache, storage, both };
 
 struct Rate {
   /// Rows of the result. Pieces of a frame count in part.
@@ -17,7 +17,7 @@ struct Rate {
   double bytes = 0;
   double seconds = 0;
   std::size_t threads = 0;
-  Source source = Source::unknown;
+  Medium source = Medium::unknown;
   /// Why it was not measured. Empty if it was.
   std::string obstacle{};
 

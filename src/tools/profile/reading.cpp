@@ -53,7 +53,7 @@ ReadingRun measure_reading(const Sample& sample, Way way, const std::vector<Seat
     largest_bytes = std::max(largest_bytes, location.stored.size);
 
   std::atomic<std::size_t> next = 0;
-  const auto prepare = [&](std::size_t /*thread*/) -> Step {
+  const auto prepare = [&](std::size_t /*thread*/) -> TimedStep {
     return [&, buffer = std::make_shared<Bytes>(largest_bytes, 0)](Rate& rate) {
       const std::size_t number = next++;
       if (passes == Passes::one && number >= locations.size()) return false;

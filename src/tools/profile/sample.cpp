@@ -6,7 +6,7 @@
 
 #include "platform/interruption.hpp"
 #include "platform/stopwatch.hpp"
-#include "run/opened_task.hpp"
+#include "result/fault_log.hpp"
 #include "tools/profile/timed_loop.hpp"
 
 namespace ringfold::profile {
@@ -21,7 +21,7 @@ constexpr std::size_t kMostFiles = 512;
 /// Image formats do not tell where a frame lies, so it is given an even share of its file.
 class ImageShares {
  public:
-  ImageShares(const Settings& settings, const RowSource& source)
+  ImageShares(const Settings& settings, const FileRows& source)
       : source_(source),
         selection_(settings.frames.select(source.parts().front().frames.size())),
         files_(source.parts().size()) {}
@@ -45,7 +45,7 @@ class ImageShares {
     locations.push_back({{file, share * (frame - input.first_frame), share}});
   }
 
-  const RowSource& source_;
+  const FileRows& source_;
   FrameSelection selection_;
   /// The latest of each part.
   std::vector<std::shared_ptr<const File>> files_;
@@ -78,7 +78,7 @@ void Sample::keep_locations(std::size_t count) {
   locations.resize(rows.back().locations_end);
 }
 
-Sample take_sample(const Settings& settings, RowSource& source, double seconds) {
+Sample take_sample(const Settings& settings, FileRows& source, double seconds) {
   Sample sample;
   LocationLog log;
   ImageShares image_shares(settings, source);
@@ -120,7 +120,7 @@ Sample take_sample(const Settings& settings, RowSource& source, double seconds) 
   return sample;
 }
 
-Rate measure_listing(RowSource& source, const Sample& sample, double seconds) {
+Rate measure_listing(FileRows& source, const Sample& sample, double seconds) {
   std::size_t next = 0;
   return time_here(seconds, [&](Rate& rate) {
     source.row(sample.rows[next++ % sample.rows.size()].number);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "input/hdf5/location_log.hpp"
-#include "source/row_source.hpp"
+#include "source/file_rows.hpp"
 #include "tools/profile/rate.hpp"
 
 namespace ringfold::profile {
@@ -37,9 +37,9 @@ struct Sample {
 };
 
 /// Lists rows for about `seconds`, or until there are enough. Throws if none can be had.
-Sample take_sample(const Settings& settings, RowSource& source, double seconds);
+Sample take_sample(const Settings& settings, FileRows& source, double seconds);
 
 /// Locates the sample's rows, and reads none of their pixels unless only HDF5 can.
-Rate measure_listing(RowSource& source, const Sample& sample, double seconds);
+Rate measure_listing(FileRows& source, const Sample& sample, double seconds);
 
 }  // namespace ringfold::profile

@@ -9,7 +9,6 @@
 
 #include "platform/fail.hpp"
 #include "platform/stopwatch.hpp"
-#include "result/nxazint.hpp"
 #include "tools/profile/timed_loop.hpp"
 
 namespace ringfold::profile {
@@ -22,7 +21,7 @@ constexpr std::size_t kMostRows = 16'384;
 std::size_t bytes_in_a_row(const ResultDescription& description) {
   std::size_t values = 0;
   for (const OutputDescription& output : description.outputs)
-    values += output.grid.bins() * (output.grid.has_errors ? 2 : 1);
+    values += output.bins() * (output.has_errors ? 2 : 1);
   return values * sizeof(float);
 }
 
@@ -36,31 +35,29 @@ ResultDescription as_ring(ResultDescription description) {
   return description;
 }
 
-File lay_out(const std::string& path, const ResultDescription& description) {
-  lay_out_result(path, description);
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (descriptor < 0) fail("{}: cannot open: {}", path, errno_text(errno));
-  File file(path, descriptor);
-  file.make_durable();
-  return file;
+File create_file(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (descriptor < 0) fail("{}: cannot write: {}", path, errno_text(errno));
+  return {path, descriptor};
 }
 
 }  // namespace
 
 ScratchResult::ScratchResult(const std::string& path, ResultDescription description)
-    : description_(as_ring(std::move(description))),
-      file_(lay_out(path, description_)),
-      writer_(file_, description_, locate_arrays(path, description_)) {}
+    : file_(create_file(path)),
+      writer_(ResultWriter::lay_out(path, file_, as_ring(std::move(description)))) {
+  file_.make_durable();
+}
 
-std::size_t ScratchResult::row_bytes() const { return bytes_in_a_row(description_); }
+std::size_t ScratchResult::row_bytes() const { return bytes_in_a_row(writer_->description()); }
 
 void ScratchResult::assign_rows(Batch& batch) {
   std::size_t row = assigned_rows_.fetch_add(batch.frames.size());
-  for (Frame& frame : batch.frames) frame.row = row++ % description_.rows;
+  for (Frame& frame : batch.frames) frame.row = row++ % writer_->description().rows;
 }
 
 void ScratchResult::accept(const Batch& batch, const Sums& sums) {
-  writer_.accept(batch, sums);
+  writer_->accept(batch, sums);
   for (const Frame& frame : batch.frames) {
     if (frame.status() == FrameStatus::pending) continue;
     if (const Fault* fault = frame.fault()) {
@@ -70,15 +67,15 @@ void ScratchResult::accept(const Batch& batch, const Sums& sums) {
       ++done_frames_;
     }
     // Rows that were written over in the page cache would never reach the storage.
-    if (frame.row + 1 == description_.rows) {
+    if (frame.row + 1 == writer_->description().rows) {
       const std::scoped_lock lock(mutex_);
-      writer_.checkpoint();
+      writer_->checkpoint();
     }
   }
 }
 
 std::size_t ScratchResult::finish() {
-  writer_.checkpoint();
+  writer_->checkpoint();
   assigned_rows_ = 0;
   return done_frames_.exchange(0);
 }
@@ -87,7 +84,7 @@ Rate measure_writing(ScratchResult& result, const Reduction& reduction, std::siz
                      const std::vector<Seat>& seats, double seconds) {
   const std::vector<float> values(batch_frames * reduction.sums_per_frame(), 1);
   const std::vector<std::uint32_t> suspects(batch_frames);
-  Rate rate = time_on_threads(seats, seconds, [&](std::size_t /*thread*/) -> Step {
+  Rate rate = time_on_threads(seats, seconds, [&](std::size_t /*thread*/) -> TimedStep {
     auto batch = std::make_shared<Batch>();
     batch->frames.resize(batch_frames);
     for (Frame& frame : batch->frames) frame.content = PixelLoader{};

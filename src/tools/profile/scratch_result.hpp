@@ -8,30 +8,31 @@
 #include <vector>
 
 #include "platform/machine/placement.hpp"
-#include "result/row_writer.hpp"
+#include "result/writer.hpp"
 #include "tools/profile/rate.hpp"
 
 namespace ringfold::profile {
 
 class ScratchResult final : public Sink {
  public:
-  /// Keeps the description's outputs, and leaves out its scan. On the job's HDF5 thread.
+  /// Keeps the description's outputs, and leaves out its scan. Make it on the job's HDF5 thread.
   ScratchResult(const std::string& path, ResultDescription description);
 
-  /// Gives the batch the next rows. From any thread.
+  /// Gives the batch the next rows. Any thread may call this.
   void assign_rows(Batch& batch);
   void accept(const Batch& batch, const Sums& sums) override;
+  /// A failure to write ends the profile, so it is thrown.
+  static bool has_failed() { return false; }
   /// Makes all that was written durable, and returns the frames without a fault since last time.
   std::size_t finish();
 
   [[nodiscard]] std::size_t row_bytes() const;
-  /// The first that an engine has met, with its place. Empty if there was none.
+  /// Returns the first fault that an engine has met, with its place, or else an empty text.
   [[nodiscard]] const std::string& first_fault() const { return first_fault_; }
 
  private:
-  ResultDescription description_;
   File file_;
-  RowWriter writer_;
+  std::unique_ptr<ResultWriter> writer_;
   std::atomic<std::size_t> assigned_rows_ = 0;
   std::atomic<std::size_t> done_frames_ = 0;
   std::mutex mutex_;

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "input/frame_set.hpp"
+#include "job/protection.hpp"
 #include "job/scan_list.hpp"
 #include "platform/fail.hpp"
 #include "platform/text.hpp"
-#include "run/job_output.hpp"
 #include "tools/simulate/simulate.hpp"
 
 namespace ringfold::profile {
@@ -59,17 +59,18 @@ void fit_stand_in(Subject& subject) {
 
 void choose_longest_scan(Subject& subject) {
   ScanList list(subject.settings);
-  const std::vector<ListedScan> scans = list.look();
+  const std::vector<Scan> scans = list.look();
   Links found;
   for (const std::string& file : list.found().files) found.add(file, false);
   protect_inputs(subject.settings, {}, found);
-  const ListedScan& longest = *std::ranges::max_element(
-      scans, {}, [](const ListedScan& scan) { return std::pair(scan.error.empty(), scan.rows); });
+  const Scan& longest = *std::ranges::max_element(
+      scans, {}, [](const Scan& scan) { return std::pair(scan.error.empty(), scan.rows); });
   if (scans.size() > 1) {
     subject.notes.push_back(
         fmt::format("of the {} found, the longest is measured", count_of(scans.size(), "scan")));
   }
-  Settings own = list.task_for(longest).settings;
+  if (!longest.error.empty()) throw Error(longest.error);
+  Settings own = settings_for(subject.settings, longest);
   own.options.report = subject.settings.options.report;
   subject.settings = std::move(own);
 }

@@ -20,7 +20,7 @@ void wait_or_be_interrupted(const std::future<T>& future) {
 
 }  // namespace
 
-Rate time_here(double seconds, const Step& step) {
+Rate time_here(double seconds, const TimedStep& step) {
   Rate rate{.threads = 1};
   const Stopwatch watch;
   while (step(rate) && watch.seconds() < seconds) check_interruption();
@@ -29,14 +29,14 @@ Rate time_here(double seconds, const Step& step) {
 }
 
 Rate time_on_threads(const std::vector<Seat>& seats, double seconds,
-                     const std::function<Step(std::size_t)>& prepare) {
+                     const std::function<TimedStep(std::size_t)>& prepare) {
   std::atomic<bool> abandoned = false;
   const auto work = [&](std::size_t number, std::promise<void> prepared,
                         const std::shared_future<Stopwatch>& start) {
     take_seat(seats[number]);
     // A promise that is dropped wakes its waiter too, so a failure here holds nobody up.
     std::promise<void> own = std::move(prepared);
-    const Step step = prepare(number);
+    const TimedStep step = prepare(number);
     own.set_value();
     const Stopwatch watch = start.get();
     Rate rate;

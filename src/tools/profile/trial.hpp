@@ -1,10 +1,11 @@
-// The whole job on a sample, by the job's own workers, for a set time.
+// The whole job on a sample, through the one loop, for a set time.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "platform/stopwatch.hpp"
 #include "run/worker_pool.hpp"
 #include "source/batcher.hpp"
 #include "tools/profile/reading.hpp"
@@ -12,49 +13,33 @@
 
 namespace ringfold::profile {
 
-/// The sample's batches, located anew in each pass.
-class SampleBatches {
+/// Hands out a sample's rows, located anew in each pass, as the next rows of the scratch result.
+class SampleSource final : public Source {
  public:
-  SampleBatches(RowSource& source, const Sample& sample, std::size_t most_frames,
-                std::size_t workers, Passes passes);
+  /// Each worker gets a batch, however few the `seconds` are.
+  SampleSource(FileRows& rows, ScratchResult& result, Passes passes, double seconds)
+      : rows_(rows), result_(result), passes_(passes), seconds_(seconds) {}
 
-  /// Empty at the end, which many passes never reach.
-  std::optional<Batch> next();
+  Step next(const Demand& demand) override;
 
  private:
-  RowSource& source_;
-  std::vector<FrameStatus> status_;
-  std::size_t most_frames_;
-  std::size_t workers_;
+  FileRows& rows_;
+  ScratchResult& result_;
   Passes passes_;
+  double seconds_;
+  Stopwatch watch_;
+  std::size_t batches_ = 0;
   std::optional<Batcher> batcher_;
 };
 
 struct TrialRun {
   Rate rate;
-  /// Summed over the workers.
+  /// These are summed over the workers.
   StageSeconds stage_seconds{};
 };
 
-/// For the job's HDF5 thread.
-class Trial {
- public:
-  /// Returns with workers that have done a batch each, so that their buffers are there.
-  Trial(RowSource& source, const Sample& sample, ScratchResult& result,
-        const std::vector<Post>& posts);
-
-  /// From listing until the rows are durable. Each worker gets a batch, however short the time.
-  TrialRun run(Passes passes, double seconds);
-
- private:
-  RowSource& source_;
-  const Sample& sample_;
-  ScratchResult& result_;
-  std::size_t batch_frames_;
-  WorkerPool pool_;
-};
-
-/// What every engine of `posts` takes.
-std::size_t batch_frames_of(const std::vector<Post>& posts);
+/// Times the job from listing until its rows are durable.
+TrialRun run_trial(FileRows& rows, const Sample& sample, WorkerPool& pool, ScratchResult& result,
+                   Passes passes, double seconds);
 
 }  // namespace ringfold::profile

@@ -91,10 +91,10 @@ std::string verdict(const Profile& profile) {
         device.name, rate_of(device.from_storage), rate_of(device.whole()), culprit(device.limit),
         storage_remedy(profile, device));
   }
-  const Source source = device.whole().source;
+  const Medium source = device.whole().source;
   return fmt::format("On {}, {} limits the job to {} frames/s{}; {} would lift it.", device.name,
                      culprit(device.limit), rate_of(device.whole()),
-                     source == Source::unknown ? "" : fmt::format(" from the {}", name_of(source)),
+                     source == Medium::unknown ? "" : fmt::format(" from the {}", name_of(source)),
                      remedy(profile, device));
 }
 

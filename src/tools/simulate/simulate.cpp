@@ -112,7 +112,7 @@ SimulatedFiles simulate(const Simulation& simulation) {
     if (identify(path) && !simulation.overwrite)
       fail("{}: exists already; --overwrite replaces it", path);
   }
-  output.create_partial(simulation.overwrite, [&](const std::string& path) {
+  output.create_partial(simulation.overwrite, [&](const std::string& path, const File& /*file*/) {
     StackWriter writer(path, {simulation.frames}, shape, workload.type);
     write_frames(writer, simulation.frames,
                  std::min({simulation.frames, source.distinct_frames,

@@ -1,0 +1,119 @@
+// All that a result holds besides its rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hdf5/writing.hpp"
+#include "input/counter.hpp"
+#include "plan/plan.hpp"
+#include "result/fingerprint.hpp"
+
+namespace ringfold {
+
+using Fields = std::vector<std::pair<std::string, hdf5::Value>>;
+
+/// The fields of the second geometry end in "_2", and so on.
+inline std::string field_of_geometry(const std::string& name, std::size_t geometry) {
+  return geometry == 0 ? name : name + "_" + std::to_string(geometry + 1);
+}
+
+struct OutputDescription {
+  /// The name is empty for the one output of a job that names none.
+  std::string name;
+  /// The bins run over the last axis fastest.
+  std::vector<Axis> axes;
+  /// Each bin's effective number of pixels, times the output's normalization.
+  std::vector<double> norm;
+  bool has_errors = false;
+  /// Every row is divided by this.
+  double normalization = 1;
+  /// A bin without pixels holds this value.
+  float empty = 0;
+  /// These options are stored in reduction/input.
+  Fields parameters{};
+
+  [[nodiscard]] std::size_t bins() const { return norm.size(); }
+  [[nodiscard]] std::string entry_path() const {
+    return name.empty() ? "/entry" : "/entry/" + name;
+  }
+};
+
+/// The shape of a scan, and the counters that were recorded with its rows.
+struct ScanRecord {
+  /// With more than one axis, the rows are shown in this shape too.
+  std::vector<std::size_t> shape;
+  /// Every second line of the last axis was recorded backwards.
+  bool zigzag = false;
+  /// Each counter has a value for each row.
+  std::optional<Counter> monitor;
+  std::vector<Counter> copied;
+
+  [[nodiscard]] bool has_map() const { return shape.size() > 1; }
+  /// Turns a row into its place in the map, and a place into its row.
+  [[nodiscard]] std::size_t place_in_map(std::size_t row) const {
+    if (!zigzag || row / shape.back() % 2 == 0) return row;
+    return row - row % shape.back() + (shape.back() - 1 - row % shape.back());
+  }
+};
+
+/// One of `count` stretches of rows, which differ in length by at most one.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  [[nodiscard]] std::size_t first_row(std::size_t rows) const { return rows * index / count; }
+  [[nodiscard]] std::size_t end_row(std::size_t rows) const { return rows * (index + 1) / count; }
+  [[nodiscard]] std::size_t own_rows(std::size_t rows) const {
+    return end_row(rows) - first_row(rows);
+  }
+};
+
+/// What a shard's result knows of the whole scan. It has no map of its own.
+struct PartFacts {
+  Shard shard;
+  std::size_t whole_rows = 0;
+  std::vector<std::size_t> scan_shape;
+  bool zigzag = false;
+
+  [[nodiscard]] std::size_t first_row() const { return shard.first_row(whole_rows); }
+};
+
+/// Where the rows come from, for one geometry.
+struct RowOrigins {
+  /// These list the inputs. The dataset of an image file is empty.
+  std::vector<std::string> files;
+  std::vector<std::string> datasets;
+  /// Each row has an index into those lists, and the number of its first frame within that input.
+  std::vector<std::int64_t> file;
+  std::vector<std::int64_t> frame;
+};
+
+struct ResultDescription {
+  std::size_t rows = 0;
+  std::optional<PartFacts> part;
+  /// The rows are room for frames that may still arrive.
+  bool following = false;
+  /// The wavelength is NaN if it is unknown.
+  double wavelength_angstrom = 0;
+  bool solid_angle_applied = false;
+  bool polarization_applied = false;
+  /// These fields are stored in /entry/reduction.
+  Fields provenance;
+  Fingerprint fingerprint;
+
+  // Each of the rest belongs to one Product.
+
+  std::vector<OutputDescription> outputs;
+  ScanRecord scan;
+  /// There is one for each geometry, or none if they are not known.
+  std::vector<RowOrigins> origins;
+  /// The frames' shape is set if the result holds their statistics.
+  std::optional<Shape> stack_shape;
+};
+
+}  // namespace ringfold
