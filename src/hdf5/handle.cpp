@@ -42,4 +42,11 @@ Failure last_failure() {
   return failure;
 }
 
+Handle small_transfer() {
+  constexpr std::size_t kConversionBytes = std::size_t{16} << 10;
+  Handle transfer(H5Pcreate(H5P_DATASET_XFER));
+  H5Pset_buffer(transfer, kConversionBytes, nullptr, nullptr);
+  return transfer;
+}
+
 }  // namespace ringfold::hdf5

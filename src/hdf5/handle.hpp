@@ -61,6 +61,10 @@ Result check(Result result, std::string_view what) {
   return result;
 }
 
+/// Returns transfer properties for a few values. By default, HDF5 zeroes a megabyte for each read
+/// or write that converts them, and the fields of one result would cost 10,000 page faults.
+Handle small_transfer();
+
 inline Handle own(hid_t id, std::string_view what) { return Handle(check(id, what)); }
 
 }  // namespace ringfold::hdf5

@@ -1,6 +1,7 @@
 #include "hdf5/reading.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
@@ -21,8 +22,9 @@ struct Item {
         Handle(is_attribute ? H5Aget_space(handle) : H5Dget_space(handle)));
   }
   bool read(hid_t as_type, void* values) const {
-    return (is_attribute ? H5Aread(handle, as_type, values)
-                         : H5Dread(handle, as_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)) >= 0;
+    return (is_attribute
+                ? H5Aread(handle, as_type, values)
+                : H5Dread(handle, as_type, H5S_ALL, H5S_ALL, small_transfer(), values)) >= 0;
   }
 };
 
@@ -30,10 +32,10 @@ Item attribute(hid_t object, const char* name) {
   return {Handle(H5Aopen(object, name, H5P_DEFAULT)), true};
 }
 
-std::vector<std::string> texts_of(const Item& item) {
-  constexpr hssize_t kMostTexts = 256;
+std::vector<std::string> texts_of(const Item& item, std::size_t most) {
   const Handle type = item.type();
-  if (H5Tget_class(type) != H5T_STRING || item.count() < 1 || item.count() > kMostTexts) return {};
+  if (H5Tget_class(type) != H5T_STRING || item.count() < 1 || std::cmp_greater(item.count(), most))
+    return {};
   const auto count = static_cast<std::size_t>(item.count());
   std::vector<std::string> texts;
   if (H5Tis_variable_str(type) > 0) {
@@ -46,7 +48,7 @@ std::vector<std::string> texts_of(const Item& item) {
     return texts;
   }
   const std::size_t length = H5Tget_size(type);
-  if (length > limits::kTextFileBytes) return {};
+  if (length > limits::kTextFileBytes * kMostTexts / std::max(count, kMostTexts)) return {};
   std::string letters(count * length, '\0');
   if (!item.read(type, letters.data())) return {};
   for (std::size_t i = 0; i < count; ++i) {
@@ -139,12 +141,12 @@ std::string follow_soft_links(hid_t file, std::string path) {
   return path;
 }
 
-std::vector<std::string> read_texts(hid_t parent, const std::string& path) {
-  return texts_of({try_open(parent, path), false});
+std::vector<std::string> read_texts(hid_t parent, const std::string& path, std::size_t most) {
+  return texts_of({try_open(parent, path), false}, most);
 }
 
 std::vector<std::string> read_text_attribute(hid_t object, const char* name) {
-  return texts_of(attribute(object, name));
+  return texts_of(attribute(object, name), kMostTexts);
 }
 
 std::optional<double> read_number(hid_t parent, const std::string& path) {

@@ -49,8 +49,12 @@ std::optional<ExternalLink> external_link(hid_t parent, const std::string& name)
 /// The absolute path at which a chain of soft links ends.
 std::string follow_soft_links(hid_t file, std::string path);
 
+/// A longer list of texts is no metadata of an input.
+inline constexpr std::size_t kMostTexts = 256;
+
 // These return nothing where the item is absent or of another kind.
-std::vector<std::string> read_texts(hid_t parent, const std::string& path);
+std::vector<std::string> read_texts(hid_t parent, const std::string& path,
+                                    std::size_t most = kMostTexts);
 std::vector<std::string> read_text_attribute(hid_t object, const char* name);
 std::optional<double> read_number(hid_t parent, const std::string& path);
 std::optional<double> read_number_attribute(hid_t object, const char* name);

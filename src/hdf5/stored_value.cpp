@@ -31,7 +31,7 @@ Value read_value(hid_t parent, const std::string& path) {
   const auto count = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
   const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(dataset)));
   if (count > limits::kFrames) fail("{} has been altered", path);
-  if (kind == H5T_STRING) return one_or_all(read_texts(parent, path), scalar);
+  if (kind == H5T_STRING) return one_or_all(read_texts(parent, path, count), scalar);
   if (kind == H5T_FLOAT)
     return one_or_all(read_all<double>(dataset, H5T_NATIVE_DOUBLE, count, path), scalar);
   auto integers = read_all<std::int64_t>(dataset, H5T_NATIVE_INT64, count, path);

@@ -90,7 +90,7 @@ Node Node::field(const char* name, const Value& value) const {
   encode(value, [&](hid_t type, hid_t space, const void* data) {
     dataset = own(H5Dcreate2(handle_, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
                   failure_prefix_);
-    check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), failure_prefix_);
+    check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, small_transfer(), data), failure_prefix_);
   });
   return {dataset.release(), failure_prefix_};
 }

@@ -67,7 +67,7 @@ std::optional<PartFacts> ResultReader::part() const {
 }
 
 std::vector<std::string> ResultReader::input_names() const {
-  return hdf5::read_texts(file_, "/entry/reduction/input_files");
+  return hdf5::read_texts(file_, "/entry/reduction/input_files", limits::kFrames);
 }
 
 std::size_t ResultReader::missing_sources() const {

@@ -208,8 +208,8 @@ void Dealer::record(std::size_t number, const ScanReport& report, const Carrier&
 
 void Dealer::take_back(const Hand& hand, const std::string& cause, std::size_t attempts,
                        bool goes_first) {
-  // It is not known which of several pieces was at fault, so they share one attempt.
-  if (hand.numbers.size() > 1) attempts = std::min<std::size_t>(attempts, 1);
+  // It is not known which of several pieces was at fault, so none of them is blamed.
+  if (hand.numbers.size() > 1) attempts = 0;
   for (const std::size_t number : hand.numbers) retry(number, cause, attempts, goes_first);
 }
 

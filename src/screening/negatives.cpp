@@ -50,12 +50,28 @@ bool is_whole(T value) {
   return true;
 }
 
-/// It has no branch, so that the compiler can use vectors.
+/// Gaps cross every row, so rows are passed over a block at a time, with vectors.
+constexpr std::size_t kBlockPixels = 32;
+
+/// `masked` is null, or else the pixels that it excludes are ignored.
 template <class T>
-bool has_negative(const T* values, std::size_t count) {
+bool block_has_negative(const T* values, const std::uint8_t* masked) {
   unsigned any = 0;
-  for (std::size_t i = 0; i < count; ++i) any |= unsigned{values[i] < 0};
+  if (masked == nullptr) {
+    for (std::size_t i = 0; i < kBlockPixels; ++i) any |= unsigned{values[i] < 0};
+  } else {
+    for (std::size_t i = 0; i < kBlockPixels; ++i)
+      any |= unsigned{values[i] < 0} & unsigned{masked[i] == 0};
+  }
   return any != 0;
+}
+
+template <class T>
+bool has_negative(std::span<const T> values) {
+  for (; values.size() >= kBlockPixels; values = values.subspan(kBlockPixels)) {
+    if (block_has_negative(values.data(), nullptr)) return true;
+  }
+  return std::ranges::any_of(values, [](T value) { return value < 0; });
 }
 
 template <class T>
@@ -69,7 +85,8 @@ class FrameReader {
         marked_rows_(shape.rows, false),
         marked_columns_(shape.columns, false) {
     for (std::size_t row = 0; row < shape.rows; ++row) {
-      if (has_negative(values + row * shape.columns, shape.columns)) negative_rows_.push_back(row);
+      if (has_negative<T>({values + row * shape.columns, shape.columns}))
+        negative_rows_.push_back(row);
     }
     if (!negative_rows_.empty()) find_lines();
   }
@@ -78,16 +95,18 @@ class FrameReader {
     return marked_rows_[row] || marked_columns_[column];
   }
 
-  /// Calls `visit` with the row, the column and the value of each valid negative pixel.
+  /// Calls `visit` with the row, the column and the value of each valid negative pixel. Once
+  /// `may_skip_masked` is true, it leaves out most of those that are masked.
   template <class Visit>
-  void for_each_negative(Visit visit) const {
+  void for_each_negative(const bool& may_skip_masked, Visit visit) const {
     for (const std::size_t row : negative_rows_) {
       const T* line = values_ + row * shape_.columns;
-      // Gaps cross every row, so most of a row is passed over a block at a time.
-      constexpr std::size_t kBlock = 32;
-      for (std::size_t first = 0; first < shape_.columns; first += kBlock) {
-        const std::size_t end = std::min(first + kBlock, shape_.columns);
-        if (end == first + kBlock && !has_negative(line + first, kBlock)) continue;
+      const std::uint8_t* masked = masked_.data() + row * shape_.columns;
+      for (std::size_t first = 0; first < shape_.columns; first += kBlockPixels) {
+        const std::size_t end = std::min(first + kBlockPixels, shape_.columns);
+        if (end == first + kBlockPixels &&
+            !block_has_negative(line + first, may_skip_masked ? masked + first : nullptr))
+          continue;
         for (std::size_t column = first; column < end; ++column) {
           if (line[column] < 0 && rule_.valid(line[column])) visit(row, column, line[column]);
         }
@@ -100,17 +119,18 @@ class FrameReader {
     const std::size_t loose_before = evidence.loose;
     const std::size_t in_lines_before = evidence.in_lines;
     std::size_t unmoved = 0;
-    for_each_negative([&](std::size_t row, std::size_t column, T value) {
-      const std::size_t pixel = row * shape_.columns + column;
-      if (masked_[pixel] != 0) {
-        evidence.has_masked_markers = true;
-      } else if (is_in_line(row, column)) {
-        ++evidence.in_lines;
-      } else {
-        unmoved += earlier != nullptr && earlier[pixel] == value ? 1 : 0;
-        add_loose(pixel, evidence);
-      }
-    });
+    for_each_negative(evidence.has_masked_markers,
+                      [&](std::size_t row, std::size_t column, T value) {
+                        const std::size_t pixel = row * shape_.columns + column;
+                        if (masked_[pixel] != 0) {
+                          evidence.has_masked_markers = true;
+                        } else if (is_in_line(row, column)) {
+                          ++evidence.in_lines;
+                        } else {
+                          unmoved += earlier != nullptr && earlier[pixel] == value ? 1 : 0;
+                          add_loose(pixel, evidence);
+                        }
+                      });
     const std::size_t loose = evidence.loose - loose_before;
     if (loose > 0 && earlier != nullptr &&
         std::memcmp(values_, earlier, shape_.pixels() * sizeof(T)) != 0) {
@@ -286,7 +306,7 @@ NegativeVerdict mark_negative_markers(Shape shape, PixelType type, ByteSpan pixe
       verdict = judge(evidence, counted.invalid.markers);
       if (verdict == NegativeVerdict::signal) return;
       const bool has_exact = has_exact_markers(evidence);
-      reader.for_each_negative([&](std::size_t row, std::size_t column, T value) {
+      reader.for_each_negative(false, [&](std::size_t row, std::size_t column, T value) {
         if (verdict != NegativeVerdict::both || reader.is_in_line(row, column) ||
             (has_exact && (value == -1 || value == -2)))
           values[row * shape.columns + column] = unmeasured<T>();

@@ -168,3 +168,12 @@ def test_two_cuda_devices_share_the_work_and_give_the_same_bits(job, devices):
         message = job.run(scan, *flags, "--device", both, "-o", job.folder / "both.h5").stderr
         assert message.count("cuda:") == 2
         assert_same_result(job.folder / "both.h5", job.output)
+
+
+def test_merging_keeps_the_names_of_hundreds_of_inputs(job):
+    for number, frame in enumerate(counts(300)):
+        np.save(job.folder / f"frame_{number:03}.npy", frame)
+    frames = job.folder / "frame_*.npy"
+    job.run(frames)
+    merge(job, *run_shards(job, frames, 2))
+    assert_same_result(job.folder / "merged.h5", job.output)
