@@ -1,6 +1,7 @@
 #include "codec/bit_planes.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace ringfold {
@@ -97,21 +98,34 @@ std::size_t unshuffle_vectors(const std::uint8_t* planes, std::size_t plane_byte
                               std::uint8_t* elements) {
   std::size_t column = 0;
   for (; column + kVectorBytes <= plane_bytes; column += kVectorBytes) {
-    ByteVector bytes[8 * ElementBytes];
+    // Each byte of the elements is put in order by itself, since the high ones are mostly zero.
+    ByteVector bytes[ElementBytes][8];
     for (std::size_t byte = 0; byte < ElementBytes; ++byte) {
       WordVector rows[8];
       WordVector any{};
+#pragma GCC unroll 8
       for (std::size_t bit = 0; bit < 8; ++bit) {
         std::memcpy(&rows[bit], planes + (8 * byte + bit) * plane_bytes + column, kVectorBytes);
         any |= rows[bit];
       }
+      ByteVector own[8];
       if ((any[0] | any[1]) != 0) transpose_rows(rows);
+#pragma GCC unroll 8
       for (std::size_t i = 0; i < 8; ++i)
-        std::memcpy(&bytes[i * ElementBytes + byte], &rows[i], kVectorBytes);
+        own[i] = bytes[byte][i] = std::bit_cast<ByteVector>(rows[i]);
+      if ((any[0] | any[1]) != 0) interleave<8, 1>(own, bytes[byte]);
     }
-    ByteVector ordered[8 * ElementBytes];
-    interleave<8 * ElementBytes, 1>(bytes, ordered);
-    std::memcpy(elements + 8 * column * ElementBytes, ordered, sizeof ordered);
+    std::uint8_t* next = elements + 8 * column * ElementBytes;
+    for (std::size_t i = 0; i < 8; ++i) {
+      ByteVector own[ElementBytes];
+      for (std::size_t byte = 0; byte < ElementBytes; ++byte) own[byte] = bytes[byte][i];
+      ByteVector ordered[ElementBytes];
+      interleave<ElementBytes, 1>(own, ordered);
+      for (const ByteVector& vector : ordered) {
+        std::memcpy(next, &vector, kVectorBytes);
+        next += kVectorBytes;
+      }
+    }
   }
   return column;
 }

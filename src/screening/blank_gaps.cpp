@@ -1,6 +1,8 @@
 #include "screening/blank_gaps.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "engine/pixel_rule.hpp"
 
@@ -17,6 +19,13 @@ constexpr double kLeastLitShare = 0.6;
 
 /// Where frames disagree, the higher one holds.
 enum class Look : std::uint8_t { unknown, blank, lit };
+
+/// A stretch that earlier frames have lit all along needs no further look.
+constexpr auto kAllLit = [] {
+  std::array<Look, 64> stretch{};
+  stretch.fill(Look::lit);
+  return stretch;
+}();
 
 struct Looks {
   Shape shape;
@@ -138,13 +147,18 @@ Looks look_at(std::span<const ImageView> frames, std::span<const std::uint8_t> m
       const T highest = rule.short_of_markers(rule.allowed).high;
       // Frames that were widened from 16 bits keep that type's marker in their gaps.
       const T widened_marker = sizeof(T) > 2 ? static_cast<T>(std::uint16_t{0xFFFF}) : T{0};
-      Look* own = looks.pixels.data();
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const T value = values[i];
-        const bool is_blank = (value == 0) | (value == widened_marker);
-        const bool is_lit = (value > 0) & (value <= highest);
-        const Look counted = is_lit ? Look::lit : Look::unknown;
-        own[i] = std::max(own[i], is_blank ? Look::blank : counted);
+      for (std::size_t first = 0; first < values.size(); first += kAllLit.size()) {
+        const std::size_t count = std::min(kAllLit.size(), values.size() - first);
+        Look* own = &looks.pixels[first];
+        if (count == kAllLit.size() && std::memcmp(own, kAllLit.data(), kAllLit.size()) == 0)
+          continue;
+        for (std::size_t i = 0; i < count; ++i) {
+          const T value = values[first + i];
+          const bool is_blank = (value == 0) | (value == widened_marker);
+          const bool is_lit = (value > 0) & (value <= highest);
+          const Look counted = is_lit ? Look::lit : Look::unknown;
+          own[i] = std::max(own[i], is_blank ? Look::blank : counted);
+        }
       }
     });
   }

@@ -9,9 +9,6 @@ import subprocess
 
 import psutil
 import pytest
-from harness import PROGRAM, counts, write_stack
-from mock_gpus import large_stack
-
 from experiment import (
     assert_like_single_jobs,
     assert_same_result,
@@ -19,6 +16,8 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
+from harness import PROGRAM, counts, write_stack
+from mock_gpus import large_stack
 
 MPI_PROGRAM = PROGRAM.with_name("ringfold-mpi")
 MPIRUN = ["mpirun", "--oversubscribe", "--host", "localhost:8"]

@@ -3,9 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from harness import DONE, MISSING, Result, counts, ringfold
-
 from experiment import assert_same_result, write_bliss_scan
+from harness import DONE, MISSING, Result, counts, ringfold
 
 pytestmark = pytest.mark.threads
 
