@@ -36,6 +36,7 @@ PARTS = [
     "layouts",
     "python",
     "folders",
+    "small",
     "million",
     "cluster",
     "latency",
@@ -171,6 +172,9 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
             if name == "liquid" and "folders" in arguments.parts:
                 for device in engines:
                     record("Short files", folders.short_files(ringfold, stack, device, cpus))
+            if name in ("liquid", "sparse", "xrdct") and "small" in arguments.parts:
+                for has_mask in (False, True):
+                    record("Small scans", folders.small_scans(ringfold, stack, has_mask, cpus))
             if name == "liquid" and "cluster" in arguments.parts:
                 for device in engines:
                     workers = [1] if device == "cuda" else sorted({1, min(len(cpus), 4)})

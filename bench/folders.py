@@ -1,7 +1,8 @@
-"""Folders of scans: a million frames, and short files beside a long one."""
+"""Folders of scans: a million frames, short files beside a long one, and many small scans."""
 
 import json
 import os
+import resource
 import shutil
 import time
 from collections.abc import Sequence
@@ -10,15 +11,18 @@ from pathlib import Path
 from statistics import median
 
 import h5py
+import numpy as np
 
 from bench import page_cache
 from bench.checking import check_result, frames_to_check
 from bench.measurements import FRAMES_A_CORE, GPU_FRAMES, Row
-from bench.program import Ringfold, Stack
+from bench.program import DATA, Ringfold, Stack
 from bench.rival import run_pyfai
 
 MILLION = 1_000_000
 SHORT_FRAMES = 200
+SMALL_SCANS = 1000
+SMALL_FRAMES = 4
 # The layouts alternate, so that a drift in the machine's speed hits them all.
 ROUNDS = 3
 
@@ -101,4 +105,32 @@ def short_files(ringfold: Ringfold, stack: Stack, device: str, cpus: Sequence[in
         **{f"{name}, frames/s": median(values) for name, values in rates.items()},
         "set-up s, a result each": runs[2]["setup_seconds"],
         "difference": _check_and_remove(processed, short, cpus),
+    }
+
+
+def small_scans(ringfold: Ringfold, stack: Stack, has_mask: bool, cpus: Sequence[int]) -> Row:
+    """With `has_mask`, each file holds a pixel mask that has to be read, as a detector's do."""
+    folder = stack.path.with_name("small")
+    shutil.rmtree(folder, ignore_errors=True)
+    small = ringfold.simulate(stack.workload, SMALL_FRAMES, folder, Path())
+    if has_mask:
+        with h5py.File(small.path, "r+") as file:
+            mask = np.zeros(file[DATA].shape[1:], np.uint32)
+            file["/entry/instrument/detector/pixel_mask"] = mask
+    raw = _link_into(folder / "raw", small, SMALL_SCANS * SMALL_FRAMES)
+    processed = ringfold.results / "small"
+    seconds = []
+    faults_before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+    for _ in range(ROUNDS):
+        shutil.rmtree(processed, ignore_errors=True)
+        run = _run_folder(ringfold, small, raw, f"{processed}/", "cpu", cpus)
+        seconds.append(run["wall"])
+    faults = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - faults_before
+    return {
+        "stack": stack.workload.name,
+        "mask": "yes" if has_mask else "no",
+        "s, start to end": median(seconds),
+        "page faults a scan": faults / ROUNDS / SMALL_SCANS,
+        "peak MB": run["peak_memory_bytes"] / 1e6,
+        "difference": _check_and_remove(processed, small, cpus),
     }
