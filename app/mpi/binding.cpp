@@ -25,7 +25,7 @@ std::string status_field(pid_t process, const std::string& name) {
   return status >> word ? word : "";
 }
 
-/// A script may stand between it and this process.
+/// Finds the launcher among the ancestors, since a script may stand between it and this process.
 std::optional<pid_t> find_launcher() {
   constexpr std::array kNames{"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted"};
   for (pid_t process = ::getppid(); process > 1;

@@ -5,9 +5,9 @@
 
 namespace ringfold::mpi {
 
-/// By all ranks. Open MPI binds a rank to one core or one socket by default, which suits programs
-/// without threads. If that leaves some of the launcher's processors to no rank, and the user has
-/// not asked for a binding, the node's ranks may use them all.
+/// All ranks call this. Open MPI binds a rank to one core or one socket by default, which suits
+/// programs without threads. If that leaves some of the launcher's processors to no rank, and the
+/// user has not asked for a binding, the node's ranks may use them all.
 void undo_wasteful_binding(const Ranks& ranks);
 
 }  // namespace ringfold::mpi

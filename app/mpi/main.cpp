@@ -48,7 +48,7 @@ class Program {
     return std::nullopt;
   }
 
-  /// The Dealer's side of the job, which only the first rank has.
+  /// Holds the Dealer's side of the job, which only the first rank has.
   struct Lead {
     Lead(Settings given, Observer teller)
         : settings(std::move(given)), observer(std::move(teller)) {}

@@ -14,7 +14,7 @@ constexpr const char* kLibraryName = "libnccl.so.2";
 // This, the identifier and the functions' types are NCCL's interface since version 2.7.
 constexpr int kUint8 = 1;
 
-/// The first reason that any rank has.
+/// Returns the first reason that any rank has.
 std::string first_obstacle(const Ranks& ranks, const std::string& own) {
   for (const Message& obstacle : ranks.exchange(own)) {
     if (!obstacle.get<std::string>().empty()) return obstacle;
@@ -54,7 +54,7 @@ struct Nccl::Library {
     if (status != 0) fail("NCCL failed to {}: {}", action, explain(status));
   }
 
-  /// Never closed: NCCL leaves threads behind.
+  /// The library is never closed, because NCCL leaves threads behind.
   void* handle = ::dlopen(kLibraryName, RTLD_NOW | RTLD_LOCAL);
   const char* (*explain)(int) = find<decltype(explain)>("ncclGetErrorString");
   int (*make_id)(UniqueId*) = find<decltype(make_id)>("ncclGetUniqueId");

@@ -12,7 +12,7 @@ namespace ringfold::mpi {
 
 class Nccl {
  public:
-  /// By all ranks, each with its GPU. Null on all of them, with the reason, if any cannot use it.
+  /// All ranks call this, each with its GPU. If any cannot use NCCL, all get null and the reason.
   static std::unique_ptr<Nccl> connect(const Ranks& ranks, int gpu, std::string& obstacle);
 
   Nccl();
@@ -23,8 +23,8 @@ class Nccl {
   [[nodiscard]] GpuTransfer send_to(std::size_t rank) const;
   [[nodiscard]] GpuTransfer receive_from(std::size_t rank) const;
 
-  /// By all ranks, after their last transfer. A job that fails leaves the connection open, since
-  /// closing it would wait for the other ranks.
+  /// All ranks call this after their last transfer. A job that fails leaves the connection open,
+  /// since closing it would wait for the other ranks.
   void close();
 
  private:

@@ -13,7 +13,7 @@ namespace ringfold::mpi {
 
 using Message = nlohmann::json;
 
-/// Between MPI_Init and MPI_Finalize.
+/// It calls MPI_Init when it is made, and MPI_Finalize when it goes.
 class Ranks {
  public:
   Ranks();
@@ -26,9 +26,9 @@ class Ranks {
   [[nodiscard]] bool is_first() const { return rank_ == 0; }
   [[nodiscard]] const std::string& host() const { return host_; }
 
-  /// Each rank's message, for all of them.
+  /// Gives every rank the messages of all.
   [[nodiscard]] std::vector<Message> exchange(const Message& own) const;
-  /// The first rank's.
+  /// Gives every rank the message of the first.
   [[nodiscard]] Message share(const Message& own) const;
   [[nodiscard]] bool all_agree(bool own) const;
 

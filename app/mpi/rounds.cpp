@@ -9,7 +9,7 @@
 namespace ringfold::mpi {
 namespace {
 
-/// What the first rank sends to all at the start of a round.
+/// The first rank sends this to all at the start of a round.
 struct Round {
   std::vector<std::string> hands;
   /// The first rank merges a scan, for which it needs the Totals of all.

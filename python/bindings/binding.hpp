@@ -63,16 +63,16 @@ void bind_integrator(nb::module_& module);
 void bind_stack(nb::module_& module);
 void bind_result_file(nb::module_& module);
 
-/// Work that runs without the GIL, and that Ctrl-C ends.
+/// Runs work without the GIL, and lets Ctrl-C end it.
 class NativeCall {
  public:
   /// Raises what a signal handler or a callback raised meanwhile, once `work` has returned.
   void run(const std::function<void()>& work);
 
-  // From within `work`, on its own thread:
+  // The work calls the following on its own thread.
 
   [[nodiscard]] bool should_stop();
-  /// With the GIL. If it raises, the work should stop.
+  /// Calls the function with the GIL held. If it raises, the work should stop.
   void call_back(const std::function<void()>& function);
 
  private:

@@ -12,7 +12,7 @@
 namespace ringfold::python {
 namespace {
 
-/// A Dealer with all that it refers to. Only one thread at a time may use it.
+/// Holds a Dealer with all that it refers to. Only one thread at a time may use it.
 struct Dealing {
   explicit Dealing(const Request& request) : settings(read_settings(request.options)) {
     dealer.look_for_sharing();

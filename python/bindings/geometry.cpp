@@ -43,7 +43,7 @@ void set_corners(PoniFile& poni, const FrameArray& corners) {
   poni.geometry.detector.corners = std::move(table);
 }
 
-/// In place of the detector's own gaps.
+/// The mask takes the place of the detector's own gaps.
 void set_mask(PoniFile& poni, const std::optional<FrameArray>& mask) {
   Detector& detector = poni.geometry.detector;
   detector.modules.reset();

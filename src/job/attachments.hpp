@@ -18,15 +18,15 @@ struct Attachments {
   /// Bin edges are an image of one row.
   std::map<std::string, std::shared_ptr<const Image>> images;
   std::map<std::string, PoniFile> geometries;
-  /// Where the result goes if no option says.
+  /// The result goes here if no option names an output.
   std::string spare_output;
   /// The caller stands in for pyFAI, and keeps its meanings even where ringfold's own differ.
   bool as_pyfai = false;
-  /// With that, as pyFAI's histograms do, default ranges span the masked pixels too.
+  /// Default ranges also span the masked pixels, as those of pyFAI's histograms do.
   bool spans_masked_pixels = false;
   /// The caller reads the result behind a text output, and then removes it.
   bool keeps_working_result = false;
-  /// For the images that were read from the files of masks.
+  /// An image that was read from a mask's file has that file's conventions here.
   std::map<std::string, MaskConventions> mask_conventions{};
 
   [[nodiscard]] InputName image(const std::string& name) const {

@@ -50,7 +50,7 @@ Detector fit_detector(const PoniFile& poni, const FrameFacts& frames, bool check
   return *fitted;
 }
 
-/// Where one geometry's images come from, and what they must fit.
+/// Says where one geometry's images come from, and which shape they must have.
 struct ImageSource {
   const Attachments& attachments;
   Shape shape;
@@ -82,7 +82,7 @@ std::vector<std::uint8_t> read_mask(const std::string& name, bool inverted,
   return mask;
 }
 
-/// Without names, it is the detector's own image, or else empty.
+/// Without names, this returns the detector's own image, or else an empty one.
 std::vector<float> read_mean(const std::vector<std::string>& names, const DetectorImage* own,
                              std::string_view role, const ImageSource& images) {
   std::vector<InputName> inputs;

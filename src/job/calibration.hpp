@@ -11,19 +11,19 @@
 
 namespace ringfold {
 
-/// What is gathered on the way.
+/// Collects the files and the warnings that turn up while a scan is opened.
 struct Findings {
-  /// The files that were read.
+  /// These files were read.
   Links links;
   std::vector<std::string> warnings;
 };
 
-/// What the frames say of themselves.
+/// Holds what the inputs say about their own frames.
 struct FrameFacts {
-  /// For messages.
+  /// Messages call the frames this.
   std::string name;
   Shape shape;
-  /// Empty if they exclude nothing.
+  /// This is empty if the inputs exclude no pixel.
   std::vector<std::uint8_t> mask{};
 };
 
@@ -32,7 +32,7 @@ struct FrameFacts {
 Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameFacts& frames,
                  Findings& findings);
 
-/// Whether the frames may have gaps that neither the detector's model nor a marker shows.
+/// Tells whether the frames may have gaps that neither the detector's model nor a marker shows.
 bool looks_for_blank_gaps(const Settings& settings, const ModuleSettings& own);
 
 /// Refuses a PONI file or a mask that fits the sample far better when it is flipped. Returns

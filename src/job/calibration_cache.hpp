@@ -14,7 +14,7 @@ namespace ringfold {
 /// Returns "crc32:" and eight digits.
 std::string checksum(ByteView bytes);
 
-/// What holds for the pixels of all of a job's geometries.
+/// Holds the geometry, the mask and the corrections of each of a job's detectors.
 struct Calibration {
   struct ImageChecksum {
     const char* name;

@@ -18,12 +18,12 @@
 
 namespace ringfold {
 
-/// One geometry, with its inputs and images.
+/// Holds one geometry, with its inputs and images.
 struct ModuleSettings {
   GeometryOptions files;
   PoniFile poni;
   InvalidPixels invalid_pixels;
-  /// Several are averaged.
+  /// Several flats or darks are averaged.
   std::vector<std::string> flats;
   std::vector<std::string> darks;
 };

@@ -11,7 +11,7 @@
 
 namespace ringfold {
 
-/// What a mask's file says about how it is to be read.
+/// Holds what a mask's file says about how it is to be read.
 struct MaskConventions {
   /// Its header says that 0 excludes a pixel.
   bool is_inverted = false;
@@ -26,12 +26,12 @@ MaskConventions conventions_of_mask(const InputName& input);
 /// Refuses a stack of several. A mask's unwritten parts read as its fill value.
 Image read_single_image(const InputName& input, std::string_view role, Links& links);
 
-/// The mean of all the images, in float32. `role` is "dark", "flat" or "absorption". Unless
-/// `keeps_markers`, a pixel's markers are left out, and it is NaN if it has nothing else.
+/// Returns the mean of all the images, in float32. `role` is "dark", "flat" or "absorption". Unless
+/// `keeps_markers`, markers are left out of the mean, and a pixel that has nothing else is NaN.
 Image read_mean_image(const std::vector<InputName>& inputs, std::string_view role,
                       bool keeps_markers, Links& links);
 
-/// For Reduction::variance_image. Refuses one without a usable pixel.
+/// Converts an image for Reduction::variance_image, and refuses one without a usable pixel.
 std::shared_ptr<const Buffer<float>> variance_image(const Image& image, const std::string& name);
 
 }  // namespace ringfold

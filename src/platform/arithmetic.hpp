@@ -13,7 +13,7 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-/// How many items an array with axes of these lengths has.
+/// Counts the items of an array whose axes have these lengths.
 template <class Lengths>
 constexpr std::size_t product(const Lengths& lengths) {
   std::size_t items = 1;

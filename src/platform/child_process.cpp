@@ -22,7 +22,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// An answer is one of the first two, the text, and the last.
+// An answer begins with one of the first two letters, and its text is followed by the last.
 constexpr char kReturned = 'r';
 constexpr char kThrown = 't';
 constexpr char kEnd = '\0';
@@ -60,7 +60,7 @@ int leave_parent(int answers) {
   ::_exit(0);
 }
 
-/// As much as arrives by the deadline.
+/// Returns as much as arrives by the deadline.
 std::string read_answer(int descriptor, Clock::time_point deadline) {
   std::string text;
   while (!text.ends_with(kEnd) && Clock::now() < deadline) {
@@ -84,7 +84,7 @@ void end_child(pid_t child) {
   }
 }
 
-/// The answer, which lacks its end if the child crashed.
+/// Returns the answer, which lacks its end if the child crashed.
 std::string ask_child(std::string_view subject, std::chrono::seconds patience,
                       const std::function<std::string()>& work) {
   std::array<int, 2> ends{};

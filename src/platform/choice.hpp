@@ -14,7 +14,7 @@ struct Choice {
   Value value;
 };
 
-/// The `name` of each row, separated by commas.
+/// Lists the `name` of each row, separated by commas.
 template <class Table>
 std::string list_names(const Table& table) {
   std::string names;
@@ -25,7 +25,7 @@ std::string list_names(const Table& table) {
   return names;
 }
 
-/// The row called `name`. `what` names the option in the refusal.
+/// Returns the row called `name`. A refusal calls the option `what`.
 template <class Table>
 const auto& choose(const Table& table, std::string_view name, std::string_view what) {
   for (const auto& row : table) {

@@ -16,7 +16,7 @@ template <class Exception = Error, class... Args>
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// The system's words for an errno value.
+/// Returns the system's words for an errno value.
 inline std::string errno_text(int code) { return std::generic_category().message(code); }
 
 }  // namespace ringfold

@@ -144,7 +144,7 @@ void File::reserve() const {
 }
 
 void File::start_storing(std::uint64_t offset, std::size_t count) const {
-  // Only a hint: make_durable reports what went wrong.
+  // This is only a hint, and make_durable reports what went wrong.
   ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count),
                     SYNC_FILE_RANGE_WRITE);
 }

@@ -13,7 +13,7 @@
 
 namespace ringfold {
 
-/// Equal for two names of one file.
+/// It is equal for two names of one file.
 struct FileIdentity {
   dev_t device = 0;
   ino_t inode = 0;
@@ -21,7 +21,7 @@ struct FileIdentity {
   auto operator<=>(const FileIdentity&) const = default;
 };
 
-/// Empty if nothing exists at `path`.
+/// Returns nothing if nothing exists at `path`.
 std::optional<FileIdentity> identify(const std::string& path);
 
 class File {
@@ -34,7 +34,7 @@ class File {
   File& operator=(File&&) = delete;
   ~File();
 
-  /// Read-only and unlocked. Refuses anything but a regular file.
+  /// Opens a file to read, without a lock. Refuses anything but a regular file.
   static File open_input(const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -44,19 +44,19 @@ class File {
 
   /// Fills `bytes`, or as much of it as lies before the end of the file, and returns that count.
   [[nodiscard]] std::size_t read_until_end(std::uint64_t offset, ByteSpan bytes) const;
-  /// The same, for headers.
+  /// Does the same for a header, and returns it as text.
   [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t most_bytes) const;
   /// Fills `bytes`; a file that ends too soon is an error.
   void read(std::uint64_t offset, ByteSpan bytes) const;
   /// Fills `bytes` and returns true if that takes no wait for storage.
   [[nodiscard]] bool read_if_cached(std::uint64_t offset, ByteSpan bytes) const;
-  /// False also where the file system does not say.
+  /// Also returns false where the file system does not say.
   [[nodiscard]] bool is_uncached(std::uint64_t offset) const;
   /// Sends bytes on their way to the page cache, and does not wait for them.
   void start_fetching(std::uint64_t offset, std::size_t count) const;
 
   void write(std::uint64_t offset, ByteView bytes) const;
-  /// Whether it lies on a RAM disk.
+  /// Tells whether the file lies on a RAM disk.
   [[nodiscard]] bool in_memory() const;
   /// Claims the storage for all of the file, where the file system can, so that a full disk shows.
   void reserve() const;
@@ -73,18 +73,18 @@ class File {
   int descriptor_;
 };
 
-/// The content of a small file. `kind` says what it should have been if it is too large.
+/// Returns the content of a small file. If it is too large, the refusal says that it is no `kind`.
 std::string read_text_file(const std::string& path, std::string_view kind);
 
 void write_text_file(const std::string& path, std::string_view text);
 
-/// Also true for a symbolic link that leads nowhere.
+/// A symbolic link that leads nowhere also takes its name.
 bool name_is_taken(const std::string& path);
 /// Makes what was renamed in a folder survive a power cut, where the file system can.
 void make_names_durable(const std::string& folder);
 std::string host_name();
 
-/// How many files this process may have open at once.
+/// Returns how many files this process may have open at once.
 std::size_t descriptor_limit();
 
 /// Returns 0 or a value of errno: EEXIST if `to` exists and may not be replaced.

@@ -11,7 +11,7 @@ class FileError : public Error {
  public:
   FileError(int code, const std::string& message) : Error(message), code_(code) {}
 
-  /// A value of errno.
+  /// Returns a value of errno.
   [[nodiscard]] int code() const { return code_; }
 
  private:

@@ -9,7 +9,7 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-/// The coarsest that file systems keep times.
+/// No file system keeps times more coarsely than this.
 constexpr double kTickSeconds = 2;
 
 }  // namespace

@@ -20,15 +20,16 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
-/// Empty if nothing exists at `path`.
+/// Returns nothing if nothing exists at `path`.
 std::optional<FileStamp> stamp_of(const std::string& path);
 
-/// Some files, as they were when something was learnt from them.
+/// Remembers how some files were when something was learnt from them.
 class FileWatch {
  public:
   /// Make the watch before reading the files, and add them afterwards.
   void add(const std::string& path);
-  /// Also true if one had only just been written: a second write in the same tick would not show.
+  /// A file that had only just been written counts too, since a second write in the same tick would
+  /// not show.
   [[nodiscard]] bool may_have_changed() const;
 
  private:

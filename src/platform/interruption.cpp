@@ -18,7 +18,7 @@ InterruptionScope::InterruptionScope(std::function<bool()> should_stop)
 InterruptionScope::~InterruptionScope() { current() = std::move(outer_); }
 
 void check_interruption() {
-  // A copy, because the function may open a scope of its own.
+  // The function is copied, because it may open a scope of its own.
   if (const auto should_stop = current(); should_stop && should_stop()) throw Interrupted();
 }
 

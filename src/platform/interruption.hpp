@@ -6,7 +6,7 @@
 
 namespace ringfold {
 
-/// No Error, so that no handler takes it for a fault in a file.
+/// This is no Error, so that no handler takes it for a fault in a file.
 class Interrupted : public std::exception {
  public:
   [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
@@ -24,7 +24,7 @@ class InterruptionScope {
   std::function<bool()> outer_;
 };
 
-/// Throws Interrupted if this thread's scope says so. For loops that can take seconds.
+/// Throws Interrupted if this thread's scope says so. Loops that can take seconds call it.
 void check_interruption();
 
 }  // namespace ringfold

@@ -5,17 +5,17 @@
 
 namespace ringfold::limits {
 
-/// Seven times the largest detector of today. The engines' integer sums rely on it.
+/// This is seven times the largest detector of today. The engines' integer sums rely on it.
 inline constexpr std::size_t kFramePixels = std::size_t{1} << 27;
 inline constexpr std::size_t kBins = std::size_t{1} << 22;
-/// Pairs of a pixel and a bin. Each takes 8 bytes in the plan and 6 in an engine.
+/// An entry is a pair of a pixel and a bin, and takes 8 bytes in the plan and 6 in an engine.
 inline constexpr std::size_t kPlanEntries = std::size_t{1} << 30;
-/// Stored or decoded. Offsets within a chunk are 32 bits wide.
+/// This holds for stored and decoded bytes, because offsets within a chunk are 32 bits wide.
 inline constexpr std::size_t kChunkBytes = (std::size_t{1} << 31) - 1;
-/// In one job, which keeps two bytes in memory for each.
+/// A job keeps two bytes in memory for each of its frames.
 inline constexpr std::size_t kFrames = std::size_t{1} << 28;
 inline constexpr std::size_t kTextFileBytes = std::size_t{1} << 20;
-/// Virtual datasets over virtual datasets, and groups within groups.
+/// This bounds virtual datasets over virtual datasets, and groups within groups.
 inline constexpr int kLinkDepth = 16;
 inline constexpr int kThreads = 4096;
 

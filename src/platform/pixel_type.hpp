@@ -44,14 +44,14 @@ constexpr std::size_t pixel_bytes(PixelType type) {
   return visit_pixel_type(type, [](auto zero) { return sizeof(zero); });
 }
 
-/// An integer of at most 32 bits: what counting detectors write, and the fast paths decode.
+/// Counting detectors write integers of at most 32 bits, and the fast paths decode those.
 constexpr bool is_counter(PixelType type) { return type <= PixelType::int32; }
 
 constexpr bool has_sign(PixelType type) {
   return visit_pixel_type(type, []<class T>(T) { return std::is_signed_v<T>; });
 }
 
-/// The smallest that has at least `bytes`, or else the largest.
+/// Returns the smallest type that has at least `bytes`, or else the largest.
 constexpr PixelType integer_type(std::size_t bytes, bool is_signed) {
   if (bytes <= 1) return is_signed ? PixelType::int8 : PixelType::uint8;
   if (bytes <= 2) return is_signed ? PixelType::int16 : PixelType::uint16;
@@ -59,7 +59,7 @@ constexpr PixelType integer_type(std::size_t bytes, bool is_signed) {
   return is_signed ? PixelType::int64 : PixelType::uint64;
 }
 
-/// NumPy's name for the type.
+/// Returns NumPy's name for the type.
 constexpr std::string_view name_of(PixelType type) {
   constexpr std::array<std::string_view, 10> kNames{"uint8",   "int8",   "uint16", "int16",
                                                     "uint32",  "int32",  "uint64", "int64",

@@ -15,7 +15,7 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// Of an image that has `lower` below `upper`, both starting in its first column.
+/// Returns the shape of an image that has `lower` below `upper`, both starting in its first column.
 inline Shape stacked(Shape upper, Shape lower) {
   return {upper.rows + lower.rows, std::max(upper.columns, lower.columns)};
 }

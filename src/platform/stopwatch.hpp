@@ -10,7 +10,7 @@ class Stopwatch {
  public:
   [[nodiscard]] double seconds() const { return Seconds(Clock::now() - start_).count(); }
 
-  /// The seconds since the last lap, or since construction.
+  /// Returns the seconds since the last lap, or since construction.
   double lap() {
     const Clock::time_point now = Clock::now();
     return Seconds(now - std::exchange(start_, now)).count();

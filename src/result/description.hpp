@@ -27,7 +27,7 @@ struct OutputDescription {
   std::string name;
   /// The bins run over the last axis fastest.
   std::vector<Axis> axes;
-  /// Each bin's effective number of pixels, times the output's normalization.
+  /// Each bin has its effective number of pixels here, times the output's normalization.
   std::vector<double> norm;
   bool has_errors = false;
   /// Every row is divided by this.
@@ -43,7 +43,7 @@ struct OutputDescription {
   }
 };
 
-/// The shape of a scan, and the counters that were recorded with its rows.
+/// Holds the shape of a scan, and the counters that were recorded with its rows.
 struct ScanRecord {
   /// With more than one axis, the rows are shown in this shape too.
   std::vector<std::size_t> shape;
@@ -61,7 +61,7 @@ struct ScanRecord {
   }
 };
 
-/// One of `count` stretches of rows, which differ in length by at most one.
+/// A shard is one of `count` stretches of rows, which differ in length by at most one.
 struct Shard {
   std::size_t index = 0;
   std::size_t count = 1;
@@ -73,7 +73,7 @@ struct Shard {
   }
 };
 
-/// What a shard's result knows of the whole scan. It has no map of its own.
+/// Holds what a shard's result knows of the whole scan. Such a result has no map of its own.
 struct PartFacts {
   Shard shard;
   std::size_t whole_rows = 0;
@@ -83,7 +83,7 @@ struct PartFacts {
   [[nodiscard]] std::size_t first_row() const { return shard.first_row(whole_rows); }
 };
 
-/// Where the rows come from, for one geometry.
+/// Says where one geometry's rows come from.
 struct RowOrigins {
   /// These list the inputs. The dataset of an image file is empty.
   std::vector<std::string> files;

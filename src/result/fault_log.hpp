@@ -29,7 +29,7 @@ class FaultLog {
   void fill_in(ScanReport& report) const;
 
  private:
-  /// Consecutive rows that failed for one reason.
+  /// Holds consecutive rows that failed for one reason.
   struct Stretch {
     std::size_t count;
     Fault fault;

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr const char* kFormatKey = "ringfold_master";
 constexpr std::int64_t kFormat = 1;
 
-/// Each entry's name, and its file relative to the master.
+/// Maps each entry's name to its file, relative to the master.
 using Entries = std::map<std::string, std::string>;
 
 Entries read_entries(const std::string& path) {

@@ -18,7 +18,8 @@ MemoryFileMapping::~MemoryFileMapping() {
 
 bool MemoryFileMapping::write(std::uint64_t offset, std::size_t count,
                               const std::function<void(std::uint8_t*)>& fill) const {
-  // MADV_POPULATE_WRITE, which older headers lack. It fails where a store would raise SIGBUS.
+  // This is MADV_POPULATE_WRITE, which older headers lack. It fails where a store would raise
+  // SIGBUS.
   constexpr int kPopulateForWriting = 23;
   if (offset + count > bytes_.size()) return false;
   const std::size_t lead = offset % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));

@@ -25,7 +25,7 @@ class MemoryFileMapping {
              const std::function<void(std::uint8_t*)>& fill) const;
 
  private:
-  /// Empty if the file is not mapped.
+  /// This is empty if the file is not mapped.
   ByteSpan bytes_;
 };
 

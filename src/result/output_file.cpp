@@ -30,7 +30,7 @@ void check_suffix(const std::string& path) {
   throw FileError(EBUSY, output + ": another job is writing it");
 }
 
-/// False if `to` exists and may not be replaced.
+/// Returns false if `to` exists and may not be replaced.
 bool move(const std::string& from, const std::string& to, bool replace) {
   const int error = move_file(from, to, replace);
   if (error == EEXIST) return false;

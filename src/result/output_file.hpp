@@ -25,7 +25,7 @@ class OutputFile {
   /// Removes a file that has not been established.
   ~OutputFile();
 
-  /// Every name that it may write or replace.
+  /// Lists every name that it may write or replace.
   static std::array<std::string, 3> names(const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -43,7 +43,7 @@ class OutputFile {
   /// it.
   void establish();
   [[nodiscard]] const File& partial() const { return *partial_; }
-  /// Where `partial` is at present.
+  /// Returns the name that the partial file has at present.
   [[nodiscard]] const std::string& working_path() const {
     return is_new_ ? new_path_ : partial_path_;
   }

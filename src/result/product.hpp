@@ -13,7 +13,8 @@
 
 namespace ringfold {
 
-/// What the engines add up over all the frames of a scan. It is empty unless a Product needs it.
+/// Totals are what the engines add up over all the frames of a scan. They are empty unless a
+/// Product needs them.
 struct Totals {
   Shape shape;
   std::vector<PixelSums> pixels;

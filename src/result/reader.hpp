@@ -15,7 +15,7 @@
 
 namespace ringfold {
 
-/// An array in memory, which lives as long as `owner`. Changing it does not change the file.
+/// Holds an array in memory for as long as `owner` lives. Changing it does not change the file.
 struct LoadedArray {
   void* data = nullptr;
   PixelType type = PixelType::float32;

@@ -22,7 +22,7 @@ std::string describe_gpu(int number);
 /// Returns the names of those that this processor runs, the best first.
 std::vector<std::string> instruction_sets();
 
-/// All that decides the bits of a result. Devices that agree in it can share a job.
+/// Holds all that decides the bits of a result. Devices that agree in it can share a job.
 struct Rounding {
   DeviceRequest::Kind kind = DeviceRequest::Kind::cpu;
   /// This is the instruction set or the OpenCL device. All of CUDA's GPUs round alike.

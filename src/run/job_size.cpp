@@ -8,7 +8,7 @@ namespace {
 /// One core sums so many in about half a second, which is how long a GPU takes to open.
 constexpr double kPixelsWhileGpuOpens = 1 << 30;
 
-/// Roughly how much longer the CPU takes than for plain sums.
+/// Guesses how many times longer the CPU takes for this than for plain sums.
 double slowdown(const Statistic& statistic) {
   if (statistic.additive()) return 1;
   return statistic.rejection == Rejection::quantiles ? 64 : 16;

@@ -28,7 +28,7 @@ std::string describe_losses(const Counts& counts,
 std::string describe_problems(const JobReport& report);
 std::string closing_line(const JobReport& report);
 
-/// What a program prints when its job has ended, and how it exits.
+/// Says what a program prints when its job has ended, and how it exits.
 struct Outcome {
   /// A dry run prints this on standard output.
   std::string listing;

@@ -18,7 +18,7 @@ using FetchBytes = std::function<void(const void* source, ByteSpan target)>;
 
 FrameSample sample_array(const FrameArray& frames, const FetchBytes& fetch);
 
-/// What the sources of one plan share, from call to call and from thread to thread.
+/// The sources of one plan share this, from call to call and from thread to thread.
 struct ArrayPixels {
   InvalidPixels invalid;
   std::vector<std::uint8_t> masked;

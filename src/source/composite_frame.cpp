@@ -21,7 +21,7 @@ void add_values(const Ingredient& ingredient, const T* values, Sum* target,
   for (std::size_t row = 0; row < ingredient.shape.rows; ++row) {
     const T* from = values + row * columns;
     Sum* to = target + (ingredient.first_row + row) * target_columns;
-    // Without branches, so that the compiler can use vectors.
+    // The tests have no branches, so that the compiler can use vectors.
     const auto within = [](T value, ValueRange<T> range) {
       return unsigned{value >= range.low} & unsigned{value <= range.high};
     };

@@ -12,7 +12,7 @@
 
 namespace ringfold {
 
-/// A frame, and the rows of the composite to which it is added.
+/// Names a frame, and the rows of the composite to which it is added.
 struct Ingredient {
   Frame frame;
   Shape shape;
@@ -20,8 +20,8 @@ struct Ingredient {
   InvalidPixels invalid_pixels;
 };
 
-/// A float32 frame of `shape`, with NaN where any ingredient is invalid, or the first ingredient
-/// that has a fault. `overlapping` says whether some go to the same rows.
+/// Returns a float32 frame of `shape` with NaN where any ingredient is invalid, or else the first
+/// ingredient that has a fault. `overlapping` says whether some go to the same rows.
 Frame compose(std::vector<Ingredient> ingredients, Shape shape, bool overlapping);
 
 }  // namespace ringfold

@@ -5,8 +5,8 @@
 
 namespace ringfold {
 
-/// The job's first row as float32, with NaN for each pixel that is masked or invalid. Several
-/// geometries lie one below the other.
+/// Returns the job's first row as float32, with NaN for each pixel that is masked or invalid.
+/// Several geometries lie one below the other.
 Image counted_pixels(const Settings& settings);
 
 }  // namespace ringfold

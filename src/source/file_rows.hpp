@@ -18,7 +18,7 @@
 
 namespace ringfold {
 
-/// What a sample of one geometry's frames has shown.
+/// Holds what a sample of one geometry's frames has shown.
 struct SampleFindings {
   /// This is empty if there are no blank gaps.
   std::vector<std::uint8_t> blank_gaps;
@@ -26,7 +26,7 @@ struct SampleFindings {
   Negatives meaning = Negatives::watched;
 };
 
-/// What is kept from one look at growing inputs to the next.
+/// This is kept from one look at growing inputs to the next.
 struct GrowingFiles {
   GrowingInputs inputs;
   /// There is one for each geometry, once a frame has come.
@@ -39,7 +39,7 @@ std::string full_name(const FrameSet::Input& input);
 /// Locates any row on demand. Only the job's HDF5 thread may use it.
 class FileRows {
  public:
-  /// The inputs of one geometry.
+  /// Holds the inputs of one geometry.
   struct Part {
     FrameSet frames;
     /// There is one image for all frames, or one for each.

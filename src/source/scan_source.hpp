@@ -15,7 +15,7 @@
 
 namespace ringfold {
 
-/// What a source found at its latest look.
+/// Holds what a source found at its latest look.
 struct Outline {
   /// A shard counts only its own rows here, and those of all shards in `whole_rows`.
   std::size_t rows = 0;

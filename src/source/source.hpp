@@ -10,7 +10,7 @@
 
 namespace ringfold {
 
-/// What the loop asks of a Source.
+/// Says what the loop asks of a Source.
 struct Demand {
   /// Rows that are marked as done are not wanted.
   std::span<const FrameStatus> status;

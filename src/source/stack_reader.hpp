@@ -17,14 +17,14 @@
 
 namespace ringfold {
 
-/// For one thread at a time. A frame that is missing or damaged is an error.
+/// One thread at a time may use it. A frame that is missing or damaged is an error.
 class StackReader {
  public:
   StackReader(const std::vector<std::string>& inputs, std::optional<std::size_t> channel,
               std::size_t threads);
 
   [[nodiscard]] const FrameSet& frames() const { return frames_; }
-  /// That of the first frame that is there.
+  /// Returns the type of the first frame that is there.
   [[nodiscard]] PixelType type() const { return type_; }
 
   /// `target` takes the frames one after the other.
@@ -37,13 +37,13 @@ class StackReader {
 
   void read_batches(std::span<const std::size_t> indices, std::uint8_t* target,
                     std::size_t batch_frames, std::size_t threads, const Decode& decode);
-  /// As many of the first ones as may be open, or held in memory, at once.
+  /// Locates as many of the first frames as may be open, or held in memory, at once.
   std::vector<Frame> locate(std::span<const std::size_t> indices);
 
   FrameSet frames_;
   PixelType type_ = PixelType::uint8;
   std::size_t threads_;
-  /// The decoders that no thread is using. They are slow to make.
+  /// No thread is using these decoders. They are kept because they are slow to make.
   std::multimap<gpu::ArrayDevice*, std::unique_ptr<gpu::Decoder>> decoders_;
   std::mutex decoders_mutex_;
 };

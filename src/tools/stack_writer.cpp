@@ -13,11 +13,11 @@
 namespace ringfold {
 namespace {
 
-/// The properties of a dataset with a chunk for each image.
+/// Returns the properties of a dataset with a chunk for each image.
 hdf5::Handle bitshuffled(std::size_t leading_axes, Shape shape, PixelType type) {
   std::vector<hsize_t> chunk(leading_axes, 1);
   chunk.insert(chunk.end(), {shape.rows, shape.columns});
-  // The filter's version 0.4, the element size, the default block size and LZ4.
+  // These are the filter's version 0.4, the element size, the default block size and LZ4.
   const std::array<unsigned, 5> parameters{0, 4, static_cast<unsigned>(pixel_bytes(type)), 0, 2};
   hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data());

@@ -14,7 +14,8 @@
 
 namespace ringfold {
 
-/// The bytes of a pixel that was not measured: NaN, or the integer that is farthest from zero.
+/// Returns the bytes of a pixel that was not measured: NaN, or the integer that is farthest from
+/// zero.
 Bytes unmeasured_pixel(PixelType type);
 
 /// A frame that is never written has no chunk, and reads as unmeasured pixels.
@@ -31,9 +32,9 @@ class StackWriter {
 
   /// The mask may be empty, and non-zero excludes a pixel.
   void write_detector(ByteView mask, const ValueLimits& limits);
-  /// A FrameStatus for each frame.
+  /// `status` has a FrameStatus for each frame.
   void write_frame_status(ByteView status);
-  /// As an NXprocess group of the entry.
+  /// Writes the record as an NXprocess group of the entry.
   void write_process(const char* name, const Record& record);
 
   void close();

@@ -10,7 +10,7 @@ from ringfold.cluster._job import WORKER_TIMEOUT_SECONDS
 from ringfold.cluster._order import check_seconds
 
 BATCH_SYSTEMS = "slurm", "oar"
-# Each option's value and help.
+# Each option has the name of its value and its help here.
 BATCH_OPTIONS = {
     "queue": ("NAME", "The partition or queue"),
     "account": ("NAME", "The account or project"),

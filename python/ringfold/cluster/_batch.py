@@ -18,7 +18,7 @@ from ringfold.cluster._janitor import Janitor
 from ringfold.cluster._job_script import BatchOptions, make_job
 from ringfold.cluster._scheduler import address_of, own_scheduler
 
-# To submit, to list and to cancel.
+# These commands submit, list and cancel jobs.
 _COMMANDS = {"slurm": ("sbatch", "squeue", "scancel"), "oar": ("oarsub", "oarstat", "oardel")}
 _QUERY_SECONDS = 30
 # A batch system's controller serves everyone, so it is asked less and less often.
@@ -27,7 +27,7 @@ _LONGEST_INTERVAL_SECONDS = 30.0
 
 
 def _list_live_jobs(system: str, jobs: Collection[str]) -> dict[str, str] | None:
-    """The state of each job that is queued or running. None if the system does not answer."""
+    """Returns the state of each queued or running job, or None if the system is silent."""
     if system == "slurm":
         command = ["squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i: %T (%r)"]
     else:

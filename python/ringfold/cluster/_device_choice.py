@@ -16,7 +16,7 @@ class DeviceChoice:
     warning: str | None = None
 
     def simd_on(self, site: Site) -> str:
-        """The job's own request, unless that would take another instruction set there."""
+        """Returns the job's own request, unless that would take another instruction set there."""
         differs = self.instruction_set and self.instruction_set != site.instruction_sets[0]
         return self.instruction_set if differs else self.simd
 
@@ -33,7 +33,7 @@ class DeviceChoice:
 
 
 def choose_cpu(sites: Sequence[Site], warning: str | None = None) -> DeviceChoice:
-    """With the instruction set that the most of them have, and of those the best."""
+    """Takes the best of the instruction sets that the most workers have."""
     best = max(
         sites[0].instruction_sets,
         key=lambda name: sum(name in site.instruction_sets for site in sites),
@@ -42,7 +42,7 @@ def choose_cpu(sites: Sequence[Site], warning: str | None = None) -> DeviceChoic
 
 
 def choose_device(device: str, simd: str, sites: Sequence[Site]) -> DeviceChoice:
-    """For the job's request, and the workers that are there when it begins."""
+    """Chooses by the job's request, and by the workers that are there when it begins."""
     if device not in ("auto", "cpu") or simd != "auto":
         return DeviceChoice(device, simd)
     kinds = {site.gpu for site in sites}

@@ -17,7 +17,7 @@ _LOG_TAIL_BYTES = 4096
 
 
 class Fleet:
-    """A cluster that is not ours, and is left as it is. Workers go by their dask names."""
+    """Stands for a cluster that is not ours, and is left as it is. Workers go by dask's names."""
 
     def __init__(self, client: Any, most_workers: int | None = None) -> None:
         self.client = client
@@ -28,19 +28,19 @@ class Fleet:
         return len(getattr(self.client.cluster, "plan", ()))
 
     def count_due(self, present: int) -> int:
-        """The workers to cut the job for. More may join, so a long scan is never left whole."""
+        """Counts the workers to cut the job for. More may join, so a long scan is never whole."""
         return self.most_workers or max(present, self._count_planned(), 2)
 
     def may_grow(self, present: int) -> bool:
-        """Whether to wait, when none of the workers that are present can be used."""
+        """Tells whether to wait when none of the workers that are present can be used."""
         return self._has_worked or present == 0 or present < self._count_planned()
 
     def rank_of(self, name: str) -> Rank | None:
-        """Known beforehand only for workers that are all on this host."""
+        """A rank is known beforehand only if all workers are on this host."""
         return None
 
     def tend(self, names: Collection[str]) -> list[str]:
-        """Is told who is present, and returns warnings."""
+        """Takes the names of the workers that are present, and returns warnings."""
         return []
 
     def note_success(self, name: str) -> None:
@@ -65,7 +65,7 @@ class Launcher(Protocol):
     is_local: bool
 
     def start(self, name: str, avoided_hosts: Collection[str]) -> None:
-        """Raises Error."""
+        """Raises Error if the worker cannot be started."""
 
     def stop(self, name: str) -> None: ...
 
@@ -96,7 +96,7 @@ class _Slot:
 
 
 class KeptFleet(Fleet):
-    """A fixed number of workers, each replaced when it ends."""
+    """Keeps a fixed number of workers, and replaces each when it ends."""
 
     def __init__(self, client: Any, launcher: Launcher, workers: int) -> None:
         super().__init__(client, workers)

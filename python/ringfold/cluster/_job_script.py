@@ -19,7 +19,7 @@ _CONNECTING_SECONDS = 120
 
 @dataclass(frozen=True, kw_only=True)
 class BatchOptions:
-    """The command's options of the same names. What is None is left to dask's jobqueue.yaml."""
+    """Holds the command's batch options. What is None is left to dask's jobqueue.yaml."""
 
     system: str
     logs: Path

@@ -10,7 +10,7 @@ from ringfold.cluster._order import Facts
 
 @dataclass(frozen=True)
 class Site:
-    """What a worker sees around it."""
+    """Describes what a worker sees around it."""
 
     host: str
     # This is the batch system's job, or empty.
@@ -46,7 +46,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Rank:
-    """One of `count` workers that share something."""
+    """Numbers one of `count` workers that share something."""
 
     index: int
     count: int

@@ -34,7 +34,7 @@ class OptionError : public UsageError {
   Wording wording_;
 };
 
-/// Whether `unit` is set and names an azimuth.
+/// Tells whether `unit` is set and names an azimuth.
 bool is_azimuth(const std::optional<std::string>& unit);
 bool uses_grazing_unit(const JobOptions& options);
 

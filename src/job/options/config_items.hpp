@@ -17,23 +17,23 @@ class ConfigItems {
  public:
   ConfigItems(const nlohmann::json& object, std::string path);
 
-  /// Null if it is unset. Asking for a key makes it a known one.
+  /// Returns null if the key is unset. Asking for a key makes it a known one.
   const nlohmann::json* find(const std::string& key);
-  /// The first of several spellings that is set, or else the first.
+  /// Returns the first of several spellings that is set, or else the first.
   std::string spelling(std::initializer_list<const char*> keys);
 
   std::optional<double> number(const std::string& key);
   std::optional<int> whole_number(const std::string& key, int low, int high);
   std::optional<bool> boolean(const std::string& key);
   std::optional<std::string> text(const std::string& key);
-  /// A number or a list of them, any of which may be unset.
+  /// Reads a number or a list of them, any of which may be unset.
   std::vector<std::optional<double>> numbers(const std::string& key);
-  /// Without items if it is unset.
+  /// Returns an object without items if the key is unset.
   ConfigItems object(const std::string& key);
-  /// A path or a list of them, resolved from the file's folder.
+  /// Reads a path or a list of them, resolved from the file's folder.
   std::vector<std::string> paths(const std::string& key, bool comma_separated = false);
 
-  /// Those that nobody has asked for.
+  /// Returns the keys that nobody has asked for.
   [[nodiscard]] std::vector<std::string> unknown_keys() const;
   [[noreturn]] void refuse(const std::string& key, std::string_view reason) const;
 

@@ -10,7 +10,7 @@
 
 namespace ringfold {
 
-/// The values of `kGeometryOptions`, by name.
+/// Holds the values of `kGeometryOptions`, by name.
 using GeometryFiles = std::map<std::string_view, std::vector<std::string>>;
 
 /// Several PONI files make a geometry of each input.

@@ -21,10 +21,10 @@ using Names = std::vector<std::string_view>;
 
 constexpr std::int64_t kNewestJobFileVersion = 1;
 constexpr std::string_view kVersionKey = "ringfold_job";
-/// The groups and fields that a result's entry has besides its outputs.
+/// An output may not take these names, since a result's entry has such groups and fields.
 constexpr std::array<std::string_view, 9> kReservedNames{
     "data", "map", "sinogram", "stack", "reduction", "instrument", "monitor", "definition", "scan"};
-/// NeXus's limit.
+/// NeXus allows no longer names.
 constexpr std::size_t kLongestName = 63;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -70,9 +70,9 @@ Names option_names() {
   return names;
 }
 
-/// A key and its value.
+/// Holds a key of the job file with its value.
 struct Item {
-  /// With underscores for hyphens.
+  /// Any hyphens in it have become underscores.
   std::string key;
   std::string written_key;
   const toml::node* value;
@@ -144,7 +144,7 @@ class JobFileReader {
     return "; text needs quotes, several values need [ ], and a number a decimal point";
   }
 
-  /// In the order of the file.
+  /// Returns the items in the order of the file.
   static std::vector<Item> items_of(const toml::table& table) {
     std::vector<Item> items;
     for (const auto& [key, value] : table) {

@@ -14,10 +14,10 @@ struct OutputLayer {
 };
 
 struct JobFile {
-  /// As UTF-8.
+  /// This is the file's content as UTF-8.
   std::string text;
   OptionLayer top;
-  /// In the order of the file.
+  /// They are in the order of the file.
   std::vector<OutputLayer> outputs;
 };
 

@@ -11,12 +11,12 @@ namespace ringfold {
 
 struct OptionLayer {
   JobOptions options;
-  /// Where each option was given, such as "job.toml, line 12". Flags have no entry. A switch that
-  /// has one and is unset was turned off there.
+  /// Says where each option was given, such as "job.toml, line 12". Flags have no entry. A switch
+  /// that has an entry and is unset was turned off there.
   std::map<std::string_view, std::string> places;
 };
 
-/// `upper`, and of `lower` whatever `upper` neither sets nor rules out.
+/// Returns `upper`, with whatever of `lower` it neither sets nor rules out.
 OptionLayer overlay(OptionLayer upper, OptionLayer lower);
 
 }  // namespace ringfold

@@ -18,7 +18,7 @@ namespace ringfold {
 enum class OptionRole : std::uint8_t {
   /// It changes the numbers in the result.
   result,
-  /// It names a file to read, whose content does.
+  /// It names a file whose content changes the result.
   input_file,
   /// It changes only how the job runs, or where it writes.
   run,
@@ -34,7 +34,7 @@ struct Option {
   template <class... Types>
   using MemberOf = std::variant<Types JobOptions::*...>;
 
-  /// With underscores. The flag has hyphens instead.
+  /// The name has underscores where the flag has hyphens.
   std::string_view name;
   MemberOf<bool, std::optional<int>, std::optional<double>, std::optional<std::string>,
            std::optional<std::array<int, 2>>, std::optional<std::array<double, 2>>,
@@ -48,18 +48,18 @@ struct Option {
 
   [[nodiscard]] std::string flag() const;
   [[nodiscard]] bool is_set_in(const JobOptions& options) const;
-  /// Its value, if it is set. Spaces separate several.
+  /// Returns the option's value if it is set, with spaces between several.
   [[nodiscard]] std::optional<std::string> text_in(const JobOptions& options) const;
   void unset_in(JobOptions& options) const;
 };
 
-/// All but the inputs and the geometries, in the order of the help text.
+/// Lists all options but the inputs and the geometries, in the order of the help text.
 std::span<const Option> option_table();
 
-/// Null if there is none.
+/// Returns null if no option has that name.
 const Option* find_option(std::string_view name);
 
-/// A file of which each of several geometries may have its own.
+/// Names a kind of file of which each of several geometries may have its own.
 struct GeometryOption {
   std::string_view name;
   std::optional<std::string> GeometryOptions::* own;
@@ -78,7 +78,7 @@ inline constexpr auto kGeometryOptions = std::to_array<GeometryOption>({
 inline constexpr int kDefaultClippingRounds = 5;
 inline constexpr double kDefaultIdleSeconds = 60;
 
-/// Those that depend on no other option.
+/// Returns the defaults that depend on no other option.
 JobOptions default_options();
 
 /// Gives each option that is unset in `options` its value in `fallback`.

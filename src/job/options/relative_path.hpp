@@ -9,7 +9,7 @@ namespace ringfold {
 /// `owner`.
 std::string path_beside(const std::string& owner, const std::string& name);
 
-/// The same for an input, which may be a glob although the folder's name never is.
+/// Does the same for an input, which may be a glob although the folder's name never is.
 std::string input_beside(const std::string& owner, const std::string& name);
 
 }  // namespace ringfold

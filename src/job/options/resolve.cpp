@@ -212,7 +212,7 @@ class Resolver {
   std::string config_path_;
   WorkerConfig config_;
   OptionLayer config_layer_;
-  /// One for each of the job file's, with all sources merged.
+  /// Each output of the job file has a layer here, with all sources merged.
   std::vector<OptionLayer> outputs_;
   ResolvedOptions resolved_;
 };

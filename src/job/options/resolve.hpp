@@ -9,31 +9,31 @@
 namespace ringfold {
 
 struct OutputOptions {
-  /// Empty for the one output of a job that names none.
+  /// The name is empty for the one output of a job that names none.
   std::string name;
-  /// The job's options, with this output's own on top.
+  /// These are the job's options, with this output's own on top.
   JobOptions options;
-  /// Whether its unit was asked for, and is not just the default.
+  /// The user chose the unit.
   bool names_unit = false;
 };
 
 struct ResolvedOptions {
-  /// What holds for the whole job. Each of its `geometries` is complete.
+  /// These options hold for the whole job. Each of their `geometries` is complete.
   JobOptions options;
-  /// At least one, in the order of the job file.
+  /// There is at least one, and they are in the order of the job file.
   std::vector<OutputOptions> outputs;
-  /// The geometry, where a configuration holds it and no PONI file is named.
+  /// This holds the geometry if a configuration gives it and no PONI file is named.
   std::string poni_text;
-  /// Several are averaged.
+  /// Several flats or darks are averaged.
   std::vector<std::string> flats;
   std::vector<std::string> darks;
-  /// The job file's content.
+  /// This is the job file's content.
   std::string job_text;
   std::vector<std::string> warnings;
 };
 
-/// A flag wins over the job file, that over the configuration, and that over the default.
-/// Reads no other file. `spare_output` serves if none of them names an output.
+/// A flag wins over the job file, the job file over the configuration, and that over the default.
+/// No other file is read. `spare_output` serves if none of them names an output.
 ResolvedOptions resolve_options(JobOptions flags, const std::string& spare_output = "");
 
 }  // namespace ringfold

@@ -27,7 +27,8 @@ constexpr int kNewestConfigVersion = 5;
 constexpr double kDegreesPerRad = 180 / std::numbers::pi;
 constexpr std::string_view kUnsupported = "is not supported";
 
-/// The items that describe a geometry, as the text of a PONI file. Empty if they place no detector.
+/// Returns the items that describe a geometry as the text of a PONI file, which is empty if they
+/// place no detector.
 std::string geometry_text(ConfigItems& items) {
   std::string lines;
   for (const char* key :
@@ -110,7 +111,7 @@ class ConfigReader {
     }
   }
 
-  /// Whether `key` is set and in force. Before version 5, a false switch cancels it.
+  /// Tells whether `key` is set and in force. Before version 5, a false switch cancels it.
   bool in_force(const std::string& key, const char* switch_key) {
     const bool switched_off = items_.boolean(switch_key) == false;
     if (items_.find(key) == nullptr) return false;
@@ -158,7 +159,7 @@ class ConfigReader {
     return name == "fiberintegrator";
   }
 
-  /// From a pair, or from keys for its ends, which count first. `names` are its spellings.
+  /// Reads a range from the keys for its two ends, or else from a pair. `names` are its spellings.
   Range read_range(std::initializer_list<std::string> names, const char* switch_key) {
     std::array<std::optional<double>, 2> ends;
     std::string last_key;
@@ -210,7 +211,7 @@ class ConfigReader {
     config_.cut_at_zero = items_.boolean("chi_discontinuity_at_0").value_or(false);
   }
 
-  /// An object with a name and the sample's angles, or just a name.
+  /// Reads an object with a name and the sample's angles, or just a name.
   std::string fiber_unit(const std::string& key, const std::string& fallback) {
     const json* value = items_.find(key);
     const auto name =
@@ -293,7 +294,7 @@ class ConfigReader {
     if (method != nullptr && method->is_array() && method->front().is_string()) {
       if (method->front() != "*") split = trim(method->front().get_ref<const std::string&>());
     } else if (method != nullptr) {
-      // Names such as "full_csr", "nosplit_csr_ocl" and "splitpixel".
+      // The method is a name such as "full_csr", "nosplit_csr_ocl" or "splitpixel".
       const std::string name = to_lower(items_.text("method").value_or(""));
       const auto mentions = [&](const char* word) { return name.find(word) != std::string::npos; };
       if (mentions("no") || name == "numpy" || name == "cython" || name == "opencl") split = "no";
@@ -385,12 +386,12 @@ class ConfigReader {
   const std::string& path_;
   const JobOptions& flags_;
   ConfigItems items_;
-  /// The further arguments of the integrator's method.
+  /// These are further arguments of the integrator's method.
   ConfigItems extra_;
   int version_ = 1;
   WorkerConfig config_;
   std::vector<std::string> unknown_;
-  /// The first key that asks for something that ringfold cannot do.
+  /// This is the first key that asks for something that ringfold cannot do.
   std::optional<std::string> unsupported_;
 };
 

@@ -10,7 +10,7 @@ namespace ringfold {
 
 struct WorkerConfig {
   JobOptions options;
-  /// The geometry, where the file holds it and does not name a PONI file.
+  /// This holds the geometry if the file gives it and names no PONI file.
   std::string poni_text;
   std::vector<std::string> flats;
   std::vector<std::string> darks;

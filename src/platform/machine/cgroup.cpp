@@ -29,7 +29,7 @@ std::optional<double> cgroup_quota_cores(const fs::path& membership, const fs::p
   std::optional<double> tightest;
   std::ifstream lines(membership);
   for (std::string line; std::getline(lines, line);) {
-    // "number:controllers:path", with no controllers in version 2.
+    // A line is "number:controllers:path", with no controllers in version 2.
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 3) continue;
     if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;

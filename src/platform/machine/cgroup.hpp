@@ -6,7 +6,7 @@
 
 namespace ringfold {
 
-/// The tightest quota of the process's cgroups and their ancestors, in version 1 or 2.
+/// Returns the tightest quota of the process's cgroups and their ancestors, in version 1 or 2.
 /// `membership` is a file like /proc/self/cgroup, and `mount` where the hierarchies are.
 std::optional<double> cgroup_quota_cores(const std::filesystem::path& membership,
                                          const std::filesystem::path& mount);

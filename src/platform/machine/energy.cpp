@@ -9,7 +9,7 @@
 namespace ringfold {
 namespace {
 
-/// Ten steps of the counter: NVML's moves up to 0.1 s apart, and RAPL's each millisecond.
+/// This spans ten steps of a counter. NVML's moves up to 0.1 s apart, and RAPL's each millisecond.
 constexpr double kShortestGpuSeconds = 1;
 constexpr double kShortestCpuSeconds = 0.01;
 /// By this share, the span of a reading may differ from that of the work.

@@ -11,16 +11,17 @@ class EnergyCounter {
  public:
   virtual ~EnergyCounter() = default;
 
-  /// Since it was opened. It must be asked often enough to see every wrap-around.
+  /// Returns the energy since it was opened. It must be asked often enough to see every
+  /// wrap-around.
   [[nodiscard]] virtual double joules() = 0;
-  /// What the count is of.
+  /// Says which parts of the machine it counts.
   [[nodiscard]] virtual std::string includes() const = 0;
 };
 
-/// All processor packages, and their memory where that has a counter.
+/// Counts all processor packages, and their memory where that has a counter.
 std::unique_ptr<EnergyCounter> open_rapl(const std::string& powercap_folder);
 
-/// One NVIDIA board. The library is loaded here, so the program starts without it.
+/// Counts one NVIDIA board. The library is loaded here, so the program starts without it.
 std::unique_ptr<EnergyCounter> open_nvml(const std::string& library,
                                          const std::string& pci_address);
 

@@ -15,7 +15,7 @@ struct EnergySources {
   std::string nvml_library = "libnvidia-ml.so.1";
 };
 
-/// For one thread.
+/// Only one thread may use it.
 class EnergyMeter {
  public:
   /// `gpu_addresses` gives the PCI address of each GPU. It runs on the meter's thread, so it may
@@ -29,7 +29,8 @@ class EnergyMeter {
   void begin();
   /// Returns once the counters have been opened and read.
   void begin_and_wait();
-  /// A reading for the processors, and one for each GPU. None without `begin`, or a second time.
+  /// Returns a reading for the processors and one for each GPU, but only once and only after
+  /// `begin`.
   std::vector<EnergyReading> end();
 
  private:
@@ -40,7 +41,7 @@ class EnergyMeter {
   std::future<void> watching_;
   bool begun_ = false;
   bool ended_ = false;
-  /// Last, so that its thread is joined first.
+  /// This comes last, so that its thread is joined first.
   std::future<std::vector<EnergyReading>> readings_;
 };
 

@@ -9,7 +9,7 @@
 namespace ringfold {
 namespace {
 
-/// An initialised library. Its calls return 0 for success.
+/// Holds an initialised library, whose calls return 0 for success.
 class Library {
  public:
   // It stays loaded, because it may have threads of its own.

@@ -11,9 +11,9 @@
 namespace ringfold {
 
 struct Seat {
-  /// Empty if the worker may run anywhere.
+  /// This is empty if the worker may run anywhere.
   std::vector<unsigned> cpus;
-  /// Set if it is pinned within one of several nodes.
+  /// This is set if the worker is pinned within one of several nodes.
   std::optional<std::size_t> numa_node;
 };
 
@@ -24,8 +24,8 @@ struct Seat {
 /// one corner.
 std::vector<Seat> place_workers(const Topology& topology, std::size_t workers);
 
-/// For the workers that feed a PCI device: the allowed processors on its own NUMA node, where the
-/// pinned buffers then lie too. Empty if the machine has one node, or none of those is allowed.
+/// Returns the allowed processors on a PCI device's own NUMA node, so that its workers' pinned
+/// buffers lie there too. Returns nothing if the machine has one node, or none of those is allowed.
 std::optional<Seat> seat_near(const Topology& topology, const std::string& pci_address,
                               const std::string& sys_folder = "/sys");
 

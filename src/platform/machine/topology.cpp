@@ -28,7 +28,7 @@ HwlocTopology load(const std::optional<std::string>& synthetic) {
   return topology;
 }
 
-/// The first object of this type that serves `thread`, if any.
+/// Returns the first object of this type that serves `thread`, if any.
 hwloc_obj_t serving(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t thread) {
   return hwloc_get_next_obj_covering_cpuset_by_type(topology, thread->cpuset, type, nullptr);
 }

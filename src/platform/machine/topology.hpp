@@ -11,7 +11,7 @@ namespace ringfold {
 
 /// The numbers other than `cpu` only tell which threads share what.
 struct HardwareThread {
-  /// The operating system's number.
+  /// This is the operating system's number.
   unsigned cpu;
   std::size_t core;
   std::size_t l3_group;
@@ -20,20 +20,20 @@ struct HardwareThread {
 
 struct Topology {
   std::string model;
-  /// Those within the affinity mask and the cgroup's cpuset.
+  /// Only those within the affinity mask and the cgroup's cpuset are listed.
   std::vector<HardwareThread> threads;
-  /// The cgroup's limit on processor time, in cores.
+  /// This is the cgroup's limit on processor time.
   std::optional<double> quota_cores;
 
-  /// How many different cores, L3 groups or NUMA nodes the threads lie in.
+  /// Counts the different cores, L3 groups or NUMA nodes in which the threads lie.
   [[nodiscard]] std::size_t count(std::size_t HardwareThread::* level) const;
-  /// A worker for each hardware thread, as far as the quota allows.
+  /// Allows a worker for each hardware thread, as far as the quota allows.
   [[nodiscard]] std::size_t default_workers() const;
 };
 
 Topology detect_topology();
 
-/// From hwloc's notation, such as "package:2 [numa] l3:4 core:8 pu:2".
+/// Reads hwloc's notation, such as "package:2 [numa] l3:4 core:8 pu:2".
 Topology synthetic_topology(const std::string& description,
                             const std::optional<std::set<unsigned>>& allowed_cpus = {});
 

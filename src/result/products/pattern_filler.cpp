@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
 constexpr std::size_t kCopyBytes = std::size_t{4} << 20;
 
-/// One array that holds a row for each frame.
+/// Describes one array that holds a row for each frame.
 struct RowArray {
   std::size_t output;
   bool holds_errors;

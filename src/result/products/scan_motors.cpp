@@ -10,8 +10,8 @@
 namespace ringfold {
 namespace {
 
-/// A counter's mean at each step along one axis of the map, if it is the motor of that axis: it
-/// moves steadily along it, and stays put along the others.
+/// Returns a counter's mean at each step along one axis of the map, if it is the motor of that
+/// axis: it moves steadily along it, and stays put along the others.
 std::optional<std::vector<double>> motor_positions(std::span<const double> values,
                                                    const ScanRecord& scan, std::size_t axis) {
   const std::size_t steps = scan.shape[axis];
@@ -19,7 +19,8 @@ std::optional<std::vector<double>> motor_positions(std::span<const double> value
   if (steps < 2) return std::nullopt;
   const auto step_of = [&](std::size_t row) { return scan.place_in_map(row) / stride % steps; };
   const std::size_t rows = values.size();
-  // About the step's first value, so that a motor that stands still keeps its exact position.
+  // Sums are taken about each step's first value, so that a motor that stands still keeps its exact
+  // position.
   std::vector<double> first(steps);
   std::vector<double> means(steps, 0);
   for (std::size_t row = rows; row-- > 0;) first[step_of(row)] = values[row];
@@ -42,7 +43,8 @@ std::optional<std::vector<double>> motor_positions(std::span<const double> value
   return means;
 }
 
-/// Of the counters' first rows, as many as `map` has. Two steps are no evidence of a motor.
+/// Counts the motors, looking only at as many rows as `map` has. Two steps are no evidence of a
+/// motor.
 std::size_t count_motors(const std::vector<Counter>& counters, const ScanRecord& map) {
   std::size_t count = 0;
   for (std::size_t axis = 0; axis < map.shape.size(); ++axis) {

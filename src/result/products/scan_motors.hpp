@@ -8,11 +8,11 @@
 
 namespace ringfold {
 
-/// For each axis of the map, its motor's positions. One without values stands for none.
+/// Returns a motor's positions for each axis of the map. An axis without a motor gets no values.
 std::vector<Counter> find_motors(const ScanRecord& scan);
 
-/// Another map of the same rows, if more of the counters move along that as motors do. It has no
-/// counters. Unless it `may_reshape`, it differs only in whether it is a zigzag.
+/// Returns another map of the same rows, without counters, if more of the counters move along that
+/// as motors do. Unless it `may_reshape`, that map differs only in whether it is a zigzag.
 std::optional<ScanRecord> map_of_motors(const ScanRecord& scan, bool may_reshape);
 
 }  // namespace ringfold

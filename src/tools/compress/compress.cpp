@@ -67,7 +67,7 @@ ValueLimits common_limits(const FrameSet& frames) {
   return common;
 }
 
-/// The longest stage of the busier side: the one thread that has HDF5, or the workers.
+/// Names the longest stage of the busier side, which is either the HDF5 thread or the workers.
 std::string limit_of(JobReport job) {
   auto& seconds = job.stage_seconds;
   const auto longer = [&](const char* one, const char* other) {

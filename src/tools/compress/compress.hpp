@@ -27,7 +27,7 @@ struct CompressReport {
   /// Its `integrated` counts the frames that were dealt with. Nothing is kept of an interrupted
   /// job.
   JobReport job;
-  /// Of the frames that were written, before encoding.
+  /// This counts the frames that were written, before encoding.
   std::uint64_t pixel_bytes = 0;
   std::uint64_t file_bytes = 0;
 };

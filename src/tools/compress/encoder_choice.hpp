@@ -15,15 +15,15 @@ namespace ringfold {
 /// Refuses the devices that have no encoder.
 DeviceRequest parse_encoder_request(const std::string& device);
 
-/// The rule of `auto`, for a job with that many bytes of pixels.
+/// Applies the rule of `auto` to a job with that many bytes of pixels.
 bool gpu_encodes_faster(std::size_t pixel_bytes, std::size_t workers);
 
 struct Encoders {
-  /// One for each worker.
+  /// Each worker has one.
   std::vector<std::unique_ptr<ChunkEncoder>> each;
-  /// "cpu" or "cuda:0 (NVIDIA H200)".
+  /// This is a name such as "cpu" or "cuda:0 (NVIDIA H200)".
   std::string device;
-  /// Why `auto` passed over a GPU that it would have taken.
+  /// Says why `auto` passed over a GPU that it would have taken.
   std::optional<std::string> warning{};
 };
 

@@ -15,9 +15,9 @@
 namespace ringfold {
 
 struct EncodedBatch {
-  /// With the faults that reading them showed.
+  /// The frames carry the faults that reading them showed.
   std::vector<SourceFrame> frames;
-  /// One for each frame without a fault.
+  /// Each frame without a fault has one.
   std::vector<Bytes> chunks{};
   double reading_seconds = 0;
   double encoding_seconds = 0;
@@ -25,14 +25,14 @@ struct EncodedBatch {
 
 class EncoderPool {
  public:
-  /// Starts a thread for each.
+  /// Starts a thread for each encoder.
   explicit EncoderPool(std::vector<std::unique_ptr<ChunkEncoder>> encoders);
   EncoderPool(const EncoderPool&) = delete;
   EncoderPool& operator=(const EncoderPool&) = delete;
   /// Drops the batches that have not been started.
   ~EncoderPool() { close(); }
 
-  /// At most as many frames as an encoder takes.
+  /// A batch has at most as many frames as an encoder takes.
   std::future<EncodedBatch> submit(std::vector<SourceFrame> frames);
 
  private:
@@ -46,7 +46,7 @@ class EncoderPool {
   std::condition_variable for_workers_;
   std::deque<Order> queue_;
   bool closed_ = false;
-  /// Last, so that they are joined before anything that they use is gone.
+  /// The threads come last, so that they are joined before anything that they use is gone.
   std::vector<std::jthread> threads_;
 };
 

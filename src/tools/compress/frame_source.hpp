@@ -15,11 +15,11 @@ namespace ringfold {
 
 struct SourceFrame {
   Frame frame;
-  /// Null if its input has none.
+  /// This is null if the frame's input has no gaps.
   std::shared_ptr<const Gaps> gaps;
 };
 
-/// To be used from the job's HDF5 thread.
+/// Only the job's HDF5 thread may use it.
 class FrameSource {
  public:
   /// Refuses inputs of which no frame is there.
@@ -29,9 +29,9 @@ class FrameSource {
   [[nodiscard]] const FrameSelection& selection() const { return selection_; }
   [[nodiscard]] std::size_t rows() const { return selection_.count; }
   [[nodiscard]] PixelType type() const { return type_; }
-  /// That of the input, if there is one and all its frames are taken. Otherwise one axis.
+  /// Returns the shape of a single input of which all frames are taken, and otherwise one axis.
   [[nodiscard]] std::vector<std::size_t> scan_shape() const;
-  /// Every file that the inputs name, lead to or hold.
+  /// Lists every file that the inputs name, lead to or hold.
   [[nodiscard]] const Links& files() const { return files_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 

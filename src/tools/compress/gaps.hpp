@@ -12,7 +12,7 @@ namespace ringfold {
 
 class Gaps {
  public:
-  /// `unmapped` is non-zero for each such pixel.
+  /// `unmapped` is non-zero for each pixel of a gap.
   Gaps(ByteView unmapped, PixelType type);
 
   /// Marks them as unmeasured. They are the gaps of the input's first frame, so a frame that has
@@ -26,7 +26,7 @@ class Gaps {
   };
 
   std::vector<Run> runs_;
-  /// Enough unmeasured pixels for the longest run.
+  /// These are enough unmeasured pixels for the longest run.
   Bytes marks_;
 };
 

@@ -25,7 +25,7 @@ class Repacker {
   void run(StackWriter& writer, const std::string& path, const JobObserver& observer);
 
  private:
-  /// What frames keep until they have been read.
+  /// Counts the memory and the files that frames hold until they have been read.
   struct Load {
     std::size_t open_files = 0;
     std::size_t held_bytes = 0;

@@ -9,7 +9,7 @@ namespace ringfold::compress_tuning {
 inline constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
 inline constexpr std::size_t kMostBatchFrames = 256;
 
-/// One being encoded, and one that waits for a worker or for the writer.
+/// One is being encoded while another waits for a worker or for the writer.
 inline constexpr std::size_t kBatchesPerWorker = 2;
 
 /// Chunks that only HDF5 can decode wait in memory for their workers.

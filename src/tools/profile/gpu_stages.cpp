@@ -11,7 +11,8 @@
 namespace ringfold::profile {
 namespace {
 
-/// The sums of the frames that came through whole. The others' are unspecified.
+/// Returns the sums of the frames that came through whole, since those of the others are
+/// unspecified.
 Bytes sound_sums(const gpu::Launch& launch, const gpu::BatchOutput& output) {
   const std::size_t count = output.sums.size() / launch.frames;
   Bytes sums;

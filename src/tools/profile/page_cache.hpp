@@ -9,14 +9,14 @@
 
 namespace ringfold::profile {
 
-/// Only a request: it changes no file, and a RAM disk ignores it.
+/// Asks the system to drop the sample from its cache. No file changes, and a RAM disk ignores it.
 void evict(const Sample& sample);
 
 class StorageWatch {
  public:
   StorageWatch();
 
-  /// Of `bytes` that this process has read since.
+  /// Says where the `bytes` came from that this process has read since it was made.
   [[nodiscard]] Medium source_of(double bytes) const;
 
  private:

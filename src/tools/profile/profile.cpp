@@ -24,8 +24,8 @@
 namespace ringfold::profile {
 namespace {
 
-/// The measurements' shares of the time. Filling the cache is long because it sets the sample's
-/// size, and the whole job because energy counters are coarse.
+/// These are the measurements' shares of the time. Filling the cache is long because it sets the
+/// sample's size, and the whole job because energy counters are coarse.
 constexpr double kSampleWeight = 2;
 constexpr double kFillingWeight = 4;
 constexpr double kWayWeight = 0.75;
@@ -351,7 +351,7 @@ class Profiler {
   FileRows& rows_;
   TimeBudget budget_{0, 0};
   Sample sample_;
-  /// For each of the profile's.
+  /// There is one for each of the profile's ways.
   std::vector<Way> ways_;
   Rate listing_;
   bool fills_batches_ = true;

@@ -22,10 +22,11 @@ inline constexpr double kDefaultSeconds = 60;
 inline constexpr std::string_view kProfileKey = "ringfold_profile";
 
 struct Request {
-  /// As for `integrate`, but the inputs and the geometry may be absent. `report` names the JSON.
+  /// These are the options of `integrate`, but the inputs and the geometry may be absent. `report`
+  /// names the JSON file.
   JobOptions options;
   double seconds = kDefaultSeconds;
-  /// Where the temporary folder is made.
+  /// The temporary folder is made here.
   std::optional<std::string> scratch;
   EnergySources energy_sources{};
 };
@@ -33,7 +34,7 @@ struct Request {
 struct StageRate {
   Stage stage;
   Rate rate;
-  /// Otherwise it cannot run alone, and its seconds are the workers' mean within the whole job.
+  /// A stage that cannot run alone has the workers' mean seconds within the whole job instead.
   bool alone = true;
 };
 
@@ -46,7 +47,7 @@ struct WayRates {
 
 struct ProfiledEnergy {
   EnergyUse use;
-  /// Just before, with the device open and nothing to do.
+  /// This was drawn just before, with the device open and nothing to do.
   std::optional<double> idle_watts;
 };
 
@@ -54,11 +55,12 @@ struct DeviceProfile {
   std::string name;
   bool is_gpu = false;
   std::vector<StageRate> stages;
-  /// The whole job, by rising number of threads. The last is with all of them.
+  /// These are the whole job's rates with more and more threads, and last with all of them.
   std::vector<Rate> scaling;
-  /// In that last run, the stage in which the workers spent most time.
+  /// The workers spent most time in this stage, in the run with all threads.
   Stage limit = Stage::reading;
-  /// One pass over the sample each. A short one is slower than the whole, whatever the storage.
+  /// Each of these is one pass over the sample. A short one is slower than the whole, whatever the
+  /// storage.
   Rate from_cache;
   Rate from_storage;
   std::optional<ProfiledEnergy> cpu_energy;
@@ -69,7 +71,7 @@ struct DeviceProfile {
 
 struct Profile {
   std::string processor;
-  /// What a job would take without --threads.
+  /// A job would take so many without --threads.
   std::size_t available_threads = 0;
   std::string input;
   bool simulated = false;
@@ -77,11 +79,11 @@ struct Profile {
   Shape shape;
   PixelType type = PixelType::uint8;
   Route route = Route::direct;
-  /// Whether a row is made of several frames.
+  /// A row is made of several frames.
   bool composite = false;
   std::size_t sampled_frames = 0;
   double bytes_per_frame = 0;
-  /// Where writing was measured.
+  /// Writing was measured in this folder.
   std::string scratch;
   std::vector<std::string> notes;
   /// The first is the way that jobs use.
@@ -93,12 +95,12 @@ struct Profile {
 /// `announce` is told what is measured next. Throws Interrupted if this thread's scope says so.
 Profile measure(const Request& request, const std::function<void(const std::string&)>& announce);
 
-/// 1, 2, 4 and so on, and last `threads` itself.
+/// Returns 1, 2, 4 and so on, and last `threads` itself.
 std::vector<std::size_t> thread_counts(std::size_t threads);
 
-/// One sentence: the limit, and what would lift it.
+/// Says in one sentence what the limit is, and what would lift it.
 std::string verdict(const Profile& profile);
-/// Tables, and last the verdict.
+/// Returns the tables, followed by the verdict.
 std::string as_text(const Profile& profile);
 std::string as_json(const Profile& profile);
 

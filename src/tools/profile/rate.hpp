@@ -8,17 +8,17 @@
 
 namespace ringfold::profile {
 
-/// Where the bytes came from, by the system's count of what this process read from storage.
+/// Says where the bytes came from, by the system's count of what this process read from storage.
 enum class Medium : std::uint8_t { unknown, page_cache, storage, both };
 
 struct Rate {
-  /// Rows of the result. Pieces of a frame count in part.
+  /// This counts rows of the result. Pieces of a frame count in part.
   double frames = 0;
   double bytes = 0;
   double seconds = 0;
   std::size_t threads = 0;
   Medium source = Medium::unknown;
-  /// Why it was not measured. Empty if it was.
+  /// If the rate could not be measured, this says why.
   std::string obstacle{};
 
   [[nodiscard]] bool measured() const { return obstacle.empty() && seconds > 0; }

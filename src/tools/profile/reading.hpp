@@ -22,11 +22,12 @@ enum class Passes : std::uint8_t { one, many };
 
 struct ReadingRun {
   Rate rate;
-  /// How many locations were read, from the first on.
+  /// So many locations were read, from the first on.
   std::size_t reached = 0;
 };
 
-/// For up to `seconds`, with a thread in each seat. HDF5 reads on this thread, whatever the seats.
+/// Reads for up to `seconds`, with a thread in each seat. HDF5 reads on this thread, whatever the
+/// seats.
 ReadingRun measure_reading(const Sample& sample, Way way, const std::vector<Seat>& seats,
                            Passes passes, double seconds);
 

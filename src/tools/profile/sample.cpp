@@ -47,7 +47,7 @@ class ImageShares {
 
   const FileRows& source_;
   FrameSelection selection_;
-  /// The latest of each part.
+  /// This holds the latest file of each part.
   std::vector<std::shared_ptr<const File>> files_;
 };
 

@@ -10,7 +10,7 @@
 
 namespace ringfold::profile {
 
-/// For the job's HDF5 thread, though any thread may read its bytes.
+/// It belongs to the job's HDF5 thread, though any thread may read its bytes.
 struct Sample {
   struct Row {
     std::size_t number;
@@ -18,19 +18,19 @@ struct Sample {
     std::size_t locations_end;
   };
 
-  /// Only those that can be had.
+  /// Only the rows that can be read are listed.
   std::vector<Row> rows;
   /// A chunk that several rows share is there once.
   std::vector<Location> locations;
-  /// Those of the first row.
+  /// These describe the first row.
   PixelType type = PixelType::uint8;
   Route route = Route::direct;
-  /// The rows that were passed over, because they are missing or damaged.
+  /// So many rows were passed over, because they are missing or damaged.
   std::size_t lost_rows = 0;
 
   [[nodiscard]] double stored_bytes() const;
   [[nodiscard]] double bytes_per_row() const;
-  /// For a Batcher: the sample's rows are pending, and the others done.
+  /// Marks the sample's rows as pending and the others as done, which suits a Batcher.
   [[nodiscard]] std::vector<FrameStatus> status() const;
   /// Keeps the rows that lie within the first `count` locations, but at least one.
   void keep_locations(std::size_t count);

@@ -9,7 +9,7 @@ namespace ringfold::profile {
 
 class ScratchFolder {
  public:
-  /// Without `parent`, in TMPDIR or /tmp.
+  /// Without `parent`, it is made in TMPDIR or /tmp.
   explicit ScratchFolder(const std::optional<std::string>& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

@@ -14,7 +14,7 @@
 namespace ringfold::profile {
 namespace {
 
-/// Enough that storage is waited for about as seldom as in a job, and quick to lay out.
+/// With so much, storage is waited for about as seldom as in a job, and laying out is still quick.
 constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20;
 constexpr std::size_t kMostRows = 16'384;
 

@@ -29,8 +29,9 @@ PoniFile centred_geometry(Shape shape) {
                     kStandInName);
 }
 
-/// The pixels that hold a marker in the first frame. A named detector would have its gaps masked,
-/// and unmasked they would each take the engines' slow path. Null if the frame does not tell.
+/// Returns the pixels that hold a marker in the first frame, or null if the frame does not tell. A
+/// named detector would have its gaps masked, and unmasked they would each take the engines' slow
+/// path.
 std::shared_ptr<const std::vector<std::uint8_t>> guess_gaps(FrameSet& frames) {
   if (frames.size() == 0) return nullptr;
   Frame frame = frames.frame(0);

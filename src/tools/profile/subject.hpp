@@ -11,7 +11,7 @@
 namespace ringfold::profile {
 
 struct Subject {
-  /// Of a single scan.
+  /// These settings are for a single scan.
   Settings settings;
   bool simulated = false;
   std::vector<std::string> notes;

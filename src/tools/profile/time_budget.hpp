@@ -10,7 +10,7 @@ class TimeBudget {
   /// `weights` is the sum over all measurements.
   TimeBudget(double seconds, double weights) : seconds_(seconds), weights_left_(weights) {}
 
-  /// The next measurement's seconds. What set-up and overruns have used shortens it.
+  /// Returns the next measurement's seconds, which set-up and overruns have shortened.
   double take(double weight, double used_seconds) {
     const double share = weight / std::max(weights_left_, weight);
     weights_left_ -= weight;

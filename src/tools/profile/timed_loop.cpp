@@ -46,7 +46,7 @@ Rate time_on_threads(const std::vector<Seat>& seats, double seconds,
   };
 
   std::vector<std::future<Rate>> shares;
-  // After the threads, so that an exception breaks it before they are waited for.
+  // This comes after the threads, so that an exception breaks it before they are waited for.
   std::promise<Stopwatch> start;
   const std::shared_future<Stopwatch> started = start.get_future();
   Rate total{.threads = seats.size()};

@@ -10,14 +10,14 @@
 
 namespace ringfold::profile {
 
-/// Adds the frames and bytes that it has done. False if there is nothing left.
+/// A step adds the frames and bytes that it has done, and returns false if nothing is left.
 using TimedStep = std::function<bool(Rate&)>;
 
-/// On this thread, and at least once.
+/// Runs the step on this thread, at least once.
 Rate time_here(double seconds, const TimedStep& step);
 
-/// On a thread in each seat. The clock starts once each has made its step with `prepare`, which is
-/// given the thread's number.
+/// Runs steps on a thread in each seat. The clock starts once each thread has made its step with
+/// `prepare`, which is given the thread's number.
 Rate time_on_threads(const std::vector<Seat>& seats, double seconds,
                      const std::function<TimedStep(std::size_t)>& prepare);
 

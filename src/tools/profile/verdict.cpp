@@ -24,7 +24,7 @@ std::string_view culprit(Stage stage) {
   return stage == Stage::gpu ? "the work on the GPU" : name_of(stage);
 }
 
-/// Whether the last threads that were added gave at least a quarter of their share.
+/// Tells whether the last threads that were added gave at least a quarter of their share.
 bool still_scales(const DeviceProfile& device) {
   if (device.scaling.size() < 2) return true;
   const Rate& fewer = device.scaling[device.scaling.size() - 2];
@@ -33,7 +33,7 @@ bool still_scales(const DeviceProfile& device) {
   return all.frames_per_second() > fewer.frames_per_second() * (1 + (ideal_gain - 1) / 4);
 }
 
-/// For a stage that the host's threads share.
+/// Advises on a stage that the host's threads share.
 std::string more_hands(const Profile& profile, const DeviceProfile& device) {
   const bool gpu_helps = !device.is_gpu && !profile.composite && device.limit != Stage::reading;
   const char* or_gpu = gpu_helps ? " or a GPU" : "";

@@ -19,7 +19,7 @@ class FramePainter {
   FramePainter(const Workload& workload, const Geometry& geometry, Shape shape, std::uint64_t seed,
                std::size_t threads);
 
-  /// Depends on the seed and the index alone. Any thread may call it.
+  /// The frame depends on the seed and the index alone. Any thread may call this.
   [[nodiscard]] Bytes paint(std::size_t index) const;
 
  private:

@@ -46,7 +46,7 @@ ChunkSource recorded_chunks(const Workload& workload, const std::string& recordi
     fail("{}: the workload '{}' needs {} frames of {}", stack->info().name, workload.name,
          name_of(workload.type), to_string(shape));
   }
-  // One thread, because HDF5 is involved.
+  // Only one thread may run it, because HDF5 is involved.
   return {stack->info().frames, 1, [stack](std::size_t index) {
             const Frame frame = stack->frame(index);
             // The detector's own compressed bytes are part of what is real about them.

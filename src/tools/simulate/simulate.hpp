@@ -17,7 +17,7 @@ struct Simulation {
   /// Later frames repeat these, each in a chunk of its own. Drawing a frame takes far longer than
   /// integrating it.
   std::optional<std::size_t> distinct_frames;
-  /// The input that the workload `real` repeats.
+  /// The workload `real` repeats this input.
   std::optional<std::string> recording;
   std::uint64_t seed = 0;
   bool overwrite = false;

@@ -12,11 +12,11 @@
 namespace ringfold {
 
 enum class Content : std::uint8_t {
-  /// One Poisson draw of 100/(1 + q²), plus i mod 500 in frame i.
+  /// Frame i is one Poisson draw of 100/(1 + q²), plus i mod 500.
   liquid,
-  /// Poisson noise on a smooth background and six Gaussian rings.
+  /// Frames have Poisson noise on a smooth background and six Gaussian rings.
   rings,
-  /// The frames of a file, repeated.
+  /// The frames of a file are repeated.
   recorded,
 };
 
@@ -37,7 +37,7 @@ struct Workload {
   Content content;
   /// Multiplies the mean counts.
   double scale;
-  /// The options with which it is meant to be integrated.
+  /// The stack is meant to be integrated with these options.
   std::string_view job;
 };
 
@@ -69,7 +69,7 @@ inline constexpr auto kWorkloads = std::to_array<Workload>({
 
 std::string poni_text(const Workload& workload);
 
-/// The mean count at q, in 1/nm, before any correction.
+/// Returns the mean count at q, in 1/nm, before any correction.
 double mean_count(const Workload& workload, double q_per_nm);
 
 }  // namespace ringfold
