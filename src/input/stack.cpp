@@ -53,7 +53,7 @@ void merge_masks(std::vector<std::uint8_t>& mask, const std::vector<std::uint8_t
   if (mask.empty()) {
     mask = more;
   } else {
-    std::ranges::transform(more, mask, mask.begin(), std::bit_or<std::uint8_t>());
+    std::ranges::transform(more, mask, mask.begin(), std::bit_or<>());
   }
 }
 

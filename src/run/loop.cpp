@@ -65,10 +65,10 @@ void Loop::recount(ScanRun& run, ScanRun::Count count) {
 bool Loop::keep_going() {
   const JobObserver& caller = observer_.caller();
   if (caller.on_progress && setup_seconds_) {
+    const double seconds = age_.seconds() - *setup_seconds_;
     for (ScanRun* run : in_pass_)
       recount(*run, {run->count.rows, run->result->finished_rows(), run->count.earlier});
-    const double rate =
-        static_cast<double>(count_.finished - count_.earlier) / (age_.seconds() - *setup_seconds_);
+    const double rate = static_cast<double>(count_.finished - count_.earlier) / seconds;
     // While following, the detector sets the pace.
     caller.on_progress({count_.rows, count_.finished, job_.options.follow ? 0 : rate});
   }
