@@ -11,9 +11,8 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from harness import DATA, PROGRAM, SHAPE, chunk_place, counts, overwrite_bytes, ringfold
-
 from experiment import wait_until, write_bliss_scan, write_experiment
+from harness import DATA, PROGRAM, SHAPE, chunk_place, counts, overwrite_bytes, ringfold
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,6 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from harness import DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
-
 from experiment import (
     assert_like_single_jobs,
     results_in,
@@ -20,6 +18,7 @@ from experiment import (
     write_dectris,
     write_experiment,
 )
+from harness import DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
 
 pytestmark = [pytest.mark.slow, pytest.mark.threads]
 

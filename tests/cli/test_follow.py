@@ -8,8 +8,6 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from harness import BSLZ4, DATA, DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
-
 from experiment import (
     LIMA,
     assert_like_single_jobs,
@@ -18,6 +16,7 @@ from experiment import (
     write_bliss_scan,
     write_dectris,
 )
+from harness import BSLZ4, DATA, DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
 
 pytestmark = [pytest.mark.slow, pytest.mark.threads]
 

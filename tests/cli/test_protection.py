@@ -8,9 +8,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from harness import PROGRAM, Result, counts, level_frames, preloading, ringfold, write_stack
-
 from experiment import results_in, wait_until
+from harness import PROGRAM, Result, counts, level_frames, preloading, ringfold, write_stack
 
 LEVEL = ["--no-solid-angle", "--npt", 1]
 WITHOUT_LOCKS = """

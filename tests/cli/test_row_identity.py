@@ -6,10 +6,9 @@ import zlib
 import h5py
 import numpy as np
 import pytest
+from experiment import results_in, write_dectris
 from harness import BSLZ4, DATA, SHAPE, add_fields, assert_levels, edf_block, level_frames, ringfold
 from PIL import Image
-
-from experiment import results_in, write_dectris
 
 pytestmark = pytest.mark.readers
 

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from harness import PROGRAM, counts, write_stack
-
 from experiment import assert_same_result
+from harness import PROGRAM, counts, write_stack
 
 LOOPBACK = "127.0.0.1"
 

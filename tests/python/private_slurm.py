@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 from cluster_runs import LOOPBACK
-
 from experiment import wait_until
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"

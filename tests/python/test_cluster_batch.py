@@ -11,11 +11,10 @@ from pathlib import Path
 
 import pytest
 from cluster_runs import LOOPBACK, LongJob, cluster, finish, started
+from experiment import assert_like_single_jobs, assert_same_result, wait_until, write_experiment
 from harness import counts
 from private_slurm import private_slurm
 from ringfold.cluster._command import main
-
-from experiment import assert_like_single_jobs, assert_same_result, wait_until, write_experiment
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
 

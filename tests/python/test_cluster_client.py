@@ -16,9 +16,6 @@ import ringfold
 from cluster_runs import LOOPBACK, LongJob, cluster, finish, started
 from distributed import Client, LocalCluster
 from distributed.worker import DEFAULT_METRICS
-from harness import SHAPE, counts, write_stack
-from ringfold.cluster import integrate_scans
-
 from experiment import (
     assert_like_single_jobs,
     assert_same_result,
@@ -26,6 +23,8 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
+from harness import SHAPE, counts, write_stack
+from ringfold.cluster import integrate_scans
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 

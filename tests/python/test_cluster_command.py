@@ -10,9 +10,6 @@ from contextlib import suppress
 import psutil
 import pytest
 from cluster_runs import LOOPBACK, LongJob, cluster, finish, has_ended, started, workers_of
-from harness import counts, ringfold, write_stack
-from ringfold.cluster._command import main
-
 from experiment import (
     assert_like_single_jobs,
     assert_same_result,
@@ -20,6 +17,8 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
+from harness import counts, ringfold, write_stack
+from ringfold.cluster._command import main
 
 pytestmark = pytest.mark.slow
 

@@ -15,10 +15,9 @@ import harness
 import numpy as np
 import pytest
 import ringfold
+from experiment import assert_like_single_jobs, wait_until, write_experiment
 from harness import DAMAGED, DONE, SHAPE, chunk_place, counts, overwrite_bytes
 from ringfold import _core, _options, _progress
-
-from experiment import assert_like_single_jobs, wait_until, write_experiment
 
 
 def integrate(job, inputs, **options):
