@@ -54,14 +54,14 @@ struct Product {
                                   const ResultDescription& description);
 };
 
-extern const Product kPatterns;
-extern const Product kCounters;
-extern const Product kOrigins;
-extern const Product kStackStatistics;
+extern const Product patterns_product;
+extern const Product counters_product;
+extern const Product origins_product;
+extern const Product stack_statistics_product;
 
 /// The patterns come first, since the others are checked against their number of rows.
 inline std::vector<const Product*> products() {
-  return {&kPatterns, &kCounters, &kOrigins, &kStackStatistics};
+  return {&patterns_product, &counters_product, &origins_product, &stack_statistics_product};
 }
 
 }  // namespace ringfold

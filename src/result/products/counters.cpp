@@ -56,6 +56,6 @@ bool append_counters(ResultDescription& whole, const ResultDescription& part) {
 
 }  // namespace
 
-const Product kCounters{lay_out_counters, read_counters, append_counters, nullptr};
+const Product counters_product{lay_out_counters, read_counters, append_counters, nullptr};
 
 }  // namespace ringfold

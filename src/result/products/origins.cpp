@@ -44,6 +44,6 @@ bool append_origins(ResultDescription& whole, const ResultDescription& part) {
 
 }  // namespace
 
-const Product kOrigins{lay_out_origins, read_origins, append_origins, nullptr};
+const Product origins_product{lay_out_origins, read_origins, append_origins, nullptr};
 
 }  // namespace ringfold

@@ -119,7 +119,8 @@ std::vector<std::size_t> find_unblanked(std::span<const FrameStatus> status,
 
 }  // namespace
 
-const Product kPatterns{lay_out_patterns, read_patterns, has_same_patterns, open_pattern_filler};
+const Product patterns_product{lay_out_patterns, read_patterns, has_same_patterns,
+                               open_pattern_filler};
 
 LoadedPatterns load_patterns(const ResultReader& stored, const ResultDescription& description,
                              const OutputDescription& output, bool in_map) {

@@ -113,7 +113,8 @@ std::unique_ptr<Filler> open_stack_filler(const ResultReader& laid_out, const Fi
 
 }  // namespace
 
-const Product kStackStatistics{lay_out_stack, read_stack, has_same_stack, open_stack_filler};
+const Product stack_statistics_product{lay_out_stack, read_stack, has_same_stack,
+                                       open_stack_filler};
 
 std::map<std::string, LoadedArray> load_stack_images(const ResultReader& stored,
                                                      const ResultDescription& description) {
