@@ -14,6 +14,7 @@
 #include "platform/file_error.hpp"
 #include "platform/text.hpp"
 #include "result/master_file.hpp"
+#include "result/output_file.hpp"
 #include "result/own_files.hpp"
 
 namespace ringfold {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "input/input_names.hpp"
+#include "input/scans/scan_finder.hpp"
 #include "platform/interruption.hpp"
 #include "platform/text.hpp"
 #include "result/output_file.hpp"
