@@ -35,6 +35,20 @@ void with_pixel_type(Transfer transfer) {
   MPI_Type_free(&type);
 }
 
+int size_of(const std::string& bytes) {
+  return static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
+}
+
+/// The last one is the sum of all sizes.
+std::vector<int> offsets_of(const std::vector<int>& sizes) {
+  std::vector<int> offsets{0};
+  for (const int size : sizes) {
+    if (size >= INT_MAX - offsets.back()) fail("the job has too many scans for MPI's messages");
+    offsets.push_back(offsets.back() + size);
+  }
+  return offsets;
+}
+
 }  // namespace
 
 Ranks::Ranks() {
@@ -51,25 +65,45 @@ Ranks::Ranks() {
 
 Ranks::~Ranks() { MPI_Finalize(); }
 
-std::vector<Message> Ranks::exchange(const Message& own) const {
-  // Unlike JSON text, CBOR keeps file names that are not UTF-8.
-  const std::vector<std::uint8_t> bytes = Message::to_cbor(own);
-  const auto size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
+std::vector<std::string> Ranks::exchange_bytes(const std::string& own) const {
+  const int size = size_of(own);
   std::vector<int> sizes(count_);
   wait_for_all();
   MPI_Allgather(&size, 1, MPI_INT, sizes.data(), 1, MPI_INT, MPI_COMM_WORLD);
-  std::vector<int> offsets{0};
-  for (const int length : sizes) {
-    if (length >= INT_MAX - offsets.back()) fail("the job has too many scans for MPI's messages");
-    offsets.push_back(offsets.back() + length);
-  }
-  std::vector<std::uint8_t> all(static_cast<std::size_t>(offsets.back()));
-  MPI_Allgatherv(bytes.data(), size, MPI_BYTE, all.data(), sizes.data(), offsets.data(), MPI_BYTE,
+  const std::vector<int> offsets = offsets_of(sizes);
+  std::string all(static_cast<std::size_t>(offsets.back()), '\0');
+  MPI_Allgatherv(own.data(), size, MPI_BYTE, all.data(), sizes.data(), offsets.data(), MPI_BYTE,
                  MPI_COMM_WORLD);
-  std::vector<Message> messages;
-  messages.reserve(count_);
+  std::vector<std::string> parts;
+  parts.reserve(count_);
   for (std::size_t i = 0; i < count_; ++i)
-    messages.push_back(Message::from_cbor(all.begin() + offsets[i], all.begin() + offsets[i + 1]));
+    parts.emplace_back(all.begin() + offsets[i], all.begin() + offsets[i + 1]);
+  return parts;
+}
+
+std::string Ranks::scatter_bytes(const std::vector<std::string>& parts) {
+  std::vector<int> sizes;
+  std::string all;
+  for (const std::string& part : parts) {
+    sizes.push_back(size_of(part));
+    all += part;
+  }
+  const std::vector<int> offsets = offsets_of(sizes);
+  int size = 0;
+  MPI_Scatter(sizes.data(), 1, MPI_INT, &size, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  std::string own(static_cast<std::size_t>(size), '\0');
+  MPI_Scatterv(all.data(), sizes.data(), offsets.data(), MPI_BYTE, own.data(), size, MPI_BYTE, 0,
+               MPI_COMM_WORLD);
+  return own;
+}
+
+std::vector<Message> Ranks::exchange(const Message& own) const {
+  // Unlike JSON text, CBOR keeps file names that are not UTF-8.
+  std::string bytes;
+  Message::to_cbor(own, bytes);
+  std::vector<Message> messages;
+  for (const std::string& part : exchange_bytes(bytes))
+    messages.push_back(Message::from_cbor(part));
   return messages;
 }
 

@@ -28,6 +28,9 @@ class Ranks {
 
   /// Gives every rank the messages of all.
   [[nodiscard]] std::vector<Message> exchange(const Message& own) const;
+  [[nodiscard]] std::vector<std::string> exchange_bytes(const std::string& own) const;
+  /// Gives each rank its own of the first rank's `parts`. The other ranks pass none.
+  [[nodiscard]] static std::string scatter_bytes(const std::vector<std::string>& parts);
   /// Gives every rank the message of the first.
   [[nodiscard]] Message share(const Message& own) const;
   [[nodiscard]] bool all_agree(bool own) const;

@@ -11,11 +11,11 @@ namespace {
 
 /// The first rank sends this to all at the start of a round.
 struct Round {
-  std::vector<std::string> hands;
+  bool has_work = false;
   /// The first rank merges a scan, for which it needs the Totals of all.
   bool adds_totals = false;
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Round, hands, adds_totals)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Round, has_work, adds_totals)
 };
 
 std::vector<Carrier> list_carriers(const std::vector<std::string>& hosts) {
@@ -43,8 +43,8 @@ Report carry(const std::string& message, Runtime& runtime, const Settings& setti
 
 std::vector<Report> exchange_reports(const Ranks& ranks, const Report& own) {
   std::vector<Report> reports;
-  for (const Message& message : ranks.exchange(encode(own)))
-    decode(message.get<std::string>(), reports.emplace_back());
+  for (const std::string& message : ranks.exchange_bytes(encode(own)))
+    decode(message, reports.emplace_back());
   return reports;
 }
 
@@ -52,7 +52,7 @@ std::vector<Report> exchange_reports(const Ranks& ranks, const Report& own) {
 
 std::string carry_rounds(const Ranks& ranks, Dealer* dealer, const Settings& settings,
                          Observer& observer) {
-  const auto hosts = Message(ranks.exchange(ranks.host())).get<std::vector<std::string>>();
+  const std::vector<std::string> hosts = ranks.exchange_bytes(ranks.host());
   const std::vector<Carrier> carriers = list_carriers(hosts);
   Runtime runtime(settings);
   // A rank without its device ends the job here, before any work.
@@ -62,19 +62,21 @@ std::string carry_rounds(const Ranks& ranks, Dealer* dealer, const Settings& set
 
   for (;;) {
     std::vector<Hand> hands;
+    std::vector<std::string> messages;
     Round round;
     if (dealer != nullptr && dealer->has_work()) {
       hands = dealer->deal_round(hosts);
-      for (const Hand& hand : hands) round.hands.push_back(encode(hand));
-      round.adds_totals = hands.front().parts > 0;
+      for (const Hand& hand : hands) messages.push_back(encode(hand));
+      round = {true, hands.front().parts > 0};
     }
     ranks.share(round).get_to(round);
-    if (round.hands.empty()) break;
+    if (!round.has_work) break;
+    const std::string own = Ranks::scatter_bytes(messages);
     // The Totals of a scan that has failed are dropped.
     const Totals totals =
         reduction && round.adds_totals ? reduction->reduce() : runtime.take_totals();
-    const std::vector<Report> reports = exchange_reports(
-        ranks, carry(round.hands[ranks.rank()], runtime, settings, totals, observer));
+    const std::vector<Report> reports =
+        exchange_reports(ranks, carry(own, runtime, settings, totals, observer));
     if (dealer == nullptr) continue;
     if (std::ranges::any_of(reports, &Report::interrupted)) dealer->stop();
     for (std::size_t rank = 0; rank < reports.size(); ++rank)

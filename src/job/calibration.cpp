@@ -132,7 +132,11 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
     const MaskConventions conventions = settings.attachments.conventions(*own.files.mask);
     std::vector<std::uint8_t> mask =
         read_mask(*own.files.mask, options.invert_mask || conventions.is_inverted, images);
-    if (flips_mask(options, own, conventions)) flip_rows(mask, shape);
+    if (flips_mask(options, own, conventions)) {
+      flip_rows(mask, shape);
+    } else if (conventions.may_be_flipped && !options.flip_mask) {
+      findings.doubtful_masks.push_back(*own.files.mask);
+    }
     merge_masks(masked, mask);
   }
   // The inputs' masks and the other images go with the frames as they are stored.
@@ -161,12 +165,10 @@ bool looks_for_blank_gaps(const Settings& settings, const ModuleSettings& own) {
 }
 
 bool check_orientation(const Settings& settings, const ModuleSettings& own, const Module& module,
-                       const FrameSample& sample, const std::string& frames_name) {
+                       const Findings& findings, const FrameSample& sample,
+                       const std::string& frames_name) {
   const JobOptions& options = settings.options;
-  const MaskConventions mask =
-      own.files.mask ? settings.attachments.conventions(*own.files.mask) : MaskConventions{};
-  const bool tries_mask =
-      mask.may_be_flipped && !options.flip_mask && !flips_mask(options, own, mask);
+  const bool tries_mask = std::ranges::count(findings.doubtful_masks, own.files.mask) > 0;
   const RingFit fit =
       fit_rings(sample.frames, module, own.invalid_pixels.within(sample.limits), tries_mask);
   if (fit.over_flipped_geometry > kWorstRingFit) {

@@ -16,6 +16,8 @@ struct Findings {
   /// These files were read.
   Links links;
   std::vector<std::string> warnings;
+  /// These masks were taken as they are, but come from programs that flip frames.
+  std::vector<std::string> doubtful_masks{};
 };
 
 /// Holds what the inputs say about their own frames.
@@ -38,6 +40,7 @@ bool looks_for_blank_gaps(const Settings& settings, const ModuleSettings& own);
 /// Refuses a PONI file or a mask that fits the sample far better when it is flipped. Returns
 /// whether the sample shows that the geometry is the right way up.
 bool check_orientation(const Settings& settings, const ModuleSettings& own, const Module& module,
-                       const FrameSample& sample, const std::string& frames_name);
+                       const Findings& findings, const FrameSample& sample,
+                       const std::string& frames_name);
 
 }  // namespace ringfold

@@ -56,7 +56,7 @@ void CalibrationCache::check_orientation(const Settings& settings,
   try {
     for (std::size_t i = 0; i < samples.size(); ++i)
       is_shown &= ringfold::check_orientation(settings, settings.modules[i], latest_->modules[i],
-                                              samples[i], frames_[i].name);
+                                              latest_->findings, samples[i], frames_[i].name);
   } catch (const Error&) {
     orientation_refusal_ = std::current_exception();
     throw;

@@ -89,7 +89,7 @@ ArrayPlan::ArrayPlan(const Settings& settings, const FrameArray& frames, const F
   if (looks && looks_for_blank_gaps(settings, own)) facts.mask = find_blank_gaps(sample.frames, {});
   const Module module = calibrate(settings, own, facts, findings);
   if (!sample.frames.empty() && !settings.options.no_geometry_check)
-    check_orientation(settings, own, module, sample, kFramesName);
+    check_orientation(settings, own, module, findings, sample, kFramesName);
   if (const auto& name = own.files.variance) {
     const Image image =
         read_single_image(settings.attachments.image(*name), "variance", findings.links);

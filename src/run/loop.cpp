@@ -108,8 +108,7 @@ void Loop::open(ScanRun& run) {
   if (!run.scan.may_grow || !settings.options.resume || !identify(run.scan.output)) return;
   // Only the inputs as a whole can tell whether the result that is there needs more work.
   FileSource whole(settings, runtime_.calibrations());
-  std::vector<FrameStatus> none;
-  whole.look(none);
+  whole.look_afresh();
   run.claim->examine(whole);
 }
 
@@ -119,7 +118,6 @@ std::optional<Loop::Turn> Loop::look(ScanRun& run) {
   Turn turn;
   ScanSource::News news = ScanSource::News::none;
   const bool is_open = attempt(run, [&] {
-    if (!run.scan.may_grow && !run.scan.error.empty()) throw Error(run.scan.error);
     if (!run.source) open(run);
     if (run.claim->finished()) return;
     if (run.result) turn.kept = run.result->status();

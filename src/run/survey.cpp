@@ -37,12 +37,10 @@ bool Surveyor::is_young(const Settings& settings) const {
 }
 
 std::optional<ScanReport> Surveyor::examine(Scan& scan) {
-  if (!scan.error.empty()) throw Error(scan.error);
   const std::unique_ptr<ScanSource> source = open_source(job_, scan, calibrations_);
   std::exception_ptr failure;
   try {
-    std::vector<FrameStatus> none;
-    source->look(none);
+    source->look_afresh();
   } catch (const Error&) {
     failure = std::current_exception();
   }

@@ -95,20 +95,23 @@ class FrameReader {
     return marked_rows_[row] || marked_columns_[column];
   }
 
-  /// Calls `visit` with the row, the column and the value of each valid negative pixel. Once
-  /// `may_skip_masked` is true, it leaves out most of those that are masked.
+  /// Calls `visit` with the row, the column and the value of each valid negative pixel. After the
+  /// first that is masked, it leaves out most others that are, unless `wants_all_masked`.
   template <class Visit>
-  void for_each_negative(const bool& may_skip_masked, Visit visit) const {
+  void for_each_negative(bool wants_all_masked, Visit visit) const {
+    bool skips_masked = false;
     for (const std::size_t row : negative_rows_) {
       const T* line = values_ + row * shape_.columns;
       const std::uint8_t* masked = masked_.data() + row * shape_.columns;
       for (std::size_t first = 0; first < shape_.columns; first += kBlockPixels) {
         const std::size_t end = std::min(first + kBlockPixels, shape_.columns);
         if (end == first + kBlockPixels &&
-            !block_has_negative(line + first, may_skip_masked ? masked + first : nullptr))
+            !block_has_negative(line + first, skips_masked ? masked + first : nullptr))
           continue;
         for (std::size_t column = first; column < end; ++column) {
-          if (line[column] < 0 && rule_.valid(line[column])) visit(row, column, line[column]);
+          if (!(line[column] < 0) || !rule_.valid(line[column])) continue;
+          skips_masked |= !wants_all_masked && masked[column] != 0;
+          visit(row, column, line[column]);
         }
       }
     }
@@ -119,18 +122,17 @@ class FrameReader {
     const std::size_t loose_before = evidence.loose;
     const std::size_t in_lines_before = evidence.in_lines;
     std::size_t unmoved = 0;
-    for_each_negative(evidence.has_masked_markers,
-                      [&](std::size_t row, std::size_t column, T value) {
-                        const std::size_t pixel = row * shape_.columns + column;
-                        if (masked_[pixel] != 0) {
-                          evidence.has_masked_markers = true;
-                        } else if (is_in_line(row, column)) {
-                          ++evidence.in_lines;
-                        } else {
-                          unmoved += earlier != nullptr && earlier[pixel] == value ? 1 : 0;
-                          add_loose(pixel, evidence);
-                        }
-                      });
+    for_each_negative(false, [&](std::size_t row, std::size_t column, T value) {
+      const std::size_t pixel = row * shape_.columns + column;
+      if (masked_[pixel] != 0) {
+        evidence.has_masked_markers = true;
+      } else if (is_in_line(row, column)) {
+        ++evidence.in_lines;
+      } else {
+        unmoved += earlier != nullptr && earlier[pixel] == value ? 1 : 0;
+        add_loose(pixel, evidence);
+      }
+    });
     const std::size_t loose = evidence.loose - loose_before;
     if (loose > 0 && earlier != nullptr &&
         std::memcmp(values_, earlier, shape_.pixels() * sizeof(T)) != 0) {
@@ -306,7 +308,7 @@ NegativeVerdict mark_negative_markers(Shape shape, PixelType type, ByteSpan pixe
       verdict = judge(evidence, counted.invalid.markers);
       if (verdict == NegativeVerdict::signal) return;
       const bool has_exact = has_exact_markers(evidence);
-      reader.for_each_negative(false, [&](std::size_t row, std::size_t column, T value) {
+      reader.for_each_negative(true, [&](std::size_t row, std::size_t column, T value) {
         if (verdict != NegativeVerdict::both || reader.is_in_line(row, column) ||
             (has_exact && (value == -1 || value == -2)))
           values[row * shape.columns + column] = unmeasured<T>();

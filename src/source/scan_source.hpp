@@ -54,6 +54,11 @@ class ScanSource : public Source {
   /// Begins a turn. `status` is that of the result so far, and is empty if there is none. Rows that
   /// no longer hold are set to pending in it.
   virtual News look(std::vector<FrameStatus>& status) = 0;
+  /// Looks as for a scan that has no result yet.
+  void look_afresh() {
+    std::vector<FrameStatus> none;
+    look(none);
+  }
 
   // The rest may be called only after a look that had news.
 
@@ -67,7 +72,8 @@ class ScanSource : public Source {
   virtual void check_unchanged() const = 0;
 };
 
-/// Chooses the kind of source. `scan` and `calibrations` outlive it, and nothing is read yet.
+/// Chooses the kind of source, or throws the error that the scan was listed with. `scan` and
+/// `calibrations` outlive it, and nothing is read yet.
 std::unique_ptr<ScanSource> open_source(const Settings& job, const Scan& scan,
                                         CalibrationCache& calibrations);
 

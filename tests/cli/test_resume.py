@@ -15,7 +15,8 @@ from harness import DONE, PROGRAM, Result, chunk_place, counts, overwrite_bytes,
 
 pytestmark = [pytest.mark.slow, pytest.mark.threads]
 
-FRAMES = 6000
+# A job has to last a few seconds, and ThreadSanitizer makes each frame far slower.
+FRAMES = 240 if "TSAN_OPTIONS" in os.environ else 6000
 
 
 @pytest.fixture

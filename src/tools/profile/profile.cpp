@@ -92,8 +92,7 @@ class Profiler {
   using Trial = std::function<TrialRun(Passes, double seconds)>;
 
   static FileRows& open(FileSource& source) {
-    std::vector<FrameStatus> none;
-    source.look(none);
+    source.look_afresh();
     return source.rows();
   }
 
