@@ -1,3 +1,6 @@
+# Nothing here runs for each frame, and CLI11 takes long to optimise.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 # What both programs have.
 add_library(ringfold_app STATIC interruption.cpp outcome.cpp parsing.cpp progress_display.cpp shell.cpp)
 target_include_directories(ringfold_app PUBLIC .)
