@@ -12,14 +12,18 @@ dependencies:
   - cmake >=3.25
   - ninja
   - pkg-config
+  - blosc
+  - bzip2
+  - c-blosc2
   - cli11
   - fmt
   - gmock
   - gtest
-  - hdf5 >=1.10.8
+  - hdf5 >=2
   - libdeflate
   - libhwloc
   - libhwy
+  - liblzf
   - libtiff >=4.5
   - lz4-c
   - nlohmann_json

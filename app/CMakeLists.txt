@@ -2,13 +2,14 @@
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
 # What both programs have.
-add_library(ringfold_app STATIC interruption.cpp outcome.cpp parsing.cpp progress_display.cpp shell.cpp)
+add_library(ringfold_app STATIC
+  companions.cpp interruption.cpp outcome.cpp parsing.cpp progress_display.cpp shell.cpp)
 target_include_directories(ringfold_app PUBLIC .)
 target_link_libraries(ringfold_app PUBLIC ringfold_run CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(ringfold
-  bench.cpp command_line.cpp companions.cpp compress.cpp devices.cpp export.cpp inspect.cpp integrate.cpp
-  main.cpp merge.cpp print_facts.cpp simulate.cpp)
+  bench.cpp command_line.cpp compress.cpp devices.cpp export.cpp inspect.cpp integrate.cpp
+  main.cpp merge.cpp print_facts.cpp restart.cpp simulate.cpp)
 target_link_libraries(ringfold PRIVATE
   ringfold_app ringfold_tools)
 install(TARGETS ringfold)

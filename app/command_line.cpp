@@ -39,8 +39,8 @@ CLI::App* add_export(CLI::App& app, ExportCommand& command) {
       ->required();
   add_value<std::string>(*parser, "--unit", "UNIT", options.unit,
                          "Convert the axis to this unit of 2theta, q, d or r");
-  add_value<std::string>(*parser, "--frames", "START:STOP:STEP", options.frames,
-                         "Select the result's frames, as a Python slice does");
+  add_value<std::string>(*parser, "--frames", "LIST", options.frames,
+                         "Select the result's frames by numbers and slices, as in 0,5,10:20");
   add_value<std::string>(*parser, "--name", "NAME", options.name,
                          "One named output (default: all that suit the format)");
   parser->add_flag("--mean", options.mean, "Write the mean of the frames, not a file for each");
@@ -57,8 +57,8 @@ CLI::App* add_compress(CLI::App& app, CompressCommand& command) {
       ->required();
   add_value<std::string>(*parser, "--output", "FILE", options.output, "The HDF5 file to write")
       ->required();
-  add_value<std::string>(*parser, "--frames", "START:STOP:STEP", options.frames,
-                         "Select frames, as a Python slice does");
+  add_value<std::string>(*parser, "--frames", "LIST", options.frames,
+                         "Select frames by numbers and slices, as in 0,5,10:20");
   add_value<std::size_t>(*parser, "--channel", "K", options.channel,
                          "The threshold channel, from 0");
   parser->add_flag("--no-series-gaps", options.no_series_gaps, find_option("no_series_gaps")->help);

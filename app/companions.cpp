@@ -53,19 +53,25 @@ std::string describe_companions() {
   return text;
 }
 
+std::optional<std::string> find_program(const std::string& own_name, std::string_view name) {
+  if (name.find('/') != std::string::npos) return std::nullopt;
+  for (const fs::path& folder : folders_to_search(own_name)) {
+    std::error_code ignored;
+    if (fs::is_regular_file(folder / name, ignored)) return folder / name;
+  }
+  return std::nullopt;
+}
+
 void run_companion(const std::string& own_name, std::vector<std::string> arguments) {
   const std::string name = arguments.front();
-  for (const fs::path& folder : folders_to_search(own_name)) {
-    const fs::path program = folder / ("ringfold-" + name);
-    std::error_code ignored;
-    if (name.find('/') != std::string::npos || !fs::is_regular_file(program, ignored)) continue;
-    arguments.front() = program.string();
+  if (const auto program = find_program(own_name, "ringfold-" + name)) {
+    arguments.front() = *program;
     std::vector<char*> pointers;
     pointers.reserve(arguments.size() + 1);
     for (std::string& argument : arguments) pointers.push_back(argument.data());
     pointers.push_back(nullptr);
     ::execv(pointers.front(), pointers.data());
-    fail("{}: cannot run: {}", program.string(), errno_text(errno));
+    fail("{}: cannot run: {}", *program, errno_text(errno));
   }
   for (const Companion& companion : kCompanions) {
     if (companion.name == name)

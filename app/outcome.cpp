@@ -9,6 +9,8 @@
 #include <new>
 
 #include "commands.hpp"
+#include "companions.hpp"
+#include "input/images/fabio.hpp"
 #include "interruption.hpp"
 #include "run/summary.hpp"
 
@@ -25,10 +27,11 @@ void raise_descriptor_limit() {
 
 }  // namespace
 
-void prepare_process() {
+void prepare_process(const std::string& own_name) {
   // HDF5's clean-up at exit crashes on a file that a full disk kept it from closing.
   H5dont_atexit();
   raise_descriptor_limit();
+  if (const auto reader = find_program(own_name, kFabioReader)) set_fabio_reader({*reader});
 }
 
 int run_guarded(const std::function<int()>& work, const std::string& prefix) {

@@ -10,7 +10,7 @@
 namespace ringfold::app {
 
 /// Before HDF5 is first used.
-void prepare_process();
+void prepare_process(const std::string& own_name);
 
 /// Turns what `work` throws into a message and an exit code. `prefix` follows the program's name.
 int run_guarded(const std::function<int()>& work, const std::string& prefix = "");

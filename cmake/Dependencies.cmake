@@ -22,7 +22,23 @@ macro(ringfold_find_with_pkg_config debian_package name module)
 endmacro()
 
 find_package(Threads REQUIRED)
-ringfold_find(libhdf5-dev HDF5 1.10.8 COMPONENTS C)
+set(RINGFOLD_LIBRARIES ${PROJECT_SOURCE_DIR}/.libraries CACHE PATH
+  "If this folder exists, HDF5 and c-blosc2 are taken from it; ./run fills it from conda-forge")
+macro(ringfold_take_newer target name)
+  add_library(${target} SHARED IMPORTED)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${RINGFOLD_LIBRARIES}/lib/lib${name}.so
+    INTERFACE_INCLUDE_DIRECTORIES ${RINGFOLD_LIBRARIES}/include)
+endmacro()
+
+if(EXISTS "${RINGFOLD_LIBRARIES}/complete")
+  ringfold_take_newer(HDF5::HDF5 hdf5)
+  ringfold_take_newer(PkgConfig::blosc2 blosc2)
+  # CMake leaves folders within the project out of an installed file's search path.
+  list(APPEND CMAKE_INSTALL_RPATH ${RINGFOLD_LIBRARIES}/lib)
+else()
+  ringfold_find(libhdf5-dev HDF5 1.10.8 COMPONENTS C)
+endif()
+ringfold_find(libbz2-dev BZip2 1.0)
 ringfold_find(libhwy-dev hwy 1.0.3)
 ringfold_find(libfmt-dev fmt 9)
 ringfold_find(nlohmann-json3-dev nlohmann_json 3.11)
@@ -39,6 +55,18 @@ ringfold_find_with_pkg_config(liblz4-dev lz4 liblz4)
 ringfold_find_with_pkg_config(libzstd-dev zstd libzstd)
 ringfold_find_with_pkg_config(libdeflate-dev deflate libdeflate)
 ringfold_find_with_pkg_config(libhwloc-dev hwloc hwloc>=2.5)
+# c-blosc2 lacks Snappy, which the first generation's files may have, and Debian 12 lacks c-blosc2.
+ringfold_find_with_pkg_config(libblosc-dev blosc blosc>=1.16)
+if(PKG_CONFIG_FOUND AND NOT TARGET PkgConfig::blosc2)
+  pkg_check_modules(blosc2 QUIET IMPORTED_TARGET blosc2>=2.11)
+endif()
+if(NOT TARGET PkgConfig::blosc2)
+  message(STATUS "There is no c-blosc2, so this build reads Blosc2 only through an HDF5 plugin")
+endif()
+
+find_path(LZF_HEADERS lzf.h PATH_SUFFIXES liblzf)
+find_library(LZF_LIBRARY lzf)
+ringfold_note_absence(LZF_HEADERS liblzf liblzf-dev)
 
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(toml QUIET IMPORTED_TARGET tomlplusplus>=3.3)

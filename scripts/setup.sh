@@ -3,9 +3,9 @@
 
 build_packages=(
   g++ ccache cmake ninja-build pkg-config
-  libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev
-  libhwy-dev liblz4-dev libssl-dev libtiff-dev libtomlplusplus-dev libzstd-dev
-  nlohmann-json3-dev opencl-c-headers
+  libblosc-dev libbz2-dev libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev
+  libhdf5-dev libhwloc-dev libhwy-dev liblz4-dev liblzf-dev libssl-dev libtiff-dev
+  libtomlplusplus-dev libzstd-dev nlohmann-json3-dev opencl-c-headers
 )
 
 # An environment made from environment.yml has everything, and needs no root.
@@ -81,10 +81,10 @@ install_python_package() {
   [[ -x .venv/bin/python ]] || python3 -m venv .venv
   requirements=$(.venv/bin/python -c 'import tomllib
 with open("pyproject.toml", "rb") as file: print(*tomllib.load(file)["build-system"]["requires"])')
-  echo "Installing into .venv: $requirements, and this checkout with NumPy and its extras (plots, cluster)"
+  echo "Installing into .venv: $requirements, and this checkout with NumPy and its extras (plots, formats, cluster)"
   # shellcheck disable=SC2086
   pip_install $requirements
-  pip_install --no-build-isolation --editable '.[plots,cluster]' \
+  pip_install --no-build-isolation --editable '.[plots,formats,cluster]' \
     --config-settings wheel.cmake=false --config-settings wheel.platlib=true --config-settings editable.mode=inplace
   echo "$stamp" >.venv/installed-package.txt
 }

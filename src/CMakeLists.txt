@@ -14,7 +14,12 @@ ringfold_layer(platform USES fmt::fmt Threads::Threads PRIVATE PkgConfig::hwloc 
 target_include_directories(ringfold_platform PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(platform/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
 
-ringfold_layer(codec USES ringfold_platform PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate hwy::hwy)
+ringfold_layer(codec USES ringfold_platform PRIVATE PkgConfig::lz4 PkgConfig::zstd PkgConfig::deflate
+  PkgConfig::blosc $<TARGET_NAME_IF_EXISTS:PkgConfig::blosc2> ${LZF_LIBRARY} BZip2::BZip2 hwy::hwy)
+target_include_directories(ringfold_codec SYSTEM PRIVATE ${LZF_HEADERS})
+# It is compiled apart, which it needs: the two generations' headers define the same names.
+set_source_files_properties(codec/blosc2_frame.cpp PROPERTIES
+  COMPILE_DEFINITIONS RINGFOLD_HAS_BLOSC2=$<TARGET_EXISTS:PkgConfig::blosc2>)
 ringfold_layer(hdf5 USES ringfold_codec HDF5::HDF5)
 ringfold_layer(geometry USES ringfold_platform PRIVATE ringfold_hdf5 nlohmann_json::nlohmann_json)
 ringfold_layer(plan USES ringfold_geometry)

@@ -9,6 +9,7 @@
 #include "ringfold/version.hpp"
 #include "run/job.hpp"
 #include "shell.hpp"
+#include "source/rehearsals.hpp"
 
 namespace ringfold::mpi {
 namespace {
@@ -22,7 +23,6 @@ class Program {
   Program(const Ranks& ranks, Words arguments) : ranks_(ranks), arguments_(std::move(arguments)) {}
 
   int run() {
-    app::prepare_process();
     // The first rank alone reads the command, so that a mistake in it is told once.
     const int early =
         ranks_.share(ranks_.is_first() ? app::run_guarded([&] { return prepare(); }) : kGoOn);
@@ -66,6 +66,7 @@ class Program {
 
   int prepare() {
     if (const auto code = read_command()) return *code;
+    rehearse_job(command_.options);
     lead_ = std::make_unique<Lead>(read_settings(command_.options),
                                    Observer({}, [this](const Notice& own) { warn(own.text); }));
     const bool is_dry = lead_->settings.options.dry_run;
@@ -116,6 +117,7 @@ class Program {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): that ends the rank, and so the job.
 int main(int argc, char** argv) {
+  ringfold::app::prepare_process(argc > 0 ? argv[0] : "");
   const ringfold::mpi::Ranks ranks;
   return ringfold::mpi::Program(ranks, {argv + std::min(argc, 1), argv + argc}).run();
 }

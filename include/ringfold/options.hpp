@@ -63,6 +63,8 @@ struct JobOptions {
   std::optional<double> empty;
 
   std::optional<std::string> mask;
+  /// If `--mask` is given several times, these follow the first. Each excludes its pixels.
+  std::vector<std::string> more_masks;
   bool invert_mask = false;
   bool no_detector_mask = false;
   bool flip_y = false;

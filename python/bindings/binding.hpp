@@ -12,11 +12,11 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
-#include <mutex>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "hdf5/turns.hpp"
 #include "input/frame_array.hpp"
 #include "input/image.hpp"
 #include "platform/stopwatch.hpp"
@@ -82,15 +82,12 @@ class NativeCall {
 
 inline void without_gil(const std::function<void()>& work) { NativeCall().run(work); }
 
-/// Keeps other threads out of an HDF5 library that was not built for them. Take it without the GIL.
-std::unique_lock<std::recursive_mutex> take_hdf5_turn();
-
 /// Runs work that uses HDF5, without the GIL, and returns what it does.
 template <class Work>
 auto in_hdf5_turn(Work work) {
   if constexpr (std::is_void_v<decltype(work())>) {
     without_gil([&] {
-      const auto turn = take_hdf5_turn();
+      const hdf5::Turn turn;
       work();
     });
   } else {

@@ -8,6 +8,7 @@
 #include "request.hpp"
 #include "run/job.hpp"
 #include "run/report_json.hpp"
+#include "source/rehearsals.hpp"
 
 namespace ringfold::python {
 namespace {
@@ -55,7 +56,7 @@ class HandRunner {
     Observer observer(caller);
     Report report;
     call.run([&] {
-      const auto turn = take_hdf5_turn();
+      const hdf5::Turn turn;
       report = integrate_pieces(runtime_, settings_, hand, patience_seconds, observer);
     });
     return report;
@@ -87,7 +88,10 @@ void bind_dealing(nb::module_& module) {
   nb::class_<Dealing>(module, "Dealer")
       .def("__init__",
            [](Dealing* self, const Request& request) {
-             in_hdf5_turn([&] { return new (self) Dealing(request); });
+             in_hdf5_turn([&] {
+               rehearse_job(request.options);
+               return new (self) Dealing(request);
+             });
            })
       .def("describe", describe_dealing)
       .def("take_warnings", take_warnings)

@@ -14,6 +14,7 @@
 #include "job/side_images.hpp"
 #include "request.hpp"
 #include "source/counted_pixels.hpp"
+#include "source/rehearsals.hpp"
 
 namespace ringfold::python {
 namespace {
@@ -97,7 +98,8 @@ std::pair<Report, bool> run(const Request& request, bool for_result,
   Report report;
   bool is_working_result = false;
   call.run([&] {
-    const auto turn = take_hdf5_turn();
+    const hdf5::Turn turn;
+    rehearse_job(request.options, request.attachments);
     Settings settings = read_settings(request.options, request.attachments);
     settings.attachments.keeps_working_result = for_result;
     is_working_result = for_result && settings.text_output;
@@ -111,6 +113,19 @@ std::pair<Report, bool> run(const Request& request, bool for_result,
     report = run_job(list, observer);
   });
   return {report, is_working_result};
+}
+
+void attach_feed(Request& request, const std::string& name, std::vector<std::size_t> scan_shape,
+                 bool is_open_ended,
+                 std::function<std::optional<FrameArray>(std::size_t)> describe) {
+  const FrameArray first = describe(0).value_or(FrameArray());
+  const auto read = [describe = std::move(describe)](std::size_t index) {
+    const hdf5::OutsideLibrary outside;
+    const std::optional<FrameArray> frame = describe(index);
+    return frame ? std::make_shared<const Image>(copy_image(*frame)) : nullptr;
+  };
+  request.attachments.feeds[name] = std::make_shared<const FrameFeed>(
+      FrameFeed{first.shape(), first.type, std::move(scan_shape), read, is_open_ended});
 }
 
 template <class Read>
@@ -132,6 +147,7 @@ void bind_job(nb::module_& module) {
            [](Request& request, const std::string& name, const FrameArray& image) {
              request.attachments.images[name] = std::make_shared<const Image>(copy_image(image));
            })
+      .def("attach_feed", attach_feed)
       .def("attach_geometry",
            [](Request& request, const std::string& name, const PoniFile& poni) {
              request.attachments.geometries[name] = poni;
@@ -149,8 +165,10 @@ void bind_job(nb::module_& module) {
            })
       .def("run", run)
       .def("counted_pixels", [](const Request& request) {
-        return read_pixels(
-            [&] { return counted_pixels(read_settings(request.options, request.attachments)); });
+        return read_pixels([&] {
+          rehearse_job(request.options, request.attachments);
+          return counted_pixels(read_settings(request.options, request.attachments));
+        });
       });
   module.def("list_options", list_options);
   module.def("read_edges", [](const std::string& path) { return numpy_array(read_edges(path)); });
@@ -158,6 +176,7 @@ void bind_job(nb::module_& module) {
     Links links;
     const bool is_mean = role != "mask" && role != "variance";
     return read_pixels([&] {
+      rehearse_inputs({name});
       return is_mean ? read_mean_image(expand_inputs({name}), role, false, links)
                      : read_single_image(parse_input_name(name), role, links);
     });

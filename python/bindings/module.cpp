@@ -1,8 +1,10 @@
 // The module, its exceptions, and its way of running without the GIL.
 #include <hdf5.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "binding.hpp"
+#include "input/images/fabio.hpp"
 #include "platform/file_error.hpp"
 #include "platform/interruption.hpp"
 #include "platform/no_pixels.hpp"
@@ -48,10 +50,11 @@ void NativeCall::run(const std::function<void()>& work) {
 }
 
 bool NativeCall::should_stop() {
+  hdf5::let_forks_pass();
   // Taking the GIL can mean a wait, and only the main thread runs signal handlers.
   constexpr double kIntervalSeconds = 0.05;
   if (since_asked_.seconds() >= kIntervalSeconds) {
-    if (::gettid() == ::getpid()) {
+    if (::syscall(SYS_gettid) == ::getpid()) {
       call_back([] {
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
       });
@@ -63,19 +66,14 @@ bool NativeCall::should_stop() {
 
 void NativeCall::call_back(const std::function<void()>& function) {
   if (raised_) return;
+  // The function may fork, or wait for a thread that does.
+  const hdf5::OutsideLibrary outside;
   const nb::gil_scoped_acquire acquire;
   try {
     function();
   } catch (const nb::python_error&) {
     raised_ = std::current_exception();
   }
-}
-
-std::unique_lock<std::recursive_mutex> take_hdf5_turn() {
-  static std::recursive_mutex mutex;
-  hbool_t thread_safe = false;
-  H5is_library_threadsafe(&thread_safe);
-  return thread_safe ? std::unique_lock<std::recursive_mutex>() : std::unique_lock(mutex);
 }
 
 }  // namespace ringfold::python
@@ -88,6 +86,9 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = std::string(ringfold::version());
+  module.def("begin_fork", ringfold::hdf5::begin_fork, nb::call_guard<nb::gil_scoped_release>());
+  module.def("end_fork", ringfold::hdf5::end_fork);
+  module.def("set_fabio_reader", ringfold::set_fabio_reader);
   bind_arrays(module);
   bind_geometry(module);
   bind_reports(module);

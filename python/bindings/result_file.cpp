@@ -1,5 +1,6 @@
 // A stored result as the fields of Python's Result, so that reading one needs no h5py.
 #include "binding.hpp"
+#include "hdf5/rehearsal.hpp"
 #include "result/products/patterns.hpp"
 #include "result/products/scan_map.hpp"
 #include "result/products/stack_statistics.hpp"
@@ -71,7 +72,10 @@ nb::dict map_fields(const LoadedOutput& own, const LoadedMap& map, const OutputD
 
 /// Returns each output's fields by its name, and the name of the first.
 std::pair<Facts, std::string> read_result(const std::string& path) {
-  const LoadedResult loaded = in_hdf5_turn([&] { return load_result(path); });
+  const LoadedResult loaded = in_hdf5_turn([&] {
+    hdf5::rehearse([&] { load_result(path); });
+    return load_result(path);
+  });
   const ScanRecord& scan = loaded.description.scan;
   nb::dict stack_stats;
   for (const auto& [name, image] : loaded.stack_images) stack_stats[name.c_str()] = as_numpy(image);

@@ -1,9 +1,11 @@
 // Frames from files into arrays.
 #include <memory>
+#include <mutex>
 
 #include "binding.hpp"
 #include "hdf5/handle.hpp"
 #include "platform/machine/topology.hpp"
+#include "source/rehearsals.hpp"
 #include "source/stack_reader.hpp"
 
 namespace ringfold::python {
@@ -15,6 +17,7 @@ class SharedReader {
   SharedReader(const std::vector<std::string>& inputs, std::optional<std::size_t> channel,
                std::optional<std::size_t> threads) {
     in_turn([&] {
+      rehearse_inputs(inputs, channel);
       reader_ = std::make_unique<StackReader>(
           inputs, channel, threads ? *threads : detect_topology().default_workers());
     });
@@ -23,7 +26,7 @@ class SharedReader {
   SharedReader& operator=(const SharedReader&) = delete;
   ~SharedReader() {
     const nb::gil_scoped_release release;
-    const auto turn = take_hdf5_turn();
+    const hdf5::Turn turn;
     reader_.reset();
   }
 
@@ -55,7 +58,7 @@ class SharedReader {
   void in_turn(const std::function<void()>& work) {
     without_gil([&] {
       const std::scoped_lock lock(mutex_);
-      const auto turn = take_hdf5_turn();
+      const hdf5::Turn turn;
       hdf5::silence_errors();
       work();
     });

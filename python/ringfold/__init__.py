@@ -5,9 +5,12 @@ and `read_result` reads a stored result. `ringfold.compat` has pyFAI's own calls
 `ringfold.cluster` shares a job between dask workers.
 """
 
+import sys as _sys
+
 from ringfold import _core, cluster, compat
 from ringfold._device_array import DeviceArray
 from ringfold._errors import DataWarning, Error, UsageError
+from ringfold._forks import keep_forks_out_of_hdf5 as _keep_forks_out_of_hdf5
 from ringfold._integrator import Integrator
 from ringfold._job import integrate, integrate_scans
 from ringfold._result import Result
@@ -17,6 +20,8 @@ from ringfold._stack import Stack, open
 from ringfold._summary import ScanSummary, Summary
 
 _let_plugins_register_first()
+_keep_forks_out_of_hdf5()
+_core.set_fabio_reader([_sys.executable, "-P", "-m", "_ringfold_program.fabio_reader"])
 
 __version__: str = _core.version
 

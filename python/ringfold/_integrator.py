@@ -25,22 +25,20 @@ def _use_weights(options: dict[str, Any], matrix: Any) -> None:
     options["poni"] = [Weights.of(matrix)]
 
 
+def _copy_of(name: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value if name == "poni" else value.copy()
+    if name == "mask":
+        return ReadMask(_core.read_image(value, name), _core.conventions_of_mask(value))
+    return PoniText.read(value) if name == "poni" else _core.read_image(value, name)
+
+
 def _take_copies(options: dict[str, Any]) -> None:
     """What happens to the files and the arrays later has no effect, here or after pickling."""
     for name in PER_GEOMETRY & options.keys():
-        if len(options[name]) != 1:
+        if len(options[name]) != 1 and name != "mask":
             raise UsageError(f"an Integrator takes one {name}; integrate() takes several")
-        (value,) = options[name]
-        if isinstance(value, str) and name == "mask":
-            options[name] = [
-                ReadMask(_core.read_image(value, name), _core.conventions_of_mask(value))
-            ]
-        elif isinstance(value, str):
-            options[name] = [
-                PoniText.read(value) if name == "poni" else _core.read_image(value, name)
-            ]
-        elif name != "poni":
-            options[name] = [value.copy()]
+        options[name] = [_copy_of(name, value) for value in options[name]]
     if (edges := options.get("edges")) is not None:
         read = np.atleast_2d(_core.read_edges(edges)) if isinstance(edges, str) else edges
         options["edges"] = read.copy()

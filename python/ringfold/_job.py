@@ -1,27 +1,52 @@
 """The main job: files in, a result out."""
 
+import itertools
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from ringfold import _core
 from ringfold._errors import UsageError, warn
-from ringfold._keywords import read_keywords, texts
+from ringfold._feeds import Feed, feed_of, name_of_dataset
+from ringfold._keywords import is_path, read_keywords, texts
 from ringfold._options import JobOptions, PathLike
 from ringfold._progress import Progress
 from ringfold._request import capture_geometries, make_request
 from ringfold._result import Result
 from ringfold._result_file import load_result
+from ringfold._stack import Stack
 from ringfold._summary import Summary, summarize
 
 
-def _read_call(inputs: Any, options: JobOptions, caller: str) -> tuple[list[str], dict[str, Any]]:
-    if hasattr(inputs, "shape"):
-        raise TypeError(f"{caller}() takes the names of files; an Integrator takes arrays")
+def _read_inputs(inputs: Any, given: dict[str, Any]) -> list[str] | Feed:
+    if isinstance(inputs, Stack):
+        names, channel, _ = inputs._arguments
+        given |= {} if channel is None else {"channel": channel}
+        return names
+    if name := name_of_dataset(inputs):
+        return [name]
+    if isinstance(inputs, Iterator):
+        # Path.glob gives names in this way.
+        first = list(itertools.islice(inputs, 1))
+        if first and is_path(first[0]):
+            raise TypeError("names from an iterator may come in any order; give a sorted list")
+        inputs = itertools.chain(first, inputs)
+    is_list = isinstance(inputs, list | tuple)
+    has_names = isinstance(inputs, np.ndarray) and inputs.dtype.kind in "OSU"
+    if is_path(inputs) or has_names or (is_list and (not inputs or np.ndim(inputs[0]) == 0)):
+        return texts("inputs", inputs)
+    if refused := [name for name in ("resume", "follow", "detector") if given.get(name)]:
+        raise UsageError(f"{refused[0]} needs the names of files")
+    return feed_of(inputs)
+
+
+def _read_options(options: JobOptions, caller: str) -> dict[str, Any]:
     given = read_keywords(options, JobOptions.__optional_keys__, caller)
     capture_geometries(given)
-    return texts("inputs", inputs), given
+    return given
 
 
 def _run(request: _core.Request, for_result: bool, quiet: bool) -> tuple[_core.Report, bool]:
@@ -42,21 +67,25 @@ def _run_and_load(request: _core.Request, spare_output: str | None, quiet: bool)
 
 
 def integrate(
-    inputs: PathLike | Sequence[PathLike] = (),
+    inputs: PathLike | Sequence[PathLike] | Iterable[Any] = (),
     *,
     quiet: bool = False,
     **options: Unpack[JobOptions],
 ) -> Result:
     """Folds every frame of some files, as `ringfold integrate` does.
 
-    `inputs` is a file, `file::/dataset`, a glob or a folder, or a list of them. Each of the
-    command's options is a keyword, with underscores for its hyphens. Images and `edges` may also be
-    arrays, and `poni` may be a live pyFAI integrator. Without `output`, no file is left behind.
+    `inputs` is a file, `file::/dataset`, a glob or a folder, or a list of them. It may also be
+    the frames themselves: an array, an h5py, zarr or dask dataset, or any iterable of images.
+
+    Each of the command's options is a keyword, with underscores for its hyphens. Images and `edges`
+    may also be arrays, and `poni` may be a live pyFAI integrator. Without `output`, no file is left
+    behind.
 
     Missing and damaged frames give a `DataWarning`, and NaN in their rows. Ctrl-C raises
     `KeyboardInterrupt`, and `resume=True` goes on from there if there is an `output`.
     """
-    names, given = _read_call(inputs, options, "integrate")
+    given = _read_options(options, "integrate")
+    names = _read_inputs(inputs, given)
     if given.get("resume") and not given.keys() & {"output", "job"}:
         raise UsageError("--resume needs --output")
     if "output" in given:
@@ -77,6 +106,6 @@ def integrate_scans(
 
     A scan that fails gives a `DataWarning` and does not stop the others. If all fail, that raises.
     """
-    names, given = _read_call(inputs, options, "integrate_scans")
+    names, given = texts("inputs", inputs), _read_options(options, "integrate_scans")
     report, _ = _run(make_request(names, given), False, quiet)
     return summarize(report, names)

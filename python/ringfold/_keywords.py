@@ -80,6 +80,10 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
 
 
 def _selection(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.dtype == bool and value.ndim == 1:
+        value = np.flatnonzero(value)
+    if isinstance(value, list | range) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        return ",".join(map(_selection, value))
     if isinstance(value, slice):
         parts = (value.start, value.stop, value.step)
         return ":".join("" if part is None else str(operator.index(part)) for part in parts)
@@ -92,6 +96,8 @@ def _path_or_image(name: str, value: Any) -> Any:
     if name == "poni":
         return value
     image = as_pixels(value, name)
+    if image.ndim == 3 and name in ("dark", "flat"):
+        return image
     if image.ndim not in (1, 2) or (name == "edges" and image.ndim != 1):
         wanted = "a list of numbers" if name == "edges" else "one image"
         raise UsageError(f"{name} must be {wanted}, but the array's shape is {image.shape}")

@@ -61,7 +61,7 @@ class JobOptions(IntegratorOptions, total=False):
     config: PathLike | None
     job: PathLike | None
     monitor: str | None
-    frames: slice | int | str | None
+    frames: slice | int | str | range | list[Any] | NDArray[Any] | None
     sum: int | None
     channel: int | None
     no_series_gaps: bool | None

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ringfold import _core
 from ringfold._errors import UsageError
+from ringfold._feeds import ArrayFeed, Feed
 from ringfold._geometry import GeometrySource
 from ringfold._host_arrays import frames_of
 from ringfold._keywords import PER_GEOMETRY, read_keywords
@@ -47,7 +48,7 @@ def capture_geometries(options: dict[str, Any]) -> None:
 
 
 def make_request(
-    inputs: Sequence[str], options: dict[str, Any], spare_output: str = ""
+    inputs: Sequence[str] | Feed, options: dict[str, Any], spare_output: str = ""
 ) -> _core.Request:
     """`options` have been through `read_keywords` and `capture_geometries`."""
     attached: dict[str, Any] = {}
@@ -67,6 +68,9 @@ def make_request(
     if "edges" in options:
         named["edges"] = name_of("edges", options["edges"])
 
+    if isinstance(inputs, Feed):
+        attached["<frames>"], inputs = inputs, ["<frames>"]
+
     request = _core.Request(inputs, named, spare_output)
     for name, value in attached.items():
         if name in named.get("poni", ()):
@@ -74,6 +78,10 @@ def make_request(
         elif isinstance(value, ReadMask):
             request.attach_image(name, frames_of(value.pixels))
             request.describe_mask(name, *value.conventions)
+        elif isinstance(value, Feed):
+            value.attach_to(request, name)
+        elif value.ndim > 2:
+            ArrayFeed(value).attach_to(request, name)
         else:
             request.attach_image(name, frames_of(value))
     return request

@@ -1,6 +1,5 @@
 """Frames in files, as an array that is read on demand."""
 
-import glob
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,13 +22,9 @@ Selection: TypeAlias = int | np.integer[Any] | slice | Sequence[int] | NDArray[A
 
 def _anchored(name: str) -> str:
     """Files are opened as they are needed, and the working folder may have changed by then."""
-    scheme = "silx:" if name.startswith("silx:") else ""
+    scheme = next((start for start in ("silx:", "fabio:") if name.startswith(start)), "")
     rest = name.removeprefix(scheme)
-    if rest.startswith("/"):
-        return name
-    folder = os.fspath(Path.cwd())
-    is_pattern = not scheme and not os.path.lexists(rest.partition("::")[0])
-    return f"{scheme}{glob.escape(folder) if is_pattern else folder}/{rest}"
+    return name if rest.startswith("/") else f"{scheme}{Path.cwd()}/{rest}"
 
 
 class Stack:

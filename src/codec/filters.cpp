@@ -6,6 +6,7 @@
 
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
+#include "codec/compressors.hpp"
 #include "codec/damaged_data.hpp"
 #include "codec/inflate.hpp"
 #include "codec/lz4.hpp"
@@ -30,12 +31,35 @@ BlockCodec block_codec(const Filter& bitshuffle) {
   }
 }
 
+/// A filter that is one call of its own library.
+struct Compressor {
+  int id;
+  const char* name;
+  std::size_t (*decode)(ByteView stored, ByteSpan room);
+  std::size_t (*decoded_bytes)(ByteView stored);
+};
+
+constexpr auto kCompressors = std::to_array<Compressor>({
+    {Filter::kLzf, "lzf", decode_lzf, lzf_decoded_bytes},
+    {Filter::kBlosc, "blosc", decode_blosc, blosc_decoded_bytes},
+    {Filter::kZstd, "zstd", decode_zstd, zstd_decoded_bytes},
+    {Filter::kBlosc2, "blosc2", decode_blosc2, blosc2_decoded_bytes},
+});
+
+const Compressor* compressor_of(const Filter& filter) {
+  if (filter.id == Filter::kBlosc2 && !has_blosc2()) return nullptr;
+  const auto* found = std::ranges::find(kCompressors, filter.id, &Compressor::id);
+  return found == kCompressors.end() ? nullptr : found;
+}
+
 bool compresses(const Filter& filter) {
-  return filter.id == Filter::kDeflate || filter.id == Filter::kLz4 ||
+  return compressor_of(filter) != nullptr || filter.id == Filter::kDeflate ||
+         filter.id == Filter::kLz4 ||
          (filter.id == Filter::kBitshuffle && block_codec(filter) != BlockCodec::none);
 }
 
 std::string name_of(const Filter& filter) {
+  if (const Compressor* compressor = compressor_of(filter)) return compressor->name;
   switch (filter.id) {
     case Filter::kDeflate: return "deflate";
     case Filter::kShuffle: return "shuffle";
@@ -141,11 +165,17 @@ std::size_t decoded_size(const Filter& filter, ByteView stored) {
   if (filter.id == Filter::kFletcher32)
     return stored.size() - std::min(stored.size(), kChecksumBytes);
   if (!compresses(filter)) return stored.size();
+  if (const Compressor* compressor = compressor_of(filter))
+    return compressor->decoded_bytes(stored);
   check_header_fits(stored.size());
   return load_big_endian<std::uint64_t>(stored.data());
 }
 
 void undo_filter(const Filter& filter, ByteView stored, ByteSpan decoded) {
+  if (const Compressor* compressor = compressor_of(filter)) {
+    check_size(compressor->decode(stored, decoded), decoded.size());
+    return;
+  }
   switch (filter.id) {
     case Filter::kDeflate: inflate_chunk(stored, decoded); break;
     case Filter::kShuffle: unshuffle_bytes(stored, filter.parameter(0), decoded); break;

@@ -15,8 +15,12 @@ struct Filter {
   static constexpr int kDeflate = 1;
   static constexpr int kShuffle = 2;
   static constexpr int kFletcher32 = 3;
+  static constexpr int kLzf = 32000;
+  static constexpr int kBlosc = 32001;
   static constexpr int kLz4 = 32004;
   static constexpr int kBitshuffle = 32008;
+  static constexpr int kZstd = 32015;
+  static constexpr int kBlosc2 = 32026;
 
   int id = 0;
   /// HDF5's cd_values.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "export/axis_conversion.hpp"
 #include "export/exported_output.hpp"
@@ -107,9 +108,9 @@ std::vector<std::size_t> sort_out_frames(std::span<const FrameStatus> rows,
   const auto status_of = [&](std::size_t index) { return rows[selection.frame_of(index)]; };
   constexpr std::size_t kMostStretches = 20;
   std::vector<std::size_t> usable;
-  for (std::size_t first = 0, end = 0; first < selection.count; first = end) {
+  for (std::size_t first = 0, end = 0; first < selection.count(); first = end) {
     const FrameStatus status = status_of(first);
-    for (; end < selection.count && status_of(end) == status; ++end) {
+    for (; end < selection.count() && status_of(end) == status; ++end) {
       if (status == FrameStatus::done) usable.push_back(selection.frame_of(end));
     }
     if (status == FrameStatus::done) continue;
@@ -117,16 +118,16 @@ std::vector<std::size_t> sort_out_frames(std::span<const FrameStatus> rows,
     if (report.faults.size() == kMostStretches)
       report.faults.emplace_back("and more: see frame_status");
     if (report.faults.size() > kMostStretches) continue;
+    const std::size_t step = selection.step().value_or(0);
+    const std::string among = step == 0 ? " of the list" : fmt::format(" in steps of {}", step);
     const std::string frames =
-        end - first == 1
-            ? fmt::format("frame {}", selection.frame_of(first))
-            : fmt::format(
-                  "frames {} to {}{}", selection.frame_of(first), selection.frame_of(end - 1),
-                  selection.step == 1 ? "" : fmt::format(" in steps of {}", selection.step));
+        end - first == 1 ? fmt::format("frame {}", selection.frame_of(first))
+                         : fmt::format("frames {} to {}{}", selection.frame_of(first),
+                                       selection.frame_of(end - 1), step == 1 ? "" : among);
     report.faults.push_back(
         fmt::format("{}: {}", frames, status == FrameStatus::missing ? "missing" : "damaged"));
   }
-  report.frames = selection.count;
+  report.frames = selection.count();
   return usable;
 }
 
@@ -229,7 +230,7 @@ ExportReport export_patterns(const ExportOptions& options,
                              const std::function<bool()>& should_stop) {
   const Target target = target_of(options);
   if (options.unit) choose(kUnits, *options.unit, "--unit");
-  const FrameSlice slice = options.frames ? FrameSlice(*options.frames) : FrameSlice();
+  const FrameList slice = options.frames ? FrameList(*options.frames) : FrameList();
 
   const ResultReader stored(options.result);
   const ResultDescription result = stored.describe();
@@ -238,6 +239,8 @@ ExportReport export_patterns(const ExportOptions& options,
   const Outputs outputs = choose_outputs(stored, result, options, *target.format, report.warnings);
   const std::vector<std::size_t> frames =
       sort_out_frames(stored.status(), slice.select(result.rows), report);
+  if (std::set(frames.begin(), frames.end()).size() < frames.size())
+    fail<UsageError>("--frames {} names a frame twice", options.frames.value_or(""));
   if (frames.empty())
     fail("{}: none of these frames has a pattern:\n  {}", options.result,
          fmt::join(report.faults, "\n  "));

@@ -9,6 +9,7 @@
 #include "geometry/parallax.hpp"
 #include "platform/fail.hpp"
 #include "platform/file.hpp"
+#include "platform/json.hpp"
 #include "platform/text.hpp"
 
 namespace ringfold {
@@ -98,6 +99,27 @@ class Entries {
   std::map<std::string, Entry> entries_;
 };
 
+/// pyFAI also saves a geometry as a JSON object, alone or within a configuration. Returns it as the
+/// lines of a PONI file.
+std::string lines_of_json(std::string_view text, const std::string& path) {
+  const nlohmann::json whole = parse_json_object(text, path);
+  const bool is_nested = whole.contains("poni") && whole["poni"].is_object();
+  const auto one_line = [](std::string line) {
+    std::ranges::replace_if(
+        line, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+    return line + '\n';
+  };
+  std::string lines;
+  for (const auto& item : (is_nested ? whole["poni"] : whole).items()) {
+    const nlohmann::json& value = item.value();
+    std::string key = to_lower(trim(item.key()));
+    if (key == "pixel1" || key == "pixel2") key.insert(key.size() - 1, "size");
+    if (!value.is_null())
+      lines += one_line(key + ": " + (value.is_string() ? value.get<std::string>() : value.dump()));
+  }
+  return lines;
+}
+
 void check_version(const Entries& entries) {
   if (entries.has("poni_version") && entries.number("poni_version") > kNewestVersion) {
     fail("{}: PONI version {} is not supported (the newest is {})", entries.place("poni_version"),
@@ -163,6 +185,7 @@ PoniFile parse_poni(std::string_view content, const std::string& path) {
   file.path = path;
   file.text = decode_text(content);
   if (file.text.find('\0') != std::string::npos) fail("{}: is binary data, not a PONI file", path);
+  if (trim(file.text).starts_with('{')) file.text = lines_of_json(file.text, path);
   const Entries entries(file.text, file);
   check_version(entries);
 

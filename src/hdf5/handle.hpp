@@ -4,6 +4,7 @@
 
 #include <hdf5.h>
 
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,12 +13,16 @@
 
 namespace ringfold::hdf5 {
 
+/// This goes up between the calls of HDF5, which shows the watchdog that none is stuck.
+inline std::atomic<unsigned> progress_count{0};
+inline void note_progress() { progress_count.fetch_add(1, std::memory_order_relaxed); }
+
 /// Any identifier: file, group, dataset, type, space, attribute or property list.
 class Handle {
  public:
   Handle() = default;
   /// Takes over `id`. A negative one, HDF5's failure, makes an empty handle.
-  explicit Handle(hid_t id) : id_(id) {}
+  explicit Handle(hid_t id) : id_(id) { note_progress(); }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   Handle(Handle&& other) noexcept : id_(other.release()) {}
@@ -27,6 +32,7 @@ class Handle {
   }
   ~Handle() {
     if (valid()) H5Idec_ref(id_);
+    note_progress();
   }
 
   [[nodiscard]] bool valid() const { return id_ >= 0; }
@@ -37,6 +43,11 @@ class Handle {
  private:
   hid_t id_ = H5I_INVALID_HID;
 };
+
+/// This is the remedy for a build whose libraries are too old for a file.
+inline constexpr std::string_view kNewerLibraries =
+    "ringfold's wheel reads it, and so does ./run build where micromamba, mamba or conda is on the "
+    "path";
 
 /// Stops HDF5 from printing its error stack. Call before the first use in a thread.
 void silence_errors();
@@ -57,6 +68,7 @@ Failure last_failure();
 /// Passes on a call's result, or throws "`what`: HDF5's reason".
 template <class Result>
 Result check(Result result, std::string_view what) {
+  note_progress();
   if (result < 0) fail("{}: {}", what, last_failure().reason);
   return result;
 }

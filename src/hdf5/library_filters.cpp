@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "codec/compressors.hpp"
 #include "codec/filters.hpp"
 #include "hdf5/handle.hpp"
 #include "platform/limits.hpp"
@@ -50,6 +51,10 @@ void register_library_filters() {
     silence_errors();
     register_filter<Filter::kBitshuffle>("bitshuffle");
     register_filter<Filter::kLz4>("lz4");
+    register_filter<Filter::kLzf>("lzf");
+    register_filter<Filter::kBlosc>("blosc");
+    register_filter<Filter::kZstd>("zstd");
+    if (has_blosc2()) register_filter<Filter::kBlosc2>("blosc2");
   });
 }
 

@@ -5,7 +5,9 @@
 #include <limits>
 #include <type_traits>
 
+#include "hdf5/linked_files.hpp"
 #include "hdf5/reading.hpp"
+#include "hdf5/watchdog.hpp"
 #include "platform/limits.hpp"
 
 namespace ringfold::hdf5 {
@@ -15,13 +17,15 @@ namespace {
 struct Descriptor {
   int number;
   std::shared_ptr<const File>* file;
+  Writer writer;
 };
 static_assert(std::is_standard_layout_v<Descriptor>);
 
 struct OpenFile : H5FD_t {
   std::shared_ptr<const File> file;
   Descriptor descriptor{};
-  FileIdentity identity;
+  FileStamp stamp;
+  std::size_t read_bytes = 0;
   haddr_t end_of_allocation = 0;
   haddr_t end_of_file = 0;
 };
@@ -44,14 +48,21 @@ const OpenFile& self(const H5FD_t* file) { return *static_cast<const OpenFile*>(
 
 H5FD_t* open_file(const char* name, unsigned flags, hid_t /*access*/, haddr_t /*largest_address*/) {
   try {
-    if ((flags & H5F_ACC_RDWR) != 0 || *name != '/' || !identify(name)) {
+    note_progress();
+    const std::optional<FileStamp> stamp = *name == '/' ? stamp_of(name) : std::nullopt;
+    if ((flags & H5F_ACC_RDWR) != 0 || !stamp) {
       push_failure(fmt::format("{} does not exist", name).c_str());
       return nullptr;
     }
+    check_not_barred(name, *stamp);
     auto opened = std::make_unique<OpenFile>();
     opened->file = std::make_shared<const File>(File::open_input(name));
-    opened->descriptor = {opened->file->descriptor(), &opened->file};
-    opened->identity = opened->file->identity();
+    const Writer writer = writer_of(*opened->file);
+    if (writer == Writer::alive || (writer == Writer::swmr && (flags & H5F_ACC_SWMR_READ) == 0))
+      fail("{}: is open for writing in another program", name);
+    opened->descriptor = {opened->file->descriptor(), &opened->file, writer};
+    opened->stamp = *stamp;
+    opened->stamp.identity = opened->file->identity();
     opened->end_of_file = opened->file->size_bytes();
     return opened.release();
   } catch (const std::exception& error) {
@@ -68,7 +79,8 @@ herr_t read_bytes(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t
     return 0;
   }
   try {
-    const OpenFile& opened = self(file);
+    OpenFile& opened = self(file);
+    note_reading(opened.stamp, opened.read_bytes += size);
     const ByteSpan bytes(static_cast<std::uint8_t*>(buffer), size);
     // HDF5 reads ahead, past the end of the file, and expects zeros there. A file that has shrunk
     // since it was opened must not get them.
@@ -98,12 +110,10 @@ H5FD_class_t describe_driver() {
     delete &self(file);
     return 0;
   };
-  // HDF5 looks at a file's "open for writing" marks only if its driver can lock.
-  driver.lock = [](H5FD_t*, hbool_t) { return 0; };
-  driver.unlock = [](H5FD_t*) { return 0; };
+  // A driver that cannot lock keeps HDF5 from judging the marks of writers, as open_file does.
   driver.cmp = [](const H5FD_t* left, const H5FD_t* right) {
-    if (self(left).identity == self(right).identity) return 0;
-    return self(left).identity < self(right).identity ? -1 : 1;
+    if (self(left).stamp.identity == self(right).stamp.identity) return 0;
+    return self(left).stamp.identity < self(right).stamp.identity ? -1 : 1;
   };
   driver.query = [](const H5FD_t*, unsigned long* flags) {
     // With a POSIX handle, HDF5 also looks for linked files beside the target of a symbolic link.
@@ -130,44 +140,62 @@ hid_t driver_id() {
   return id;
 }
 
-}  // namespace
-
-Handle open_input(const std::string& path) {
-  silence_errors();
-  // For the message: this names a missing file or a folder better than HDF5 does.
-  static_cast<void>(File::open_input(path));
-  const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), path);
-  check(H5Pset_driver(access, driver_id(), nullptr), path);
-  const std::string absolute = std::filesystem::absolute(path).string();
-
-  Handle file(H5Fopen(absolute.c_str(), H5F_ACC_RDONLY, access));
-  if (file.valid()) return file;
-  const std::string reason = last_failure().reason;
-  const auto mentions = [&](const char* words) { return reason.find(words) != std::string::npos; };
-  if (mentions("already open for write")) {
-    file = Handle(H5Fopen(absolute.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access));
-    if (file.valid()) return file;
-    fail(
-        "{}: is marked as open for writing; if its writer has ended, clear the mark with h5clear "
-        "-s",
-        path);
-  }
-  if (mentions("signature")) fail("{}: is not an HDF5 file", path);
-  fail("{}: cannot be opened as HDF5: {}", path, reason);
+unsigned flags_to_read(const File& file) {
+  return H5F_ACC_RDONLY | (writer_of(file) == Writer::swmr ? H5F_ACC_SWMR_READ : 0);
 }
 
-std::shared_ptr<const File> file_of(hid_t object) {
+/// By itself, HDF5 opens a linked file as it did the one that names it.
+herr_t choose_link_flags(const char* parent, const char* /*group*/, const char* child,
+                         const char* /*object*/, unsigned* flags, hid_t /*access*/,
+                         void* /*data*/) {
+  try {
+    if (const auto path = find_linked_file(parent, child, "HDF5_EXT_PREFIX"))
+      *flags = flags_to_read(File::open_input(*path));
+    return 0;
+  } catch (const std::exception& error) {
+    exchange().open_failure = error.what();
+    push_failure(error.what());
+    return -1;
+  }
+}
+
+const Descriptor& descriptor_of(hid_t object) {
   const Handle file = own(H5Iget_file_id(object), "cannot find an HDF5 object's file");
   void* handle = nullptr;
   check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), "cannot find an HDF5 file's descriptor");
-  return *static_cast<const Descriptor*>(handle)->file;
+  return *static_cast<const Descriptor*>(handle);
 }
 
-bool is_being_written(hid_t object) {
-  unsigned intent = 0;
-  H5Fget_intent(Handle(H5Iget_file_id(object)), &intent);
-  return (intent & H5F_ACC_SWMR_READ) != 0;
+}  // namespace
+
+void follow_links_to_writers(hid_t access) { H5Pset_elink_cb(access, choose_link_flags, nullptr); }
+
+hid_t link_access() {
+  static const hid_t access = [] {
+    const hid_t made = H5Pcreate(H5P_LINK_ACCESS);
+    follow_links_to_writers(made);
+    return made;
+  }();
+  return access;
 }
+
+Handle open_input(const std::string& path) {
+  silence_errors();
+  const unsigned flags = flags_to_read(File::open_input(path));
+  const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), path);
+  check(H5Pset_driver(access, driver_id(), nullptr), path);
+  take_open_failure();
+  Handle file(H5Fopen(std::filesystem::absolute(path).c_str(), flags, access));
+  if (file.valid()) return file;
+  const std::string reason = last_failure().reason;
+  if (const auto failure = take_open_failure()) throw Error(*failure);
+  if (reason.find("signature") != std::string::npos) fail("{}: is not an HDF5 file", path);
+  fail("{}: cannot be opened as HDF5: {}", path, reason);
+}
+
+std::shared_ptr<const File> file_of(hid_t object) { return *descriptor_of(object).file; }
+
+Writer writer_of(hid_t object) { return descriptor_of(object).writer; }
 
 ObjectIdentity identity_of(hid_t object) {
 #if H5_VERSION_GE(1, 12, 0)
@@ -184,6 +212,7 @@ ObjectIdentity identity_of(hid_t object) {
 
 std::optional<ChunkAddress> locate_chunk(hid_t dataset, std::span<const hsize_t> origin) {
   constexpr std::string_view kWhat = "the index of chunks cannot be read";
+  note_progress();
   hsize_t size_bytes = 0;
   if (H5Dget_chunk_storage_size(dataset, origin.data(), &size_bytes) < 0) {
     // An absent chunk is an error from the dataset layer; a damaged index, one from below it.

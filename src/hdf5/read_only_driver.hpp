@@ -13,18 +13,24 @@
 #include <string>
 
 #include "hdf5/handle.hpp"
+#include "hdf5/writer_marks.hpp"
 #include "platform/file.hpp"
 
 namespace ringfold::hdf5 {
 
-/// Also opens a file that a single-writer, multiple-reader (SWMR) writer holds or left open.
+/// Refuses a file whose Writer is alive, and opens any other.
 Handle open_input(const std::string& path);
+
+/// Lets calls with these access properties follow links to files that a SWMR writer holds.
+void follow_links_to_writers(hid_t access);
+/// Returns link access properties that do so.
+hid_t link_access();
 
 /// The file that holds `object`, after any links, for reading by offset.
 std::shared_ptr<const File> file_of(hid_t object);
 
-/// Whether a SWMR writer held the file of `object` when it was opened.
-bool is_being_written(hid_t object);
+/// Who was writing the file of `object` when it was opened.
+Writer writer_of(hid_t object);
 
 /// The same for every path to one object.
 using ObjectIdentity = std::pair<FileIdentity, std::string>;

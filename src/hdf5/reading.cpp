@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hdf5/read_only_driver.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
 
@@ -72,9 +73,9 @@ std::optional<double> number_in(const Item& item) {
 /// Empty unless the link is of this kind.
 std::vector<char> link_value(hid_t parent, const std::string& name, H5L_type_t kind) {
   H5L_info_t info{};
-  if (H5Lget_info(parent, name.c_str(), &info, H5P_DEFAULT) < 0 || info.type != kind) return {};
+  if (H5Lget_info(parent, name.c_str(), &info, link_access()) < 0 || info.type != kind) return {};
   std::vector<char> value(info.u.val_size);
-  if (H5Lget_val(parent, name.c_str(), value.data(), value.size(), H5P_DEFAULT) < 0) return {};
+  if (H5Lget_val(parent, name.c_str(), value.data(), value.size(), link_access()) < 0) return {};
   return value;
 }
 
@@ -107,7 +108,7 @@ herr_t read_stored_chunk(hid_t dataset, std::span<const hsize_t> origin,
 }
 
 Handle try_open(hid_t parent, const std::string& path) {
-  return Handle(H5Oopen(parent, path.c_str(), H5P_DEFAULT));
+  return Handle(H5Oopen(parent, path.c_str(), link_access()));
 }
 
 std::vector<std::string> link_names(hid_t group) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "hdf5/read_only_driver.hpp"
+#include "input/hdf5/all_values.hpp"
 #include "input/hdf5/array.hpp"
 #include "input/hdf5/source_cache.hpp"
 #include "input/image.hpp"
@@ -52,9 +53,9 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   if (!constant && count > 0 && !growing) {
     // HDF5 has answered with the fill value for whatever is absent.
     const auto array = Array::open(std::move(dataset), {file_name, located});
-    if (const auto fault = fault_of([&] { array->check_complete(); }))
-      fail("{}: is incomplete: {}", name, fault->reason);
     SourceCache sources;
+    if (const auto fault = fault_of([&] { values = read_all_values(*array, {sources}); }))
+      fail("{}: is incomplete: {}", name, fault->reason);
     array->list_links({sources}, links);
   }
   values.resize(frames, constant ? values.front() : std::numeric_limits<double>::quiet_NaN());

@@ -33,6 +33,8 @@ struct StoredBytes {
   std::uint64_t offset = 0;
   std::size_t size = 0;
 
+  bool operator==(const StoredBytes&) const = default;
+
   /// Reads the part that starts at `start`. Throws DamagedData.
   void read(std::size_t start, ByteSpan bytes) const;
   [[nodiscard]] bool read_if_cached(std::size_t start, ByteSpan bytes) const {

@@ -1,37 +1,60 @@
-// --frames: a slice of the inputs' frames.
+// --frames: a list of numbers and slices of the inputs' frames.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace ringfold {
 
-struct FrameSelection {
-  std::size_t first = 0;
-  std::size_t step = 1;
-  std::size_t count = 0;
+/// Says which frame each row has.
+class FrameSelection {
+ public:
+  void add(std::size_t first, std::size_t step, std::size_t count);
+  /// Keeps only these rows, and numbers them from 0.
+  void keep(std::size_t first_row, std::size_t count);
 
-  [[nodiscard]] std::size_t frame_of(std::size_t row) const { return first + row * step; }
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t frame_of(std::size_t row) const;
+  /// Returns the step from each frame to the next, unless there are several.
+  [[nodiscard]] std::optional<std::size_t> step() const;
+
+ private:
+  struct Run {
+    std::size_t first_row;
+    std::size_t first;
+    std::size_t step;
+  };
+
+  std::vector<Run> runs_;
+  std::size_t dropped_rows_ = 0;
+  std::size_t count_ = 0;
 };
 
-class FrameSlice {
+class FrameList {
  public:
   /// Everything.
-  FrameSlice() = default;
-  /// "START:STOP:STEP" with any part left out, or one number. Negative numbers count from the end.
-  explicit FrameSlice(std::string text);
+  FrameList() : FrameList(":") {}
+  /// Commas stand between numbers and slices. A slice is "START:STOP:STEP" with any part left out.
+  /// Negative numbers count from the end.
+  explicit FrameList(std::string text);
 
-  /// Unlike Python, refuses a slice that reaches past the frames there are.
+  /// Keeps the order of the list. Unlike Python, refuses a slice that reaches past the frames there
+  /// are.
   [[nodiscard]] FrameSelection select(std::size_t frames) const;
 
  private:
+  struct Slice {
+    std::optional<std::int64_t> start;
+    std::optional<std::int64_t> stop;
+    std::int64_t step = 1;
+    bool is_single = false;
+  };
+
   std::string text_;
-  std::optional<std::int64_t> start_;
-  std::optional<std::int64_t> stop_;
-  std::int64_t step_ = 1;
-  bool single_ = false;
+  std::vector<Slice> slices_;
 };
 
 }  // namespace ringfold

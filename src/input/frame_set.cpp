@@ -5,11 +5,15 @@
 #include <utility>
 
 #include "codec/damaged_data.hpp"
+#include "input/images/image_stack.hpp"
 #include "input/series_gaps.hpp"
+#include "input/suffixes.hpp"
 #include "input/unwritten_frames.hpp"
 #include "platform/fail.hpp"
 #include "platform/interruption.hpp"
 #include "platform/limits.hpp"
+#include "platform/machine/topology.hpp"
+#include "platform/parallel.hpp"
 
 namespace ringfold {
 
@@ -26,7 +30,7 @@ FrameSet::FrameSet(const std::vector<InputName>& names, const FrameSetOptions& o
                    GrowingInputs* growing)
     : options_(options), growing_(growing) {
   if (names.empty()) fail<UsageError>("no input was given");
-  for (const InputName& name : names) {
+  for (const InputName& name : with_catalogues(names)) {
     check_interruption();
     try {
       add(name);
@@ -37,6 +41,27 @@ FrameSet::FrameSet(const std::vector<InputName>& names, const FrameSetOptions& o
     }
   }
   number_frames();
+}
+
+std::vector<InputName> FrameSet::with_catalogues(std::vector<InputName> names) const {
+  std::vector<InputName*> slow;
+  for (InputName& name : names) {
+    const bool is_known = growing() && growing_->known.contains({name.path, name.dataset});
+    if (!is_known && !name.open && !name.dataset && !options_.channel &&
+        (without_packing(name.path) != name.path || has_fabio_suffix(name.path)))
+      slow.push_back(&name);
+  }
+  if (slow.size() < 2) return names;
+  const std::size_t threads =
+      options_.threads ? *options_.threads : detect_topology().default_workers();
+  parallel_for(slow.size(), threads, [&](std::size_t number) {
+    try {
+      const auto file = std::make_shared<const File>(File::open_input(slow[number]->path));
+      slow[number]->open = open_image_stack(file, {})->info().reopen;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it fails again in its turn.
+    }
+  });
+  return names;
 }
 
 std::unique_ptr<Stack> FrameSet::open(const InputName& name, bool has_frame_masks) const {
@@ -66,6 +91,7 @@ InputFacts FrameSet::examine(const InputName& name) {
 }
 
 InputFacts FrameSet::recall(const InputName& name) {
+  if (name.is_in_memory) return examine(name);
   const auto key = std::pair(name.path, name.dataset);
   const auto known = growing_->known.find(key);
   if (known != growing_->known.end() && !known->second.second.may_have_changed())
@@ -80,7 +106,7 @@ InputFacts FrameSet::recall(const InputName& name) {
 }
 
 void FrameSet::add(const InputName& name) {
-  if (!name.image) links_.add(std::filesystem::absolute(name.path), false);
+  if (!name.is_in_memory) links_.add(std::filesystem::absolute(name.path), false);
   open_stack_.reset();
   InputFacts facts;
   try {
@@ -98,7 +124,10 @@ void FrameSet::add(const InputName& name) {
          to_string(shape_));
   }
   inputs_.push_back({name, info, 0, std::nullopt, facts.limits, facts.has_frame_masks});
+  if (info.reopen) inputs_.back().name.open = info.reopen;
   warnings_.insert(warnings_.end(), info.warnings.begin(), info.warnings.end());
+  for (const std::string& path : facts.links.left_open)
+    warnings_.push_back(path + ": its writer has not closed it; it is read as it was last flushed");
   links_.add(facts.links);
   if (facts.mask && std::exchange(latest_mask_, facts.mask) != facts.mask)
     merge_masks(mask_, *facts.mask);

@@ -32,6 +32,8 @@ struct FrameSetOptions {
   bool marks_pixels = true;
   /// Whether the files that a numbered series lacks count as missing frames.
   bool finds_series_gaps = true;
+  /// So many open the files that are slow to open. The default is all that the process may use.
+  std::optional<std::size_t> threads{};
 };
 
 /// For inputs that are still being written, and are looked at again and again.
@@ -88,6 +90,8 @@ class FrameSet {
   void close_input() { open_stack_.reset(); }
 
  private:
+  /// Opens packed files and those of fabio side by side, so that opening them again costs nothing.
+  [[nodiscard]] std::vector<InputName> with_catalogues(std::vector<InputName> names) const;
   void add(const InputName& name);
   InputFacts examine(const InputName& name);
   InputFacts recall(const InputName& name);

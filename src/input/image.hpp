@@ -54,8 +54,22 @@ struct Image {
 /// Like open_stack, but every error names the file.
 std::unique_ptr<Stack> open_images(const InputName& name, const StackOptions& options);
 
-/// A stack of one frame.
-std::unique_ptr<Stack> stack_of_image(std::string name, std::shared_ptr<const Image> image);
+/// Frames that a caller in the same process hands over one by one.
+struct FrameFeed {
+  Shape shape;
+  PixelType type = PixelType::uint8;
+  /// These are the axes over which the frames run.
+  std::vector<std::size_t> scan_shape;
+  /// Returns null for a frame that it does not have. Only the job's HDF5 thread calls it.
+  std::function<std::shared_ptr<const Image>(std::size_t index)> read;
+  /// The length is not known. The frames within `scan_shape` can be read at any time, and those
+  /// after them once and in order.
+  bool is_open_ended = false;
+};
+
+/// The input follows later changes to the feed.
+InputName input_of_feed(const std::string& name, std::shared_ptr<const FrameFeed> feed);
+InputName input_of_image(const std::string& name, std::shared_ptr<const Image> image);
 
 /// Throws, naming the frame, if it cannot be read.
 Image load_image(Frame frame, Shape shape);

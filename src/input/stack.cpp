@@ -3,26 +3,18 @@
 #include <algorithm>
 #include <functional>
 
+#include "hdf5/writer_marks.hpp"
 #include "input/hdf5/hdf5_stack.hpp"
-#include "input/image.hpp"
 #include "input/images/image_stack.hpp"
 #include "platform/fail.hpp"
 #include "platform/limits.hpp"
 
 namespace ringfold {
 
-// A user block of 512 bytes, or twice that any number of times, may come first.
-bool is_hdf5(const File& file) {
-  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
-  const std::uint64_t size = file.size_bytes();
-  for (std::uint64_t offset = 0; offset < size; offset = std::max<std::uint64_t>(512, 2 * offset)) {
-    if (file.read_text(offset, kSignature.size()) == kSignature) return true;
-  }
-  return false;
-}
+bool is_hdf5(const File& file) { return hdf5::find_superblock(file).has_value(); }
 
 std::unique_ptr<Stack> open_stack(const InputName& name, const StackOptions& options) {
-  if (name.image) return stack_of_image(name.path, name.image);
+  if (name.open) return name.open(options);
   const auto file = std::make_shared<const File>(File::open_input(name.path));
   if (is_hdf5(*file)) return open_hdf5_stack(name, options);
   if (name.dataset) fail("{}: is not an HDF5 file, so it has no {}", name.path, *name.dataset);

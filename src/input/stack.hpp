@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,7 +35,12 @@ struct FrameSurvey {
   std::optional<Filling> filling{};
 };
 
+class Stack;
+struct StackOptions;
+
 struct StackInfo {
+  using Reopen = std::function<std::unique_ptr<Stack>(const StackOptions&)>;
+
   /// "file", or "file::/dataset".
   std::string name;
   Shape shape;
@@ -46,6 +52,8 @@ struct StackInfo {
   bool fixed_length = false;
   /// A Dectris data file numbers its images within their series, from the first to the last.
   std::optional<std::pair<std::size_t, std::size_t>> image_numbers{};
+  /// If opening the stack took long, this opens it again at no cost.
+  Reopen reopen{};
 };
 
 /// The files behind a stack.
@@ -56,12 +64,15 @@ struct Links {
   std::set<std::string> missing;
   /// The files to which a SWMR writer was still adding.
   std::set<std::string> growing;
+  /// The files that another kind of writer has not closed.
+  std::set<std::string> left_open;
 
   void add(const std::string& path, bool holds_pixels) { files[path] |= holds_pixels; }
   void add(const Links& more) {
     for (const auto& [path, holds_pixels] : more.files) add(path, holds_pixels);
     missing.insert(more.missing.begin(), more.missing.end());
     growing.insert(more.growing.begin(), more.growing.end());
+    left_open.insert(more.left_open.begin(), more.left_open.end());
   }
 };
 
@@ -99,7 +110,11 @@ struct Image;
 struct InputName {
   std::string path;
   std::optional<std::string> dataset;
-  /// Takes the file's place, and then `path` only names it.
+  /// If this is set, it is opened in the file's place.
+  StackInfo::Reopen open{};
+  /// There is no such file, and `path` is only a name.
+  bool is_in_memory = false;
+  /// This is set if the stack is one image in memory.
   std::shared_ptr<const Image> image{};
 };
 

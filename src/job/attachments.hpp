@@ -28,14 +28,17 @@ struct Attachments {
   bool keeps_working_result = false;
   /// An image that was read from a mask's file has that file's conventions here.
   std::map<std::string, MaskConventions> mask_conventions{};
+  /// These are frames, or stacks of darks and flats.
+  std::map<std::string, std::shared_ptr<const FrameFeed>> feeds{};
 
   [[nodiscard]] InputName image(const std::string& name) const {
     if (!images.contains(name)) return parse_input_name(name);
-    return {name, std::nullopt, images.at(name)};
+    return input_of_image(name, images.at(name));
   }
 
   /// `name` may also be a glob.
   [[nodiscard]] std::vector<InputName> stack(const std::string& name) const {
+    if (feeds.contains(name)) return {input_of_feed(name, feeds.at(name))};
     return images.contains(name) ? std::vector{image(name)} : expand_inputs({name});
   }
 

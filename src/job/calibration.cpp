@@ -91,9 +91,9 @@ std::vector<float> read_mean(const std::vector<std::string>& names, const Detect
   if (inputs.empty() && own == nullptr) return {};
   if (inputs.empty()) {
     const ByteView bytes = view_bytes(own->values);
-    inputs.push_back({own->name, std::nullopt,
-                      std::make_shared<const Image>(Image{own->shape, PixelType::float32,
-                                                          Bytes(bytes.begin(), bytes.end())})});
+    inputs.push_back(input_of_image(
+        own->name, std::make_shared<const Image>(
+                       Image{own->shape, PixelType::float32, Bytes(bytes.begin(), bytes.end())})));
   }
   const Image mean = read_mean_image(inputs, role, images.keeps_markers, images.findings.links);
   images.check_shape(mean.shape, names.empty() ? inputs.front().path : names.front(), role);
@@ -128,14 +128,14 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
     flip_rows(masked, shape);
     detector = with_rows_flipped(detector);
   }
-  if (own.files.mask) {
-    const MaskConventions conventions = settings.attachments.conventions(*own.files.mask);
+  for (const std::string& name : own.masks) {
+    const MaskConventions conventions = settings.attachments.conventions(name);
     std::vector<std::uint8_t> mask =
-        read_mask(*own.files.mask, options.invert_mask || conventions.is_inverted, images);
+        read_mask(name, options.invert_mask || conventions.is_inverted, images);
     if (flips_mask(options, own, conventions)) {
       flip_rows(mask, shape);
     } else if (conventions.may_be_flipped && !options.flip_mask) {
-      findings.doubtful_masks.push_back(*own.files.mask);
+      findings.doubtful_masks.push_back(name);
     }
     merge_masks(masked, mask);
   }
@@ -168,7 +168,8 @@ bool check_orientation(const Settings& settings, const ModuleSettings& own, cons
                        const Findings& findings, const FrameSample& sample,
                        const std::string& frames_name) {
   const JobOptions& options = settings.options;
-  const bool tries_mask = std::ranges::count(findings.doubtful_masks, own.files.mask) > 0;
+  const auto doubtful = std::ranges::find_first_of(own.masks, findings.doubtful_masks);
+  const bool tries_mask = doubtful != own.masks.end();
   const RingFit fit =
       fit_rings(sample.frames, module, own.invalid_pixels.within(sample.limits), tries_mask);
   if (fit.over_flipped_geometry > kWorstRingFit) {
@@ -179,11 +180,11 @@ bool check_orientation(const Settings& settings, const ModuleSettings& own, cons
         own.poni.path, frames_name, fit.over_flipped_geometry,
         options.flip_y ? "leave out" : "add");
   }
-  if (fit.over_flipped_mask > kWorstRingFit) {
+  if (tries_mask && fit.over_flipped_mask > kWorstRingFit) {
     fail(
         "{}: fits the frames of {} far better upside down, as Dioptas and Fit2D save masks; add "
         "--flip-mask, or give --no-geometry-check to go on as it is",
-        own.files.mask.value_or(""), frames_name);
+        *doubtful, frames_name);
   }
   return fit.over_flipped_geometry < 1 / kWorstRingFit;
 }

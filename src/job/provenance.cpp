@@ -29,6 +29,7 @@ Fields list_parameters(const JobOptions& options) {
         },
         option.member);
   }
+  if (!options.more_masks.empty()) fields.emplace_back("more_masks", options.more_masks);
   // GSAS-II looks for these two under other names.
   if (options.polarization) fields.emplace_back("polarization_factor", *options.polarization);
   if (options.npt_azim) fields.emplace_back("azimuth_bins", *options.npt_azim);

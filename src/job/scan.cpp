@@ -1,5 +1,7 @@
 #include "job/scan.hpp"
 
+#include "job/past_lives.hpp"
+
 namespace ringfold {
 
 Settings settings_for(Settings job, const Scan& scan) {
@@ -23,6 +25,10 @@ Settings settings_for(Settings job, const Scan& scan) {
   if (scan.replaces_result) {
     options.overwrite = true;
     options.resume = false;
+  } else if (was_finished_in_past_life(scan.output)) {
+    options.resume = true;
+  } else if (was_begun_in_past_life(scan.output) && !options.resume) {
+    options.overwrite = true;
   }
   return job;
 }

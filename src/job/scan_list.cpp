@@ -10,6 +10,7 @@
 
 #include "export/export.hpp"
 #include "input/input_names.hpp"
+#include "job/past_lives.hpp"
 #include "job/protection.hpp"
 #include "platform/file_error.hpp"
 #include "platform/text.hpp"
@@ -103,7 +104,7 @@ std::string ScanList::main_output() const {
 
 std::size_t ScanList::rows_of(std::size_t frames) const {
   try {
-    return settings_.frames.select(frames).count / settings_.frames_per_row;
+    return settings_.frames.select(frames).count() / settings_.frames_per_row;
   } catch (const Error&) {
     return 0;
   }
@@ -170,6 +171,7 @@ void ScanList::check_outputs(const std::vector<Scan>& scans) const {
   if (options.report) check_report_path(*options.report);
   if (options.overwrite || options.resume) return;
   for (const Scan& scan : scans) {
+    if (was_begun_in_past_life(scan.output)) continue;
     for (const std::string& path : {scan.output, OutputFile::names(scan.output)[1]}) {
       check_may_replace(path, OutputKind::result);
       if (identify(path))

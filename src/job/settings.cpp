@@ -118,6 +118,8 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
                        ? choose(kNegativeMeanings, *options.negatives, "--negatives").value
                        : Negatives::watched,
       .as_pyfai = attachments.as_pyfai};
+  if (files.mask == options.mask) module.masks = options.more_masks;
+  if (files.mask) module.masks.insert(module.masks.begin(), *files.mask);
   if (files.flat) module.flats = {*files.flat};
   if (files.dark) module.darks = {*files.dark};
   return module;
@@ -137,13 +139,15 @@ Shard parse_shard(const std::string& text) {
 FrameSetOptions frame_set_options(const JobOptions& options) {
   return {.channel = options.channel ? std::optional<std::size_t>(*options.channel) : std::nullopt,
           .heeds_detector = !options.no_detector_mask,
-          .finds_series_gaps = !options.no_series_gaps};
+          .finds_series_gaps = !options.no_series_gaps,
+          .threads = options.threads ? std::optional<std::size_t>(*options.threads) : std::nullopt};
 }
 
 std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module) {
   std::vector<std::string> names = module.flats;
   names.insert(names.end(), module.darks.begin(), module.darks.end());
-  for (const auto& name : {module.files.mask, module.files.absorption, module.files.variance}) {
+  names.insert(names.end(), module.masks.begin(), module.masks.end());
+  for (const auto& name : {module.files.absorption, module.files.variance}) {
     if (name) names.push_back(*name);
   }
   std::vector<InputName> images;
@@ -187,7 +191,7 @@ Settings read_settings(JobOptions options, Attachments attachments) {
   settings.output = job.output.value_or("");
   settings.job_text = resolved.job_text;
   settings.warnings = resolved.warnings;
-  if (job.frames) settings.frames = FrameSlice(*job.frames);
+  if (job.frames) settings.frames = FrameList(*job.frames);
   settings.frames_per_row = static_cast<std::size_t>(job.sum.value_or(1));
   if (job.shard) settings.shard = parse_shard(*job.shard);
   settings.device = parse_device_request(job.device.value_or(""), job.simd.value_or(""));

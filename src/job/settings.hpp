@@ -26,6 +26,8 @@ struct ModuleSettings {
   /// Several flats or darks are averaged.
   std::vector<std::string> flats;
   std::vector<std::string> darks;
+  /// Each of these excludes its pixels.
+  std::vector<std::string> masks{};
 };
 
 struct OutputSettings {
@@ -48,7 +50,7 @@ struct Settings {
   std::string job_text;
   std::vector<ModuleSettings> modules;
   std::vector<OutputSettings> outputs;
-  FrameSlice frames;
+  FrameList frames;
   /// So many frames are added together for each row.
   std::size_t frames_per_row = 1;
   std::optional<Shard> shard;

@@ -5,6 +5,7 @@
 
 #include "engine/pixel_rule.hpp"
 #include "input/frame_set.hpp"
+#include "input/suffixes.hpp"
 #include "platform/fail.hpp"
 #include "platform/interruption.hpp"
 #include "platform/text.hpp"
@@ -41,12 +42,12 @@ void add_image(Image image, const ValueLimits& limits, std::string_view role, bo
 }  // namespace
 
 MaskConventions conventions_of_mask(const InputName& input) {
-  if (input.image) return {};
+  if (input.is_in_memory) return {};
   const auto stack = open_images(input, {std::nullopt, true});
   const std::string excluded = stack->info().frames == 0
                                    ? ""
                                    : to_lower(stack->header_value(0, "masked_value").value_or(""));
-  const std::string suffix = suffix_of(input.path);
+  const std::string suffix = suffix_of(without_packing(input.path));
   return {excluded == "zero" || parse_number<double>(excluded) == 0.0, suffix == ".mask",
           suffix == ".mask" || suffix == ".msk"};
 }
@@ -58,7 +59,7 @@ Image read_single_image(const InputName& input, std::string_view role, Links& li
   const StackInfo& info = stack->info();
   if (info.frames != 1)
     fail("{}: holds {}, and the {} is one", info.name, count_of(info.frames, "image"), role);
-  if (!input.image) links.add(input.path, false);
+  if (!input.is_in_memory) links.add(input.path, false);
   stack->list_links(links);
   return load_image(*stack, 0);
 }

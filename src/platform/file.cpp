@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -13,6 +14,8 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "platform/fail.hpp"
@@ -56,6 +59,22 @@ File File::open_input(const std::string& path) {
   if (!S_ISREG(mode)) fail("{}: is not a regular file", path);
   ::fcntl(descriptor, F_SETFL, 0);
   return file;
+}
+
+File File::in_memory_only(std::string name) {
+  const int descriptor = ::memfd_create("ringfold", MFD_CLOEXEC);
+  if (descriptor < 0) fail("{}: cannot be held in memory: {}", name, errno_text(errno));
+  return {std::move(name), descriptor};
+}
+
+File File::in_temporary_folder(std::string name) {
+  std::error_code absent;
+  std::string path = std::filesystem::temp_directory_path(absent) / "ringfold-XXXXXX";
+  const int descriptor = absent ? -1 : ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0)
+    fail("{}: cannot be made in TMPDIR: {}", name, errno_text(absent ? absent.value() : errno));
+  ::unlink(path.c_str());
+  return {std::move(name), descriptor};
 }
 
 std::uint64_t File::size_bytes() const {

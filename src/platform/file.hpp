@@ -37,6 +37,10 @@ class File {
   /// Opens a file to read, without a lock. Refuses anything but a regular file.
   static File open_input(const std::string& path);
 
+  /// These two make a file that goes when it is closed. Messages call it `name`.
+  static File in_memory_only(std::string name);
+  static File in_temporary_folder(std::string name);
+
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::uint64_t size_bytes() const;

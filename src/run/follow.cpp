@@ -9,6 +9,7 @@
 
 #include "input/input_names.hpp"
 #include "job/options/option_table.hpp"
+#include "job/past_lives.hpp"
 #include "job/protection.hpp"
 #include "run/loop.hpp"
 
@@ -56,7 +57,8 @@ class Follower {
   Report run() {
     if (options_.report) check_report_path(*options_.report);
     observer_.warn(runtime_.device().warning());
-    if (!list_.to_folder() && !options_.overwrite && !options_.resume)
+    if (!list_.to_folder() && !options_.overwrite && !options_.resume &&
+        !was_begun_in_past_life(list_.main_output()))
       OutputFile(list_.main_output()).check_absent();
     runtime_.begin_energy();
     for (bool idle = false; !idle && loop_.keep_going();

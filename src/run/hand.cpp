@@ -15,6 +15,8 @@ Report integrate_pieces(Runtime& runtime, const Settings& job, const Hand& hand,
   for (ScanRun& run : loop.runs()) {
     const bool comes_last = &run == &loop.runs().back();
     loop.take_turn(run, comes_last);
+    while (run.source && run.source->outline().wants_turn && loop.keep_going())
+      loop.take_turn(run, comes_last);
     if (!comes_last && !loop.keep_going()) break;
   }
   return loop.finish();

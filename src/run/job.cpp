@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "export/export.hpp"
+#include "hdf5/turns.hpp"
 #include "platform/interruption.hpp"
 #include "run/dealer.hpp"
 #include "run/follow.hpp"
 #include "run/report_json.hpp"
+#include "source/rehearsals.hpp"
 
 namespace ringfold {
 namespace {
@@ -88,6 +90,15 @@ Report run_job(ScanList& list, Observer& observer) {
 }
 
 JobReport integrate(const JobOptions& options, const JobObserver& observer) {
+  const hdf5::Turn turn;
+  try {
+    const InterruptionScope scope(observer.should_stop);
+    rehearse_job(options);
+  } catch (const Interrupted&) {
+    JobReport report;
+    report.interrupted = true;
+    return report;
+  }
   const Settings settings = read_settings(options);
   ScanList list(settings);
   Observer own(observer);

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "hdf5/turns.hpp"
+#include "job/past_lives.hpp"
 #include "platform/interruption.hpp"
 #include "run/parts.hpp"
 #include "run/row_loop.hpp"
@@ -63,6 +65,7 @@ void Loop::recount(ScanRun& run, ScanRun::Count count) {
 }
 
 bool Loop::keep_going() {
+  hdf5::let_forks_pass();
   const JobObserver& caller = observer_.caller();
   if (caller.on_progress && setup_seconds_) {
     const double seconds = age_.seconds() - *setup_seconds_;
@@ -131,6 +134,7 @@ std::optional<Loop::Turn> Loop::look(ScanRun& run) {
   if (!finished)
     return news == ScanSource::News::none ? std::nullopt : std::optional(std::move(turn));
   run.report = *finished;
+  if (was_finished_in_past_life(run.scan.output)) run.report.state = ScanState::done;
   recount(run, {finished->frames, finished->frames, finished->frames});
   end(run);
   return std::nullopt;
@@ -160,6 +164,7 @@ void Loop::lay_out(ScanRun& run, Turn& turn) {
   try {
     // Laying out a large result takes a while, so the observer may stop it.
     const InterruptionScope scope(observer_.caller().should_stop);
+    note_output_begun(run.scan.output);
     run.result = run.claim->open(std::move(description), std::move(turn.kept), *run.source,
                                  runtime_.threads());
   } catch (const Interrupted&) {
@@ -230,6 +235,7 @@ void Loop::reap(std::size_t most) {
       report.output = run.scan.output;
       report.frames = run.count.rows;
       run.report = std::move(report);
+      if (is_done(run.report)) note_output_finished(run.scan.output);
       recount(run, {run.count.rows, run.result->finished_rows(), run.count.earlier});
       if (!run.result->is_growing()) end(run);
     });

@@ -31,6 +31,8 @@ void take_findings(const Links& links, const std::vector<std::string>& warnings,
 /// member of the frames' own series stays, as when the first frame is subtracted from all.
 std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleSettings& own,
                                          std::vector<std::string>& warnings) {
+  if (settings.attachments.feeds.contains(own.files.inputs.front()))
+    return settings.attachments.stack(own.files.inputs.front());
   std::vector<InputName> inputs = expand_inputs(own.files.inputs);
   const auto is_like_first = [&](const InputName& input) {
     return differ_in_digits(input.path, inputs.front().path);
@@ -70,6 +72,7 @@ std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleS
 }  // namespace
 
 std::string full_name(const FrameSet::Input& input) {
+  if (input.name.is_in_memory) return input.name.path;
   return real_path(input.name.path) + input.info.name.substr(input.name.path.size());
 }
 
@@ -77,7 +80,7 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
     : settings_(settings) {
   std::size_t whole_frames = limits::kFrames;
   for (const ModuleSettings& own : settings.modules) {
-    open_part(own, growing != nullptr ? &growing->inputs : nullptr);
+    open_part(own, growing != nullptr && !growing->has_ended ? &growing->inputs : nullptr);
     const FrameSet& frames = parts_.back().frames;
     whole_frames = std::min(whole_frames, frames.size());
     if (const auto& variances = parts_.back().variances; variances && variances->size() != 1)
@@ -87,12 +90,14 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
   take_findings(calibration_->findings.links, calibration_->findings.warnings, findings_);
   check_frame_shape(shape_, "the geometries together");
   const FrameSet& frames = parts_.front().frames;
-  selection_ = growing != nullptr
-                   ? FrameSelection{0, 1, whole_frames - whole_frames % frames_per_row()}
-                   : settings.frames.select(whole_frames);
-  if (const std::size_t left = selection_.count % frames_per_row(); left != 0) {
+  if (frames.growing()) {
+    selection_.add(0, 1, whole_frames - whole_frames % frames_per_row());
+  } else {
+    selection_ = settings.frames.select(whole_frames);
+  }
+  if (const std::size_t left = selection_.count() % frames_per_row(); left != 0) {
     fail("{}: --sum {} would leave {} of the {} over; choose a multiple with --frames",
-         name_of(frames), frames_per_row(), left, count_of(selection_.count, "frame"));
+         name_of(frames), frames_per_row(), left, count_of(selection_.count(), "frame"));
   }
   scan_ = read_scan(settings, frames, selection_, findings_.links);
   if (settings.shard) keep_shard(*settings.shard);
@@ -167,7 +172,8 @@ std::vector<RowOrigins> FileRows::origins() const {
     RowOrigins& origins = all.emplace_back();
     const std::vector<FrameSet::Input>& inputs = part.frames.inputs();
     for (const FrameSet::Input& input : inputs) {
-      origins.files.push_back(std::filesystem::absolute(input.name.path).lexically_normal());
+      const std::filesystem::path path = input.name.path;
+      origins.files.push_back(input.name.is_in_memory ? path : absolute(path).lexically_normal());
       origins.datasets.push_back(input.dataset());
     }
     for (std::size_t row = 0; row < rows(); ++row) {
@@ -186,8 +192,7 @@ void FileRows::keep_shard(Shard shard) {
   const std::size_t end = shard.end_row(rows());
   whole_scan_ = scan_;
   part_facts_ = {shard, rows(), std::exchange(scan_.shape, {}), std::exchange(scan_.zigzag, false)};
-  selection_ = {selection_.frame_of(first * frames_per_row()), selection_.step,
-                (end - first) * frames_per_row()};
+  selection_.keep(first * frames_per_row(), (end - first) * frames_per_row());
   const auto keep_own = [&](Counter& counter) {
     const auto own = std::span(counter.values).subspan(first, end - first);
     counter.values = std::vector(own.begin(), own.end());

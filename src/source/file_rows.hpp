@@ -31,6 +31,8 @@ struct GrowingFiles {
   GrowingInputs inputs;
   /// There is one for each geometry, once a frame has come.
   std::vector<SampleFindings> samples;
+  /// The inputs are whole now, but cannot be sampled again.
+  bool has_ended = false;
 };
 
 /// Returns an input's name in a form that does not depend on where it was named from.
@@ -53,7 +55,7 @@ class FileRows {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   /// A shard has only its own rows, and numbers them from 0.
-  [[nodiscard]] std::size_t rows() const { return selection_.count / frames_per_row(); }
+  [[nodiscard]] std::size_t rows() const { return selection_.count() / frames_per_row(); }
   [[nodiscard]] std::size_t frames_per_row() const { return settings_.frames_per_row; }
   [[nodiscard]] std::size_t pixels_per_row() const { return frames_per_row() * shape_.pixels(); }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }

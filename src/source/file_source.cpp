@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "hdf5/watchdog.hpp"
 #include "platform/interruption.hpp"
 #include "result/fault_log.hpp"
 #include "source/file_record.hpp"
@@ -24,7 +25,10 @@ void check_some_frame_is_there(FileRows& rows) {
 
 void FileSource::open(GrowingFiles* growing) {
   close();
+  hdf5::take_barred_refusal();
   rows_ = std::make_unique<FileRows>(settings_, calibrations_, growing);
+  // A barred source fails its whole scan, since the processes that share it know of no bar.
+  if (const auto refusal = hdf5::take_barred_refusal()) throw Error(*refusal);
   outline_.rows = rows_->rows();
   outline_.whole_rows = rows_->part_facts().value_or(PartFacts{{}, outline_.rows, {}}).whole_rows;
   outline_.pixels_per_row = rows_->pixels_per_row();

@@ -13,15 +13,16 @@ namespace {
 /// Replaces the values by each row's sum over `divisor`.
 void sum_by_row(Counter& counter, const FrameSelection& selection, std::size_t frames_per_row,
                 double divisor) {
-  std::vector<double> rows(selection.count / frames_per_row, 0);
-  for (std::size_t i = 0; i < selection.count; ++i)
+  std::vector<double> rows(selection.count() / frames_per_row, 0);
+  for (std::size_t i = 0; i < selection.count(); ++i)
     rows[i / frames_per_row] += counter.values[selection.frame_of(i)];
   for (double& value : rows) value /= divisor;
   counter.values = std::move(rows);
 }
 
 std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& frames,
-                                  std::size_t rows) {
+                                  const FrameSelection& selection) {
+  const std::size_t rows = selection.count() / settings.frames_per_row;
   const FrameSet::Input& first = frames.inputs().front();
   if (const auto& map = settings.options.map) {
     const std::vector shape{static_cast<std::size_t>((*map)[0]),
@@ -30,7 +31,8 @@ std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& fram
     fail("{}: --map {} {} has {} points, but the result has {}; --frames chooses which to take",
          first.info.name, shape[0], shape[1], shape[0] * shape[1], count_of(rows, "row"));
   }
-  const bool one_whole_scan = frames.inputs().size() == 1 && rows == frames.size();
+  const bool one_whole_scan =
+      frames.inputs().size() == 1 && rows == frames.size() && selection.step();
   return one_whole_scan ? first.info.scan_shape : std::vector<std::size_t>{};
 }
 
@@ -66,7 +68,7 @@ ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
   ScanRecord scan;
   // The map and the copied counters wait until all frames are there.
   const bool whole = !frames.growing();
-  if (whole) scan.shape = shape_of(settings, frames, selection.count / frames_per_row);
+  if (whole) scan.shape = shape_of(settings, frames, selection);
   scan.zigzag = whole && options.zigzag;
   if (scan.zigzag && !scan.has_map())
     fail<UsageError>("--zigzag needs --map, or one input that has several scan axes");

@@ -28,6 +28,8 @@ struct Outline {
 
   // These concern a scan that may grow.
 
+  /// The next turn should follow at once.
+  bool wants_turn = false;
   /// The input says how many rows it will have.
   bool knows_length = false;
   /// Once all rows are done, nothing more will change.

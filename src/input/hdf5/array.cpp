@@ -31,7 +31,7 @@ namespace {
       fail<MissingData>("{}::{} links to {}::{}, which cannot be found", file_name, walked,
                         link->file, link->path);
     }
-    const htri_t exists = H5Lexists(file, walked.c_str(), H5P_DEFAULT);
+    const htri_t exists = H5Lexists(file, walked.c_str(), hdf5::link_access());
     if (exists == 0) fail<MissingData>("{}: has no {}", file_name, walked);
     break;
   }
@@ -47,6 +47,7 @@ hdf5::Handle dataset_access() {
   hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
   H5Pset_chunk_cache(access, kCacheSlots, kCacheBytes, 1.0);
   H5Pset_virtual_printf_gap(access, kAbsentNumberedSources);
+  hdf5::follow_links_to_writers(access);
   return access;
 }
 
@@ -90,10 +91,9 @@ hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::s
   if (H5Iget_type(hdf5::try_open(file, path)) == H5I_GROUP)
     fail("{}::{}: is a group, not a dataset", file_name, path);
   if (reason.find("bad version number") != std::string::npos) {
-    fail(
-        "{}::{}: is damaged, or in a format newer than this build's HDF5 {}.{} reads ({}); write "
-        "it with libver='v110', or build ringfold with HDF5 2",
-        file_name, path, H5_VERS_MAJOR, H5_VERS_MINOR, reason);
+    if (H5_VERS_MAJOR >= 2) fail("{}::{}: is damaged ({})", file_name, path, reason);
+    fail("{}::{}: is damaged ({}), or in a format newer than this build's HDF5 {}.{}; if so, {}",
+         file_name, path, reason, H5_VERS_MAJOR, H5_VERS_MINOR, hdf5::kNewerLibraries);
   }
   explain_unreachable(file, file_name, path, reason);
 }

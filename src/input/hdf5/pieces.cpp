@@ -82,8 +82,14 @@ void assemble(const Pieces& pieces, Shape shape, ByteSpan pixels) {
   }
   if (covered_pixels(targets_of(pieces)) < shape.pixels()) std::ranges::fill(pixels, 0);
   const std::size_t element_bytes = pixels.size() / shape.pixels();
+  ByteView decoded;
+  const StoredBytes* latest = nullptr;
   for (const Piece& piece : pieces) {
-    const ByteView decoded = decoded_bytes_of(*piece.chunk);
+    // A mapping with gaps cuts one chunk into many pieces.
+    const StoredBytes& stored = piece.chunk->stored;
+    if (latest == nullptr || !stored.file || stored != *latest)
+      decoded = decoded_bytes_of(*piece.chunk);
+    latest = &stored;
     const Rect& target = piece.target;
     for (std::size_t row = 0; row < target.shape.rows; ++row) {
       std::memcpy(&pixels[((target.corner.row + row) * shape.columns + target.corner.column) *

@@ -1,8 +1,33 @@
 #include "input/hdf5/selection.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace ringfold {
+namespace {
+
+/// This is more than any detector has modules along a side. Finer patterns are left to HDF5.
+constexpr hsize_t kMostBlocksASide = 64;
+
+struct AxisRun {
+  hsize_t from;
+  hsize_t to;
+  hsize_t length;
+};
+
+/// Cuts two selections of one length wherever either has a gap.
+std::vector<AxisRun> pair_runs(const AxisSelection& from, const AxisSelection& to) {
+  const auto unbroken = [](const AxisSelection& axis, hsize_t done) {
+    return axis.stride == axis.block ? axis.length() - done : axis.block - done % axis.block;
+  };
+  std::vector<AxisRun> runs;
+  for (hsize_t done = 0; done < from.length(); done += runs.back().length)
+    runs.push_back({from.coordinate_of(done), to.coordinate_of(done),
+                    std::min(unbroken(from, done), unbroken(to, done))});
+  return runs;
+}
+
+}  // namespace
 
 std::optional<ImageSelection> ImageSelection::of_space(hid_t space) {
   const H5S_sel_type kind = H5Sget_select_type(space);
@@ -37,15 +62,32 @@ std::optional<ImageSelection> ImageSelection::of_axes(std::vector<AxisSelection>
     const bool in_image = i + 2 >= axes.size();
     if (axis.block == 0 || axis.stride < axis.block) return std::nullopt;
     if (axis.endless() && (in_image || i > 0)) return std::nullopt;
-    if (in_image && axis.stride != axis.block) return std::nullopt;
+    if (in_image && axis.stride != axis.block && axis.count > kMostBlocksASide) return std::nullopt;
   }
-  const AxisSelection rows = axes[axes.size() - 2];
-  const AxisSelection columns = axes.back();
-  axes.resize(axes.size() - 2);
   ImageSelection selection;
+  selection.rows_ = axes[axes.size() - 2];
+  selection.columns_ = axes.back();
+  axes.resize(axes.size() - 2);
   selection.leading_ = std::move(axes);
-  selection.rect_ = {{rows.start, columns.start}, {rows.length(), columns.length()}};
   return selection;
+}
+
+std::vector<Placement> ImageSelection::onto(const ImageSelection& target) const {
+  if (rows_.length() != target.rows_.length() || columns_.length() != target.columns_.length())
+    return {};
+  const std::vector<AxisRun> column_runs = pair_runs(columns_, target.columns_);
+  std::vector<Placement> placements;
+  for (const AxisRun& rows : pair_runs(rows_, target.rows_)) {
+    for (const AxisRun& columns : column_runs)
+      placements.push_back(
+          {{{rows.from, columns.from}, {rows.length, columns.length}}, {rows.to, columns.to}});
+  }
+  return placements;
+}
+
+Rect ImageSelection::bounds() const {
+  return {{rows_.start, columns_.start},
+          {rows_.end() - rows_.start, columns_.end() - columns_.start}};
 }
 
 hsize_t ImageSelection::images_per_block() const {
@@ -72,8 +114,7 @@ std::optional<hdf5::Extent> ImageSelection::position_of(hsize_t ordinal) const {
   for (std::size_t i = leading_.size(); i-- > 0;) {
     const AxisSelection& axis = leading_[i];
     if (axis.length() == 0) return std::nullopt;
-    const hsize_t along = ordinal % axis.length();
-    position[i] = axis.start + along / axis.block * axis.stride + along % axis.block;
+    position[i] = axis.coordinate_of(ordinal % axis.length());
     ordinal /= axis.length();
   }
   if (ordinal != 0) return std::nullopt;

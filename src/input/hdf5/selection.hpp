@@ -1,4 +1,4 @@
-// A regular hyperslab, seen as a series of rectangles: one for each selected image.
+// A regular hyperslab, seen as a series of images, of which each has the same rectangles selected.
 #pragma once
 
 #include <optional>
@@ -19,10 +19,21 @@ struct AxisSelection {
 
   [[nodiscard]] bool endless() const { return count == H5S_UNLIMITED || block == H5S_UNLIMITED; }
   [[nodiscard]] hsize_t length() const { return endless() ? H5S_UNLIMITED : count * block; }
+  [[nodiscard]] hsize_t coordinate_of(hsize_t ordinal) const {
+    return start + ordinal / block * stride + ordinal % block;
+  }
   /// One past the last selected coordinate.
   [[nodiscard]] hsize_t end() const {
     return endless() ? H5S_UNLIMITED : start + (count - 1) * stride + block;
   }
+};
+
+/// A rectangle of a source's image, and where a mapping puts its corner.
+struct Placement {
+  Rect from;
+  Point to;
+
+  [[nodiscard]] Rect target() const { return {to, from.shape}; }
 };
 
 class ImageSelection {
@@ -31,7 +42,10 @@ class ImageSelection {
   static std::optional<ImageSelection> of_space(hid_t space);
   static std::optional<ImageSelection> of_extent(const hdf5::Extent& extent);
 
-  [[nodiscard]] const Rect& rect() const { return rect_; }
+  /// Pairs this selection's pixels with those of `target`. Empty if they differ in shape.
+  [[nodiscard]] std::vector<Placement> onto(const ImageSelection& target) const;
+  /// The rectangle that holds all the selected pixels of an image.
+  [[nodiscard]] Rect bounds() const;
   [[nodiscard]] const std::vector<AxisSelection>& leading_axes() const { return leading_; }
   [[nodiscard]] bool endless() const { return !leading_.empty() && leading_.front().endless(); }
   /// How many images one block of the first axis holds.
@@ -46,7 +60,8 @@ class ImageSelection {
   static std::optional<ImageSelection> of_axes(std::vector<AxisSelection> axes);
 
   std::vector<AxisSelection> leading_;
-  Rect rect_;
+  AxisSelection rows_;
+  AxisSelection columns_;
 };
 
 }  // namespace ringfold

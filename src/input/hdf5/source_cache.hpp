@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "hdf5/linked_files.hpp"
 #include "input/hdf5/array.hpp"
 
 namespace ringfold {
@@ -20,9 +21,10 @@ struct SourceName {
   auto operator<=>(const SourceName&) const = default;
 };
 
-/// Looks in the places where HDF5 does, in its order, but never in the current folder.
-std::optional<std::string> find_source_file(const std::filesystem::path& referrer,
-                                            const std::filesystem::path& name);
+inline std::optional<std::string> find_source_file(const std::filesystem::path& referrer,
+                                                   const std::filesystem::path& name) {
+  return hdf5::find_linked_file(referrer, name, "HDF5_VDS_PREFIX");
+}
 
 class SourceCache {
  public:

@@ -69,7 +69,7 @@ struct Search {
         if ((names_frames(name) || names_frames(link->path)) &&
             absent_frames.emplace(link->file, link->path).second)
           stacks.push_back({path, {}});
-      } else if (H5Oexists_by_name(group, name.c_str(), H5P_DEFAULT) > 0) {
+      } else if (H5Oexists_by_name(group, name.c_str(), hdf5::link_access()) > 0) {
         unreadable.push_back(path);
       }
     } else if (seen.insert(hdf5::identity_of(object)).second) {
@@ -105,7 +105,7 @@ bool names_frames(const std::string& path) {
 }
 
 std::optional<std::string> usual_stack(const Hdf5File& file) {
-  const bool has_usual_dataset = H5Lexists(file.handle, kUsualDataset, H5P_DEFAULT) > 0;
+  const bool has_usual_dataset = H5Lexists(file.handle, kUsualDataset, hdf5::link_access()) > 0;
   if (is_dectris_series(file.handle, kUsualGroup))
     return has_usual_dataset ? kUsualDataset : kUsualGroup;
   // Opening it will say what is wrong with the link.

@@ -80,6 +80,7 @@ StorageFormat read_storage_format(hid_t dataset, hid_t creation, const std::stri
       absent_plugin =
           fmt::format("it needs HDF5 filter {} ({}), and no plugin for that is in HDF5_PLUGIN_PATH",
                       id, excerpt(split(label.data(), ';').front()));
+      if (id == Filter::kBlosc2) *absent_plugin += fmt::format("; {}", hdf5::kNewerLibraries);
     }
   }
   format.needs_library = !is_plain(type, encoding.type) || !can_decode(encoding.filters);

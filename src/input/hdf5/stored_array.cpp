@@ -46,7 +46,9 @@ class StoredArray : public Array {
 
   void list_links(const Resolver& /*resolver*/, Links& links) override {
     links.add(file()->path(), true);
-    if (hdf5::is_being_written(dataset())) links.growing.insert(file()->path());
+    const hdf5::Writer writer = hdf5::writer_of(dataset());
+    if (writer == hdf5::Writer::swmr) links.growing.insert(file()->path());
+    if (writer == hdf5::Writer::gone) links.left_open.insert(file()->path());
   }
 
  protected:

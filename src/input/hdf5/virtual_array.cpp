@@ -14,6 +14,10 @@
 namespace ringfold {
 namespace {
 
+bool lies_within(const Rect& rect, Shape shape) {
+  return intersect(rect, {{}, shape}).shape == rect.shape;
+}
+
 class VirtualArray final : public Array {
  public:
   VirtualArray(hdf5::Handle dataset, std::string name, hid_t creation)
@@ -25,10 +29,10 @@ class VirtualArray final : public Array {
       if (!mapping.target) continue;
       if (mapping.target->endless())
         lengthen(length_with_all_sources(mapping, *file(), library_length_));
-      const Rect& rect = mapping.target->rect();
-      if (seen.emplace(rect.corner.row, rect.corner.column, rect.shape.rows, rect.shape.columns)
-              .second) {
-        sensor_.push_back(rect);
+      for (const Placement& tile : mapping.target->onto(*mapping.target)) {
+        const auto& [corner, shape] = tile.from;
+        if (seen.emplace(corner.row, corner.column, shape.rows, shape.columns).second)
+          sensor_.push_back(tile.from);
       }
     }
   }
@@ -118,29 +122,32 @@ class VirtualArray final : public Array {
     mask.resize(image_shape().pixels(), 0);
     std::set<std::array<std::size_t, 6>> placed;
     for (const Mapping* mapping : mappings) {
-      const Rect whole{{}, source.image_shape()};
-      const bool is_rectangle = mapping->target && (mapping->whole_source || mapping->source);
-      const Rect from = is_rectangle && mapping->source ? mapping->source->rect() : whole;
-      const Rect to = mapping->target ? mapping->target->rect() : Rect{{}, image_shape()};
-      if (from.shape != to.shape || intersect(from, whole).shape != from.shape ||
-          intersect(to, {{}, image_shape()}).shape != to.shape) {
+      // Where images are not selected in a regular way, whole ones are taken to be.
+      const auto selection = mapping->target && mapping->source
+                                 ? mapping->source
+                                 : ImageSelection::of_extent(source.extent());
+      const auto target = mapping->target ? mapping->target : ImageSelection::of_extent(extent());
+      if (!selection || !target || selection->onto(*target).empty() ||
+          !lies_within(selection->bounds(), source.image_shape()) ||
+          !lies_within(target->bounds(), image_shape())) {
         fail(
             "{}: the pixel_mask of its source {} cannot follow a mapping that rearranges the "
             "pixels; give --no-detector-mask, and a --mask for these frames",
             name(), source.name());
       }
-      if (!placed
-               .insert({from.corner.row, from.corner.column, to.corner.row, to.corner.column,
-                        to.shape.rows, to.shape.columns})
-               .second)
-        continue;
-      for (std::size_t row = 0; row < to.shape.rows; ++row) {
-        const std::uint8_t* flags =
-            &own[(from.corner.row + row) * whole.shape.columns + from.corner.column];
-        std::uint8_t* target =
-            &mask[(to.corner.row + row) * image_shape().columns + to.corner.column];
-        for (std::size_t column = 0; column < to.shape.columns; ++column)
-          target[column] |= flags[column];
+      for (const auto& [from, to] : selection->onto(*target)) {
+        if (!placed
+                 .insert({from.corner.row, from.corner.column, to.row, to.column, from.shape.rows,
+                          from.shape.columns})
+                 .second)
+          continue;
+        for (std::size_t row = 0; row < from.shape.rows; ++row) {
+          const std::uint8_t* flags =
+              &own[(from.corner.row + row) * source.image_shape().columns + from.corner.column];
+          std::uint8_t* marks = &mask[(to.row + row) * image_shape().columns + to.column];
+          for (std::size_t column = 0; column < from.shape.columns; ++column)
+            marks[column] |= flags[column];
+        }
       }
     }
   }
@@ -161,8 +168,7 @@ class VirtualArray final : public Array {
     if (!mapping.target) return false;
     const ImageSelection& target = *mapping.target;
     std::optional<hsize_t> ordinal = target.ordinal_at(request.position);
-    const Rect part = intersect(target.rect(), request.region);
-    if (!ordinal || part.shape.pixels() == 0) return true;
+    if (!ordinal || intersect(target.bounds(), request.region).shape.pixels() == 0) return true;
 
     hsize_t block = 0;
     if (target.endless() && mapping.numbered()) {
@@ -173,10 +179,10 @@ class VirtualArray final : public Array {
         open_source(mapping.source_name(block), request, resolver);
     const auto selection =
         mapping.whole_source ? ImageSelection::of_extent(source->extent()) : mapping.source;
-    if (!selection || selection->rect().shape != target.rect().shape) return false;
-    const Rect region = part.moved(target.rect().corner, selection->rect().corner);
+    const auto placements = selection ? selection->onto(target) : std::vector<Placement>();
+    if (!selection || placements.empty()) return false;
     if (source->extent().size() != selection->leading_axes().size() + 2 ||
-        intersect(region, {{}, source->image_shape()}).shape != region.shape) {
+        !lies_within(selection->bounds(), source->image_shape())) {
       fail("its source {} has another shape than the mapping says", source->name());
     }
     const std::optional<hdf5::Extent> position = selection->position_of(*ordinal);
@@ -184,11 +190,15 @@ class VirtualArray final : public Array {
         !std::equal(position->begin(), position->end(), source->extent().begin(), std::less())) {
       fail<MissingData>("its source {} ends before it", source->name());
     }
-    const Request inner{*position, region,
-                        part.moved(request.region.corner, request.target).corner};
-    source->resolve(inner, resolver, pieces);
-    resolve_frame_masks(*source, inner, resolver);
-    supplied.push_back(part);
+    for (const Placement& placement : placements) {
+      const Rect part = intersect(placement.target(), request.region);
+      if (part.shape.pixels() == 0) continue;
+      const Request inner{*position, part.moved(placement.to, placement.from.corner),
+                          part.moved(request.region.corner, request.target).corner};
+      source->resolve(inner, resolver, pieces);
+      resolve_frame_masks(*source, inner, resolver);
+      supplied.push_back(part);
+    }
     return true;
   }
 

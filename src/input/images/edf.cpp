@@ -55,7 +55,8 @@ std::optional<DeflateWrapper> compression_of(const HeaderFields& fields) {
   if (name.starts_with("no") || name.starts_with("un")) return std::nullopt;
   if (name.starts_with("gz")) return DeflateWrapper::gzip;
   if (name == "z" || name == "zlib" || name == "zcompression") return DeflateWrapper::zlib;
-  fail<DamagedData>("its Compression '{}' is not supported", excerpt(fields.text("Compression")));
+  fail<ForeignVariant>("its Compression '{}' is not supported",
+                       excerpt(fields.text("Compression")));
 }
 
 /// A block is named as in "1.Image.Psd". Its errors, or its mask, follow under another last word.
@@ -91,7 +92,7 @@ Page compressed_page(const StoredBytes& stored, DeflateWrapper wrapper, PixelTyp
 
 void refuse_unsupported(const HeaderFields& fields) {
   if (fields.has("EDF_BinaryFileName"))
-    throw DamagedData("its pixels lie in another file, which is not supported");
+    throw ForeignVariant("its pixels lie in another file, which is not supported");
   if (fields.has("Dim_3") && fields.count("Dim_3") > 1)
     throw DamagedData("its images have three axes, which is not supported");
 }

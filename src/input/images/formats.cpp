@@ -1,5 +1,7 @@
 #include "input/images/formats.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "codec/byte_order.hpp"
@@ -9,11 +11,38 @@
 
 namespace ringfold {
 
-void PageList::add(Shape shape, Page page) {
-  if (!pages_.empty() && shape != shape_) {
-    fail<DamagedData>("its image {} is {}, but those before it are {}", pages_.size(),
-                      to_string(shape), to_string(shape_));
+const Format* format_of(const File& file) {
+  using namespace std::string_view_literals;
+  static constexpr auto kFormats = std::to_array<Format>({
+      {"II*\0"sv, "tiff", read_tiff},
+      {"MM\0*"sv, "tiff", read_tiff},
+      {"II+\0"sv, "tiff", read_tiff},
+      {"MM\0+"sv, "tiff", read_tiff},
+      {"###CBF", "cbf", read_cbf},
+      {"\x93NUMPY", "npy", read_npy},
+      {"M\0\0\0A\0\0\0S\0\0\0K\0\0\0"sv, "fit2d-mask", read_fit2d_mask},
+      {"{", "edf", read_edf},
+      {"\n{", "edf", read_edf},
+      {"\r\n{", "edf", read_edf},
+  });
+
+  const std::string start = file.read_text(0, 32);
+  // The headers of SMV and d*TREK begin with a brace, as EDF's do.
+  if (start.find("HEADER_BYTES") != std::string::npos) return nullptr;
+  const auto* found = std::ranges::find_if(
+      kFormats, [&](const Format& format) { return start.starts_with(format.signature); });
+  return found == kFormats.end() ? nullptr : found;
+}
+
+void check_same_shape(std::size_t index, Shape shape, Shape earlier) {
+  if (index > 0 && shape != earlier) {
+    fail<DamagedData>("its image {} is {}, but those before it are {}", index, to_string(shape),
+                      to_string(earlier));
   }
+}
+
+void PageList::add(Shape shape, Page page) {
+  check_same_shape(pages_.size(), shape, shape_);
   shape_ = shape;
   pages_.push_back(std::move(page));
 }

@@ -38,6 +38,25 @@ struct Pages {
   std::function<Page(std::size_t index)> page;
 };
 
+/// Gives a file's pages again, without the cost of reading it. It holds neither pixels nor the
+/// file.
+using Catalogue = std::function<Pages()>;
+
+/// Another reader may know this variant of a format.
+class ForeignVariant : public DamagedData {
+ public:
+  using DamagedData::DamagedData;
+};
+
+struct Format {
+  std::string_view signature;
+  std::string_view name;
+  Pages (*read)(const SharedFile&);
+};
+
+/// Returns null if the file begins as none of the formats below does.
+const Format* format_of(const File& file);
+
 Pages read_cbf(const SharedFile& file);
 Pages read_edf(const SharedFile& file);
 Pages read_fit2d_mask(const SharedFile& file);
@@ -45,6 +64,9 @@ Pages read_npy(const SharedFile& file);
 Pages read_tiff(const SharedFile& file);
 
 // For the readers:
+
+/// Refuses an image whose shape is not that of the `index` images before it.
+void check_same_shape(std::size_t index, Shape shape, Shape earlier);
 
 /// Collects images one by one, and refuses one of another shape.
 class PageList {

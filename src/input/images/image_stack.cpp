@@ -1,36 +1,18 @@
 #include "input/images/image_stack.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <filesystem>
 #include <utility>
 
+#include "codec/packed_file.hpp"
+#include "input/images/fabio.hpp"
 #include "input/images/formats.hpp"
+#include "input/images/packed.hpp"
+#include "input/suffixes.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {
-
-using namespace std::string_view_literals;
-
-struct Format {
-  std::string_view signature;
-  std::string_view name;
-  Pages (*read)(const SharedFile&);
-};
-
-constexpr auto kFormats = std::to_array<Format>({
-    {"II*\0"sv, "tiff", read_tiff},
-    {"MM\0*"sv, "tiff", read_tiff},
-    {"II+\0"sv, "tiff", read_tiff},
-    {"MM\0+"sv, "tiff", read_tiff},
-    {"###CBF", "cbf", read_cbf},
-    {"\x93NUMPY", "npy", read_npy},
-    {"M\0\0\0A\0\0\0S\0\0\0K\0\0\0"sv, "fit2d-mask", read_fit2d_mask},
-    {"{", "edf", read_edf},
-    {"\n{", "edf", read_edf},
-    {"\r\n{", "edf", read_edf},
-});
 
 void mark_dummies(PixelType type, ByteSpan pixels, double dummy, double tolerance) {
   visit_pixel_type(type, [&]<class T>(T) {
@@ -43,26 +25,30 @@ void mark_dummies(PixelType type, ByteSpan pixels, double dummy, double toleranc
 
 class ImageStack final : public Stack {
  public:
-  ImageStack(SharedFile file, const Format& format, const StackOptions& options)
+  /// `file` is null unless the pages keep it open.
+  ImageStack(const std::string& path, SharedFile file, std::string format, Pages pages,
+             const StackOptions& options, StackInfo::Reopen reopen = {})
       : file_(std::move(file)),
-        name_(std::make_shared<const std::string>(file_->path())),
-        format_(format),
-        pages_(format.read(file_)),
+        name_(std::make_shared<const std::string>(path)),
+        format_(std::move(format)),
+        pages_(std::move(pages)),
         marks_dummies_(options.marks_dummies) {
     check_frame_shape(pages_.shape, *name_);
     info_ = {*name_, pages_.shape, count_frames(pages_.scan_shape, *name_), pages_.scan_shape, {}};
+    info_.reopen = std::move(reopen);
   }
 
   [[nodiscard]] const StackInfo& info() const override { return info_; }
 
   FrameSurvey survey(std::size_t index) override {
     const Page page = pages_.page(index);
-    return {std::nullopt, page.type, Route::workers, std::string(format_.name), page.filling};
+    return {std::nullopt, page.type, Route::workers, format_, page.filling};
   }
 
   Frame frame(std::size_t index) override {
     Page page = pages_.page(index);
     Frame frame{PixelLoader{std::move(page.load)}, page.type, {file_.get()}, name_, index};
+    if (!file_) frame.files.clear();
     frame.filling = page.filling;
     if (!page.dummy || !marks_dummies_) return frame;
     return edited(std::move(frame), [dummy = *page.dummy](PixelType type, ByteSpan pixels) {
@@ -84,33 +70,55 @@ class ImageStack final : public Stack {
  private:
   SharedFile file_;
   std::shared_ptr<const std::string> name_;
-  const Format& format_;
+  std::string format_;
   Pages pages_;
   bool marks_dummies_;
   StackInfo info_;
 };
 
+std::unique_ptr<Stack> stack_of_catalogue(const std::string& path, const std::string& format,
+                                          const Catalogue& catalogue, const StackOptions& options) {
+  return std::make_unique<ImageStack>(
+      path, nullptr, format, catalogue(), options,
+      [=](const StackOptions& own) { return stack_of_catalogue(path, format, catalogue, own); });
+}
+
 }  // namespace
 
 bool is_image_file(const File& file) {
-  const std::string start = file.read_text(0, 4096);
-  return std::ranges::any_of(kFormats, [&](const Format& format) {
-    // JSON begins with a brace too.
-    return start.starts_with(format.signature) &&
-           (format.name != "edf" || start.find("ByteOrder") != std::string::npos);
-  });
+  const Format* format = format_of(file);
+  // JSON begins with a brace too.
+  return format != nullptr &&
+         (format->name != "edf" || file.read_text(0, 4096).find("ByteOrder") != std::string::npos);
 }
 
 std::unique_ptr<Stack> open_image_stack(const SharedFile& file, const StackOptions& options) {
-  const std::string start = file->read_text(0, 16);
-  for (const Format& format : kFormats) {
-    if (start.starts_with(format.signature))
-      return std::make_unique<ImageStack>(file, format, options);
+  const std::string& path = file->path();
+  const SharedFile content = is_packed(file->read_text(0, 4)) ? unpack_file(*file) : file;
+  if (content->size_bytes() == 0) throw DamagedData("is empty");
+  std::string refusal = "is not an HDF5, TIFF, EDF, CBF, NPY or Fit2D mask file";
+  if (const Format* format = format_of(*content)) {
+    try {
+      const std::string name(format->name);
+      if (content == file)
+        return std::make_unique<ImageStack>(path, file, name, format->read(file), options);
+      return stack_of_catalogue(path, name + ", packed", catalogue_of_packed(content, *format),
+                                options);
+    } catch (const ForeignVariant& variant) {
+      refusal = variant.what();
+    }
+  } else if (is_hdf5(*content)) {
+    throw DamagedData("is an HDF5 file that is packed as a whole; unpack it first");
+  } else if (has_native_suffix(path)) {
+    // The file is damaged, and fabio would go by its name.
+    throw DamagedData(refusal);
   }
-  if (start.empty()) throw DamagedData("is empty");
-  if (start.starts_with("\x1f\x8b") || start.starts_with("BZh"))
-    throw DamagedData("is compressed as a whole; unpack it first");
-  throw DamagedData("is not an HDF5, TIFF, EDF, CBF, NPY or Fit2D mask file");
+  if (!has_fabio()) fail<DamagedData>("{}; {}", refusal, kFabioRemedy);
+  try {
+    return stack_of_catalogue(path, "fabio", catalogue_by_fabio(path), options);
+  } catch (const DamagedData& error) {
+    fail<DamagedData>("{}, and {}", refusal, error.what());
+  }
 }
 
 }  // namespace ringfold

@@ -1,10 +1,12 @@
 // NumPy's format: a version, the length of a header, a Python dictionary and the elements.
+#include <algorithm>
 #include <array>
-#include <cstring>
+#include <mutex>
 
 #include "codec/byte_order.hpp"
 #include "input/images/formats.hpp"
 #include "platform/choice.hpp"
+#include "platform/interruption.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
 
@@ -78,27 +80,85 @@ void read_shape(std::string_view header, NpyArray& array) {
   array.leading.assign(lengths.begin(), lengths.end() - 2);
 }
 
-/// In Fortran order the frames vary fastest, so each is spread over the whole file.
-void gather_fortran_frame(const NpyArray& array, std::size_t index, ByteSpan pixels) {
-  std::size_t frames = 1;
-  std::size_t place = 0;
-  for (std::size_t axis = array.leading.size(); axis-- > 0;) {
-    place = place * array.leading[axis] + index % array.leading[axis];
-    index /= array.leading[axis];
-    frames *= array.leading[axis];
-  }
-  const std::size_t size = pixel_bytes(array.type);
-  Bytes column_bytes(array.shape.rows * frames * size);
-  for (std::size_t column = 0; column < array.shape.columns; ++column) {
-    StoredBytes{array.file, array.data_offset + column * column_bytes.size(), column_bytes.size()}
-        .read(0, column_bytes);
-    for (std::size_t row = 0; row < array.shape.rows; ++row) {
-      std::memcpy(&pixels[(row * array.shape.columns + column) * size],
-                  &column_bytes[(row * frames + place) * size], size);
+/// Writes the rows of `from` as the columns of `to`.
+void transpose_elements(ByteView from, Shape shape, PixelType type, ByteSpan to) {
+  constexpr std::size_t kTile = 32;
+  visit_pixel_type(type, [&]<class T>(T) {
+    const auto* source = reinterpret_cast<const T*>(from.data());
+    auto* target = reinterpret_cast<T*>(to.data());
+    for (std::size_t top = 0; top < shape.rows; top += kTile) {
+      for (std::size_t column = 0; column < shape.columns; ++column) {
+        for (std::size_t row = top; row < std::min(top + kTile, shape.rows); ++row)
+          target[column * shape.rows + row] = source[row * shape.columns + column];
+      }
     }
-  }
-  if (array.big_endian) swap_byte_order(pixels, size);
+  });
 }
+
+/// In Fortran order the frames vary fastest, so each is spread over the whole file. One pass
+/// therefore sorts the file into a temporary one, which has one frame after the other.
+class FortranFrames {
+ public:
+  explicit FortranFrames(NpyArray array) : array_(std::move(array)) {}
+
+  void load(std::size_t index, ByteSpan pixels) {
+    std::size_t frames = 1;
+    std::size_t place = 0;
+    for (std::size_t axis = array_.leading.size(); axis-- > 0;) {
+      place = place * array_.leading[axis] + index % array_.leading[axis];
+      index /= array_.leading[axis];
+      frames *= array_.leading[axis];
+    }
+    thread_local Bytes by_column;
+    by_column.resize(pixels.size());
+    if (frames == 1) {
+      StoredBytes{array_.file, array_.data_offset, pixels.size()}.read(0, by_column);
+    } else {
+      sorted(frames).read(place * pixels.size(), by_column);
+    }
+    transpose_elements(by_column, {array_.shape.columns, array_.shape.rows}, array_.type, pixels);
+    if (array_.big_endian) swap_byte_order(pixels, pixel_bytes(array_.type));
+  }
+
+ private:
+  const File& sorted(std::size_t frames) {
+    const std::scoped_lock lock(mutex_);
+    if (sorted_) return *sorted_;
+    const std::size_t size = pixel_bytes(array_.type);
+    const std::size_t pixels = array_.shape.pixels();
+    if (array_.data_offset + frames * pixels * size > array_.file->size_bytes())
+      throw DamagedData("the file ends before its data does (was it cut short?)");
+    File file = File::in_temporary_folder("a sorted copy of " + array_.file->path());
+    // Reads and writes then both have kilobytes at a time, however many frames there are.
+    constexpr std::size_t kSideBytes = 8192;
+    const std::size_t most_frames = std::min(frames, kSideBytes / size / 2);
+    const std::size_t most_pixels = kSideBytes * kSideBytes / 16 / size / most_frames;
+    Bytes block(most_pixels * most_frames * size);
+    Bytes turned(block.size());
+    for (std::size_t pixel = 0; pixel < pixels; pixel += most_pixels) {
+      for (std::size_t frame = 0; frame < frames; frame += most_frames) {
+        check_interruption();
+        const Shape part{std::min(most_pixels, pixels - pixel),
+                         std::min(most_frames, frames - frame)};
+        const std::size_t reads = part.columns == frames ? 1 : part.rows;
+        const std::size_t read_bytes = part.pixels() * size / reads;
+        for (std::size_t row = 0; row < reads; ++row)
+          StoredBytes{array_.file, array_.data_offset, 0}.read(
+              ((pixel + row) * frames + frame) * size,
+              std::span(block).subspan(row * read_bytes, read_bytes));
+        transpose_elements(block, part, array_.type, turned);
+        for (std::size_t column = 0; column < part.columns; ++column)
+          file.write(((frame + column) * pixels + pixel) * size,
+                     std::span(turned).subspan(column * part.rows * size, part.rows * size));
+      }
+    }
+    return sorted_.emplace(std::move(file));
+  }
+
+  NpyArray array_;
+  std::mutex mutex_;
+  std::optional<File> sorted_;
+};
 
 }  // namespace
 
@@ -122,18 +182,18 @@ Pages read_npy(const SharedFile& file) {
   const std::string_view order = value_of(header, "fortran_order", ",}");
   if (order != "True" && order != "False")
     fail<DamagedData>("its fortran_order is {}", excerpt(order));
-  return {
-      array.shape, array.leading, [array, fortran = order == "True"](std::size_t index) -> Page {
-        if (fortran)
-          return {array.type,
-                  [array, index](ByteSpan pixels) { gather_fortran_frame(array, index, pixels); }};
-        const std::size_t frame_bytes = array.shape.pixels() * pixel_bytes(array.type);
-        Page page = raw_page(array.file, array.data_offset + index * frame_bytes, array.type,
-                             array.big_endian);
-        // A file that is mapped for writing has all its frames from the start, and they hold 0.
-        page.filling.emplace();
-        return page;
-      }};
+  const auto fortran = order == "True" ? std::make_shared<FortranFrames>(array) : nullptr;
+  return {array.shape, array.leading, [array, fortran](std::size_t index) -> Page {
+            if (fortran)
+              return {array.type,
+                      [fortran, index](ByteSpan pixels) { fortran->load(index, pixels); }};
+            const std::size_t frame_bytes = array.shape.pixels() * pixel_bytes(array.type);
+            Page page = raw_page(array.file, array.data_offset + index * frame_bytes, array.type,
+                                 array.big_endian);
+            // A file that is mapped for writing has all its frames from the start, and they hold 0.
+            page.filling.emplace();
+            return page;
+          }};
 }
 
 }  // namespace ringfold

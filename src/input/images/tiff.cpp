@@ -18,10 +18,23 @@
 namespace ringfold {
 namespace {
 
+/// The header ends with the offset of the first directory, which BigTIFF makes twice as long.
+std::string header_leading_to(const File& file, std::uint64_t directory) {
+  const std::size_t offset_bytes = file.read_text(0, 4).find('+') == std::string::npos ? 4 : 8;
+  const std::string start = file.read_text(0, offset_bytes);
+  std::string offset(reinterpret_cast<const char*>(&directory), offset_bytes);
+  if (start.starts_with('M')) std::ranges::reverse(offset);
+  return start + offset;
+}
+
 /// A libtiff handle with a file position of its own, so that threads can share the descriptor.
 class Reader {
  public:
-  explicit Reader(SharedFile file) : file_(std::move(file)), size_bytes_(file_->size_bytes()) {
+  /// With a `directory`, libtiff is shown that one as the first. It would otherwise count all those
+  /// before it.
+  explicit Reader(SharedFile file, std::uint64_t directory = 0)
+      : file_(std::move(file)), size_bytes_(file_->size_bytes()) {
+    if (directory != 0) header_ = header_leading_to(*file_, directory);
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
         TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), limits::kChunkBytes);
@@ -65,6 +78,8 @@ class Reader {
     try {
       const std::size_t done = self.file_->read_until_end(
           self.position_, {static_cast<std::uint8_t*>(buffer), static_cast<std::size_t>(count)});
+      if (self.position_ < self.header_.size())
+        self.header_.copy(static_cast<char*>(buffer), done, self.position_);
       self.position_ += done;
       return static_cast<tmsize_t>(done);
     } catch (const Error& error) {
@@ -90,6 +105,8 @@ class Reader {
   SharedFile file_;
   std::uint64_t size_bytes_;
   std::uint64_t position_ = 0;
+  /// These bytes take the place of the first in the file.
+  std::string header_;
   std::string error_;
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };
@@ -224,26 +241,28 @@ Pages read_tiff(const SharedFile& file) {
   const std::size_t images = promised_images(description, reader.shape());
   if (images > 1 && TIFFLastDirectory(reader.tiff()) != 0)
     return read_undirected_images(reader, file, images);
-  PageList pages;
+  const auto directories = std::make_shared<std::vector<std::pair<std::uint64_t, PixelType>>>();
+  Shape shape;
   for (;;) {
     if ((reader.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
-      const auto load = [file, directory = TIFFCurrentDirOffset(reader.tiff())](ByteSpan pixels) {
-        const Reader own(file);
-        if (TIFFCurrentDirOffset(own.tiff()) != directory)
-          own.check(TIFFSetSubDirectory(own.tiff(), directory) == 1);
-        read_pixels(own, pixels);
-      };
       if (reader.field<std::uint16_t>(TIFFTAG_COMPRESSION) <= COMPRESSION_NONE) {
         check_room(*file, reader.shape(), reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE));
       }
-      const PixelType type = sample_type(reader);
-      pages.add(
-          reader.shape(),
-          {.type = type, .load = load, .limits = limits_in_pilatus_header(description, type)});
+      check_same_shape(directories->size(), reader.shape(), shape);
+      shape = reader.shape();
+      directories->emplace_back(TIFFCurrentDirOffset(reader.tiff()), sample_type(reader));
     }
-    if (TIFFLastDirectory(reader.tiff()) != 0) return pages.finish();
+    if (TIFFLastDirectory(reader.tiff()) != 0) break;
     reader.check(TIFFReadDirectory(reader.tiff()) == 1);
   }
+  if (directories->empty()) throw DamagedData("holds no image");
+  return {shape, {directories->size()}, [=](std::size_t index) {
+            const auto [directory, type] = (*directories)[index];
+            return Page{.type = type,
+                        .load = [file, at = directory](
+                                    ByteSpan pixels) { read_pixels(Reader(file, at), pixels); },
+                        .limits = limits_in_pilatus_header(description, type)};
+          }};
 }
 
 }  // namespace ringfold

@@ -12,25 +12,20 @@
 namespace ringfold {
 namespace {
 
-bool has_image_suffix(const std::string& path) { return has_suffix(path, ".tif .tiff .edf .cbf"); }
-
-bool has_foreign_suffix(const std::string& path) {
-  if (has_suffix(path, ".gz .bz2 .xz .zst"))
-    return has_image_suffix(std::filesystem::path(path).stem());
-  return has_suffix(
-      path,
-      ".img .smv .osc .sfrm .gfrm .ge .ge1 .ge2 .ge3 .ge4 .ge5 .mar1200 .mar1600 .mar1800 .mar2000 "
-      ".mar2300 .mar2400 .mar3000 .mar3450 .mccd .kcd .spe .dm3 .dm4 .mrc .raw .rod_img "
-      ".esperanto");
+FileKind kind_by_suffix(const std::string& path) {
+  if (has_fabio_suffix(path)) return FileKind::fabio_image;
+  const bool is_foreign = has_suffix(path, ".xz .zst")
+                              ? has_image_suffix(std::filesystem::path(path).stem())
+                              : has_suffix(without_packing(path), ".dm4 .raw");
+  return is_foreign ? FileKind::foreign_image : FileKind::other;
 }
 
 FileKind kind_by_content(const std::string& path) {
   const auto file = std::make_shared<const File>(File::open_input(path));
   if (file->size_bytes() == 0) return FileKind::unknown;
   if (is_hdf5(*file)) return FileKind::hdf5;
-  if (!is_image_file(*file))
-    return has_foreign_suffix(path) ? FileKind::foreign_image : FileKind::other;
-  if (!has_suffix(path, ".npy")) return FileKind::image;
+  const bool is_npy = has_suffix(without_packing(path), ".npy");
+  if (!is_npy) return is_image_file(*file) ? FileKind::image : kind_by_suffix(path);
   // NumPy's files hold curves and tables more often than frames.
   constexpr std::size_t kShortestSide = 7;
   try {
@@ -42,10 +37,6 @@ FileKind kind_by_content(const std::string& path) {
 }
 
 }  // namespace
-
-bool has_hdf5_suffix(const std::string& path) {
-  return has_suffix(path, ".h5 .hdf5 .hdf .nxs .nx .cxi");
-}
 
 FileKind kind_of_file(const std::string& path) {
   if (has_hdf5_suffix(path)) return FileKind::hdf5;

@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <string>
 
+#include "input/suffixes.hpp"
+
 namespace ringfold {
 
 enum class FileKind : std::uint8_t {
   hdf5,
   image,
+  /// It is an image if fabio is there to read it.
+  fabio_image,
   /// It looks like a detector's image, in a format that ringfold does not read.
   foreign_image,
   /// A mask, a log, a script or unfinished work.
@@ -19,7 +23,5 @@ enum class FileKind : std::uint8_t {
 
 /// By the suffix where that is a usual one, and otherwise by the content.
 FileKind kind_of_file(const std::string& path);
-
-bool has_hdf5_suffix(const std::string& path);
 
 }  // namespace ringfold

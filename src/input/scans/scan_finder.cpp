@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "input/images/fabio.hpp"
 #include "input/input_names.hpp"
 #include "platform/interruption.hpp"
 #include "platform/text.hpp"
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 /// "mask.edf" or "saxs_mask.npy", but no frame of a numbered series.
 bool is_named_as_mask(const fs::path& path) {
-  return to_lower(path.stem().string()).ends_with("mask");
+  return to_lower(fs::path(without_packing(path)).stem().string()).ends_with("mask");
 }
 
 /// Whether `named` is the scan's `dataset`, or one of the usual links to it within its entry.
@@ -39,7 +40,10 @@ class SeriesList {
  public:
   explicit SeriesList(std::vector<FoundScan>& scans) : scans_(scans) {}
 
-  void add(const fs::path& image, const std::optional<std::string>& detector) {
+  void add(const std::string& path, const std::optional<std::string>& detector) {
+    // A series may be packed in part, as while a script works its way through it.
+    const fs::path image = without_packing(path);
+    if (image != path && identify(image)) return;
     // Some detectors count in the suffix, as in "scan.0001".
     const bool counts_in_suffix =
         image.has_extension() && parse_number<std::size_t>(image.extension().string().substr(1));
@@ -52,9 +56,9 @@ class SeriesList {
     const auto [place, is_new] = places_.try_emplace(key, scans_.size());
     if (is_new) {
       if (stem != whole_stem) stem.erase(stem.find_last_not_of("_-. ") + 1);
-      scans_.push_back({image, {}, stem.empty() ? "frames" : stem, "", detector.value_or("")});
+      scans_.push_back({path, {}, stem.empty() ? "frames" : stem, "", detector.value_or("")});
     }
-    scans_[place->second].inputs.push_back(image);
+    scans_[place->second].inputs.push_back(path);
     ++scans_[place->second].frames;
   }
 
@@ -80,16 +84,20 @@ struct ScanFinder::Walk {
   };
 
   std::map<std::string, FileKind>& kinds;
+  std::optional<bool>& reads_with_fabio;
   std::set<FileIdentity> left_out{};
   std::set<FileIdentity> folders{};
   std::vector<Item> items{};
   std::vector<std::string> foreign_images{};
+  std::vector<std::string> fabio_images{};
   std::vector<std::string> masks{};
 
   FileKind kind_of(const std::string& path) {
     const auto known = kinds.try_emplace(path, FileKind::unknown).first;
     if (known->second == FileKind::unknown) known->second = kind_of_file(path);
-    return known->second;
+    if (known->second != FileKind::fabio_image) return known->second;
+    if (!reads_with_fabio) reads_with_fabio = has_fabio();
+    return *reads_with_fabio ? FileKind::image : FileKind::fabio_image;
   }
 
   [[nodiscard]] bool is_left_out(const std::string& path) const {
@@ -100,6 +108,7 @@ struct ScanFinder::Walk {
   void add_file(const std::string& path) {
     const FileKind kind = kind_of(path);
     if (kind == FileKind::foreign_image) foreign_images.push_back(path);
+    if (kind == FileKind::fabio_image) fabio_images.push_back(path);
     if (kind != FileKind::hdf5 && kind != FileKind::image) return;
     const bool is_mask = kind == FileKind::image && is_named_as_mask(path);
     // Any other image may be a member of a series, whose rows it must not shift.
@@ -210,7 +219,7 @@ void ScanFinder::drop_left_out(std::vector<FoundScan>& scans) const {
 }
 
 FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
-  Walk walk{kinds_};
+  Walk walk{kinds_, reads_with_fabio_};
   for (const InputName& image : left_out_) {
     if (const auto identity = image.dataset ? std::nullopt : identify(image.path))
       walk.left_out.insert(*identity);
@@ -225,6 +234,8 @@ FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
   found.files = examine(std::move(hdf5_files));
   const std::set<std::string> claimed = found.files;
   announce(walk.foreign_images, "in a format that ringfold does not read", found);
+  announce(walk.fabio_images,
+           fmt::format("in a format that ringfold does not read; {}", kFabioRemedy), found);
   announce(walk.masks, "named as a mask", found);
   SeriesList series(found.scans);
   std::set<std::pair<fs::path, std::optional<std::string>>> taken;

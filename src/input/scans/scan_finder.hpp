@@ -45,6 +45,8 @@ class ScanFinder {
   std::map<std::string, FileScans> known_;
   std::map<std::string, std::string> real_paths_;
   std::map<std::string, FileKind> kinds_;
+  /// This is asked once, when the first of its files is met.
+  std::optional<bool> reads_with_fabio_;
 };
 
 bool is_folder(const std::string& path);

@@ -8,6 +8,12 @@
 
 namespace ringfold {
 
+void set_masks(const std::vector<std::string>& paths, JobOptions& options) {
+  if (paths.empty()) return;
+  options.mask = paths.front();
+  options.more_masks.assign(paths.begin() + 1, paths.end());
+}
+
 void distribute(GeometryFiles files, JobOptions& options) {
   const std::size_t count = files["poni"].size();
   if (count > 1) {
@@ -21,7 +27,9 @@ void distribute(GeometryFiles files, JobOptions& options) {
   }
   for (const GeometryOption& option : kGeometryOptions) {
     const std::vector<std::string>& paths = files[option.name];
-    if (paths.size() == 1) {
+    if (option.name == "mask" && count <= 1) {
+      set_masks(paths, options);
+    } else if (paths.size() == 1) {
       options.*option.shared = paths.front();
     } else if (paths.size() == count) {
       for (std::size_t index = 0; index < count; ++index)

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "job/options/geometry_files.hpp"
 #include "job/options/option_table.hpp"
 #include "job/options/relative_path.hpp"
 #include "platform/fail.hpp"
@@ -199,6 +200,12 @@ class JobFileReader {
   [[nodiscard]] std::string text(const Item& item, const toml::node& node) const {
     if (const auto* number = node.as_integer(); number != nullptr && item.key == "frames")
       return std::to_string(number->get());
+    if (const auto* parts = node.as_array(); parts != nullptr && item.key == "frames") {
+      std::string joined;
+      for (const toml::node& part : *parts)
+        joined += (joined.empty() ? "" : ",") + text(item, part);
+      return joined;
+    }
     const auto* value = node.as_string();
     if (value == nullptr)
       refuse(item, node.is_array() ? "takes one value, not a list" : "takes text in quotes");
@@ -223,7 +230,7 @@ class JobFileReader {
 
   [[nodiscard]] std::vector<std::string> inputs(const Item& item) const {
     std::vector<std::string> names = list<std::string>(item);
-    for (std::string& name : names) name = input_beside(path_, name);
+    for (std::string& name : names) name = path_beside(path_, name);
     return names;
   }
 
@@ -237,6 +244,10 @@ class JobFileReader {
 
   void store(const Option& option, const Item& item, OptionLayer& layer) const {
     layer.places[option.name] = place(item.position.line);
+    if (option.name == "mask") {
+      set_masks(inputs(item), layer.options);
+      return;
+    }
     std::visit(
         [&]<class T>(T JobOptions::* member) {
           T& target = layer.options.*member;

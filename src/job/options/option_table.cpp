@@ -104,7 +104,8 @@ std::span<const Option> option_table() {
       {"monitor", &O::monitor, input_file, "PATH",
        "Divide each frame by its value in a dataset, a header key or file::/dataset"},
       {"empty", &O::empty, result, "V", "The value of a bin without valid pixels", kEach},
-      {"mask", &O::mask, input_file, "FILE", "An image whose non-zero pixels are excluded"},
+      {"mask", &O::mask, input_file, "FILE",
+       "An image whose non-zero pixels are excluded; may be repeated"},
       {"invert_mask", &O::invert_mask, result, "", "Exclude the mask's zero pixels instead"},
       {"no_detector_mask", &O::no_detector_mask, result, "",
        "Use neither the detector's gaps nor the file's masks and limits"},
@@ -120,7 +121,8 @@ std::span<const Option> option_table() {
       {"delta_dummy", &O::delta_dummy, result, "D", "Also drop those within D of the dummy"},
       {"invalid_below", &O::invalid_below, result, "V", "Drop pixels below V"},
       {"invalid_above", &O::invalid_above, result, "V", "Drop pixels above V"},
-      {"frames", &O::frames, result, "START:STOP:STEP", "Select frames, as a Python slice does"},
+      {"frames", &O::frames, result, "LIST",
+       "Select frames by numbers and Python's slices, as in 0,5,10:20"},
       {"sum", &O::sum, result, "N", "Add each N frames together"},
       {"channel", &O::channel, result, "K", "The threshold channel, from 0"},
       {"no_series_gaps", &O::no_series_gaps, result, "",
@@ -173,6 +175,7 @@ JobOptions default_options() {
 }
 
 void fill_unset(JobOptions& options, const JobOptions& fallback) {
+  if (!options.mask && fallback.mask) options.more_masks = fallback.more_masks;
   for (const Option& option : option_table()) {
     if (option.is_set_in(options)) continue;
     std::visit([&](auto member) { options.*member = fallback.*member; }, option.member);

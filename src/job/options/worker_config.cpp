@@ -11,6 +11,7 @@
 #include "geometry/unit.hpp"
 #include "job/options/checks.hpp"
 #include "job/options/config_items.hpp"
+#include "job/options/geometry_files.hpp"
 #include "plan/splitting.hpp"
 #include "platform/file.hpp"
 #include "platform/json.hpp"
@@ -291,8 +292,14 @@ class ConfigReader {
     if (flags_.split) return;
     // Given no method at all, pyFAI's worker splits fully, unless it has upgraded an early version.
     std::string split = method == nullptr && version_ >= 3 ? "full" : "bbox";
-    if (method != nullptr && method->is_array() && method->front().is_string()) {
-      if (method->front() != "*") split = trim(method->front().get_ref<const std::string&>());
+    if (method != nullptr && method->is_structured()) {
+      // With four or five items, the number of dimensions comes first.
+      const json part =
+          method->is_object()
+              ? method->value("split", json())
+              : method->at(method->size() > 3 && !method->front().is_string() ? 1 : 0);
+      if (!part.is_string() && !part.is_null()) items_.refuse("method", "names no splitting");
+      if (part.is_string() && part != "*") split = trim(part.get_ref<const std::string&>());
     } else if (method != nullptr) {
       // The method is a name such as "full_csr", "nosplit_csr_ocl" or "splitpixel".
       const std::string name = to_lower(items_.text("method").value_or(""));
@@ -373,7 +380,7 @@ class ConfigReader {
 
   void read_masking() {
     const std::string mask = items_.spelling({"mask_file", "mask_image"});
-    if (in_force(mask, "do_mask")) config_.options.mask = single_path(mask);
+    if (in_force(mask, "do_mask")) set_masks(items_.paths(mask), config_.options);
     const std::string dummy = items_.spelling({"val_dummy", "dummy"});
     const std::optional<double> delta = items_.number("delta_dummy");
     // The file's tolerance belongs to the file's dummy.

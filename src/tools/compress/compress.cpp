@@ -53,8 +53,9 @@ StackWriter::Record provenance(const CompressOptions& options, const FrameSource
                              {"device", job.device},
                              {"input_files", std::move(names)},
                              {"input_frames", std::move(counts)},
-                             {"first_frame", number(source.selection().first)},
-                             {"frame_step", number(source.selection().step)}};
+                             {"first_frame", number(source.selection().frame_of(0))}};
+  if (const auto step = source.selection().step()) record.emplace_back("frame_step", number(*step));
+  if (options.frames) record.emplace_back("frames", *options.frames);
   if (options.channel) record.emplace_back("channel", number(*options.channel));
   if (!job.faults.empty()) record.emplace_back("faults", job.faults);
   return record;

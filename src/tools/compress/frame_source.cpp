@@ -15,7 +15,7 @@ namespace ringfold {
 
 FrameSource::FrameSource(const CompressOptions& options)
     : stack_options_{options.channel, false},
-      slice_(options.frames ? FrameSlice(*options.frames) : FrameSlice()),
+      slice_(options.frames ? FrameList(*options.frames) : FrameList()),
       inputs_(list_inputs(options.inputs),
               {.channel = options.channel, .finds_series_gaps = !options.no_series_gaps}) {
   if (inputs_.size() == 0) fail("{}: holds no frames", inputs_.inputs().front().info.name);
@@ -61,7 +61,7 @@ PixelType FrameSource::first_type() {
     if (const FrameSurvey survey = inputs_.survey(selection_.frame_of(row)); !survey.fault)
       return survey.type;
   }
-  const Frame first = inputs_.frame(selection_.first);
+  const Frame first = inputs_.frame(selection_.frame_of(0));
   if (const Fault* fault = first.fault()) fail_unreadable({first.place() + ": " + fault->reason});
   return first.type;
 }

@@ -27,7 +27,7 @@ class FrameSource {
 
   [[nodiscard]] const FrameSet& inputs() const { return inputs_; }
   [[nodiscard]] const FrameSelection& selection() const { return selection_; }
-  [[nodiscard]] std::size_t rows() const { return selection_.count; }
+  [[nodiscard]] std::size_t rows() const { return selection_.count(); }
   [[nodiscard]] PixelType type() const { return type_; }
   /// Returns the shape of a single input of which all frames are taken, and otherwise one axis.
   [[nodiscard]] std::vector<std::size_t> scan_shape() const;
@@ -45,7 +45,7 @@ class FrameSource {
   const std::shared_ptr<const Gaps>& gaps_at(std::size_t index);
 
   StackOptions stack_options_;
-  FrameSlice slice_;
+  FrameList slice_;
   Links files_;
   std::vector<std::string> warnings_;
   FrameSet inputs_;
