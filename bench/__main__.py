@@ -19,6 +19,7 @@ from bench import (
     growth,
     latency,
     layouts,
+    proportion,
     python_package,
     short_jobs,
 )
@@ -31,6 +32,7 @@ PARTS = [
     "rates",
     "corrections",
     "growth",
+    "proportion",
     "short",
     "cold",
     "layouts",
@@ -124,7 +126,9 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 file=sys.stderr,
             )
 
-    for name in arguments.stacks:
+    if "proportion" in arguments.parts:
+        record("Ten times the input", *proportion.ten_times(ringfold, arguments.repeats))
+    for name in arguments.stacks if set(arguments.parts) != {"proportion"} else ():
         if name == "real" and not arguments.recording.exists():
             print(
                 f"The stack 'real' is left out: {arguments.recording} does not exist",

@@ -9,11 +9,18 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlaps in std::string's own concatenation.
   list(APPEND ringfold_cxx_options -Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # GCC notes wherever it passes arguments otherwise than version 9 did.
+  list(APPEND ringfold_cxx_options -Wno-psabi)
+endif()
 if(RINGFOLD_SANITIZE)
   set(ringfold_sanitizers -fsanitize=${RINGFOLD_SANITIZE})
   list(APPEND ringfold_cxx_options ${ringfold_sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(${ringfold_sanitizers})
+endif()
+if(RINGFOLD_PORTABLE_WHEEL)
+  add_link_options(-static-libstdc++ -static-libgcc)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ringfold_cxx_options}>")
 

@@ -14,15 +14,6 @@ foreach(library nanobind-static nanobind-static-abi3)
   endif()
 endforeach()
 
-option(RINGFOLD_PORTABLE_WHEEL "Ask for no newer a libstdc++ than need be; ./run wheel sets it" OFF)
-if(RINGFOLD_PORTABLE_WHEEL)
-  add_library(ringfold_older_libstdcxx OBJECT older_libstdcxx.c)
-  target_link_options(ringfold_older_libstdcxx INTERFACE
-    LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)
-  target_link_libraries(_core PRIVATE ringfold_older_libstdcxx)
-  target_link_libraries(ringfold PRIVATE ringfold_older_libstdcxx)
-endif()
-
 # The type checker reads stubs that nanobind writes from the built module.
 set(stub_folder ${CMAKE_CURRENT_SOURCE_DIR}/ringfold)
 if(SKBUILD)

@@ -97,18 +97,18 @@ install_python_tools() {
   cp requirements-dev.txt .venv/installed-requirements.txt
 }
 
-# Sets clang_format and clang_tidy. CI's are version 22; older ones are slower and may disagree.
+# Sets clang_format, clang_tidy and clang_suffix. CI's are version 22; older ones are slower and may disagree.
 install_linters() {
-  local suffix=-22
-  if ! command -v "clang-tidy$suffix" >/dev/null; then
+  clang_suffix=-22
+  if ! command -v "clang-tidy$clang_suffix" >/dev/null; then
     if in_conda_environment || ! command -v apt-get >/dev/null; then
-      suffix=
+      clang_suffix=
     else
       update_package_lists
-      apt-cache show "clang-tidy$suffix" >/dev/null 2>&1 || suffix=
+      apt-cache show "clang-tidy$clang_suffix" >/dev/null 2>&1 || clang_suffix=
     fi
   fi
-  install_packages "clang-format$suffix" "clang-tidy$suffix"
-  clang_format=clang-format$suffix
-  clang_tidy=clang-tidy$suffix
+  install_packages "clang-format$clang_suffix" "clang-tidy$clang_suffix"
+  clang_format=clang-format$clang_suffix
+  clang_tidy=clang-tidy$clang_suffix
 }

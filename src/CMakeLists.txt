@@ -10,7 +10,8 @@ function(ringfold_layer name)
   target_link_libraries(ringfold_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_PRIVATE})
 endfunction()
 
-ringfold_layer(platform USES fmt::fmt Threads::Threads PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
+# libfmt would use the system's libstdc++, whose objects must not meet those of the wheel's own.
+ringfold_layer(platform USES fmt::fmt$<$<BOOL:${RINGFOLD_PORTABLE_WHEEL}>:-header-only> Threads::Threads PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
 target_include_directories(ringfold_platform PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(platform/version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
 
@@ -29,11 +30,12 @@ set_source_files_properties(plan/grid.cpp PROPERTIES
 ringfold_layer(input USES ringfold_codec PRIVATE ringfold_hdf5 TIFF::TIFF OpenSSL::Crypto)
 
 ringfold_layer(engine USES ringfold_plan ringfold_input PRIVATE hwy::hwy)
-# The kernels keep vectors in arrays, which needs a width that is known when they are compiled.
+# The kernels keep vectors in arrays, which needs a width that is known when they are compiled. For
+# SVE that is 128 bits, as on Grace and other Neoverse V2 and N2; wider processors get NEON.
 # Without the first definition, newer versions of Highway leave out the portable fallback.
 set_source_files_properties(codec/lz4_planes.cpp engine/cpu/kernels.cpp PROPERTIES
-  COMPILE_DEFINITIONS
-  "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  COMPILE_DEFINITIONS "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_RVV)"
+  COMPILE_OPTIONS $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-msve-vector-bits=128>)
 
 file(GLOB cuda_kernels CONFIGURE_DEPENDS engine/cuda/*.cu)
 file(GLOB cuda_sources CONFIGURE_DEPENDS engine/cuda/*.cpp)

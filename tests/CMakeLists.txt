@@ -34,3 +34,12 @@ endforeach()
 
 gtest_discover_tests(ringfold_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 gtest_discover_tests(ringfold_emulated_cuda_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+# Without libFuzzer, this only gives clang-tidy its command.
+add_library(ringfold_fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_link_libraries(ringfold_fuzz_targets PUBLIC ringfold_job GTest::gmock PkgConfig::lz4)
+if(RINGFOLD_SANITIZE MATCHES fuzzer)
+  add_executable(ringfold_fuzz cpp/engine_support.cpp cpp/support.cpp)
+  target_link_libraries(ringfold_fuzz PRIVATE ringfold_fuzz_targets)
+  target_link_options(ringfold_fuzz PRIVATE -fsanitize=fuzzer)
+endif()

@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "experiment")
 
-from harness import REAL_DATA, Job, ringfold  # noqa: E402
+from harness import IN_CONDA_ENVIRONMENT, REAL_DATA, ROOT, Job, ringfold  # noqa: E402
 from mock_gpus import pocl, small_gpu  # noqa: E402, F401
 
 
@@ -24,6 +24,12 @@ def real():
     if not REAL_DATA.is_dir():
         pytest.skip(f"no real data at {REAL_DATA}; set RINGFOLD_REAL_DATA")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def has_newer_libraries():
+    """Whether ./run has built the program with HDF5 2 and c-blosc2."""
+    return (ROOT / ".libraries/complete").exists() or IN_CONDA_ENVIRONMENT
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ import pyFAI
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("RINGFOLD_PROGRAM", ROOT / "build/bin/ringfold")).resolve()
 REAL_DATA = Path(os.environ.get("RINGFOLD_REAL_DATA", ROOT.parent / "shared/real")).resolve()
+IN_CONDA_ENVIRONMENT = Path(os.environ.get("CONDA_PREFIX", "/absent"), "include/hwy").exists()
 
 DATA = "/entry/data/data"
 BSLZ4 = hdf5plugin.Bitshuffle(cname="lz4")

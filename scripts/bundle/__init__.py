@@ -1,1 +1,1 @@
-"""Makes a wheel self-contained, on Debian or Ubuntu. `./run wheel` calls it."""
+"""Makes a wheel that was built from conda-forge self-contained. `./run wheel` calls it."""

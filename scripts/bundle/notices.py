@@ -1,16 +1,25 @@
 """Puts the licences of all third-party code in a wheel under its `licenses/bundled/`."""
 
+import json
 import re
 import shutil
 import sys
 from importlib import metadata
 from pathlib import Path
-
-from scripts.bundle.commands import output_of
-from scripts.bundle.unused_libraries import FAILURES
+from typing import Any
 
 # Compiled into ringfold's own files, where auditwheel cannot see them.
-HEADER_ONLY_PACKAGES = ["libcli11-dev", "nlohmann-json3-dev", "opencl-c-headers"]
+COMPILED_IN = {
+    "cli11",
+    "fmt",
+    "libgcc",
+    "libstdcxx",
+    "nlohmann_json",
+    "opencl-headers",
+    "tomlplusplus",
+}
+# scripts/conda.sh has made these: a copy of libgcc_s, and libraries without code.
+MADE_HERE = ("libgcc_new", "libaws-", "libxml2", "libLerc")
 
 CUDA_NOTICE = """\
 This software contains the NVIDIA CUDA runtime (libcudart_static.a), which is copyright NVIDIA
@@ -19,26 +28,22 @@ ringfold's own licence does not apply to it.
 """
 
 
-def bundled_packages(libraries: Path) -> set[str]:
-    """The Debian packages from which auditwheel copied libraries. Its own list has gaps."""
-    packages = set()
-    for library in libraries.iterdir():
-        name, _, version = re.split(r"(-[0-9a-f]{8}\.so)", library.name)
-        if name not in FAILURES:
-            owner = output_of("dpkg-query", "--search", f"*/{name}.so{version}")
-            packages.add(owner.partition(":")[0])
-    return packages
+def packages_in_wheel(libraries: Path, tools: Path) -> list[dict[str, Any]]:
+    """Returns conda's records of them."""
+    names = {re.sub(r"-[0-9a-f]{8}\.so", ".so", path.name) for path in libraries.iterdir()}
+    files = {f"lib/{name}" for name in names if not name.startswith(MADE_HERE)}
+    records = [json.loads(path.read_text()) for path in tools.glob("conda-meta/*.json")]
+    used = [own for own in records if own["name"] in COMPILED_IN or files & set(own["files"])]
+    if strays := files.difference(*(own["files"] for own in used)):
+        sys.exit(f"these libraries are from no package of {tools}: {', '.join(sorted(strays))}")
+    return used
 
 
-def copy_debian_notice(package: str, folder: Path) -> None:
-    notice = Path("/usr/share/doc", package, "copyright")
-    if not notice.is_file():
-        sys.exit(f"{notice} is absent, and the wheel must hold it (reinstall {package})")
-    shutil.copyfile(notice, folder / f"{package}.txt")
-    # Debian keeps the text of the common licences apart.
-    for name in re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", notice.read_text("utf-8")):
-        if (text := Path("/usr/share/common-licenses", name)).is_file():
-            shutil.copyfile(text, folder / "common-licenses" / name)
+def copy_conda_notices(record: dict[str, Any], folder: Path) -> None:
+    notices = Path(record["extracted_package_dir"], "info/licenses")
+    if not notices.is_dir():
+        sys.exit(f"{notices} is absent, and the wheel must hold it (remove .wheel-tools)")
+    shutil.copytree(notices, folder / record["name"])
 
 
 def copy_nanobind_notices(folder: Path) -> None:
@@ -49,12 +54,11 @@ def copy_nanobind_notices(folder: Path) -> None:
     (folder / "robin-map.txt").write_text(f"{header}{end}\n")
 
 
-def write_notices(unpacked_wheel: Path, build: Path) -> None:
+def write_notices(unpacked_wheel: Path, build: Path, tools: Path) -> None:
     (dist_info,) = unpacked_wheel.glob("*.dist-info")
     folder = dist_info / "licenses/bundled"
-    (folder / "common-licenses").mkdir(parents=True)
-    for package in [*bundled_packages(unpacked_wheel / "ringfold.libs"), *HEADER_ONLY_PACKAGES]:
-        copy_debian_notice(package, folder)
+    for record in packages_in_wheel(unpacked_wheel / "ringfold.libs", tools):
+        copy_conda_notices(record, folder)
     copy_nanobind_notices(folder)
     if "cudart_static" in (build / "build.ninja").read_text():
         (folder / "cuda-runtime.txt").write_text(CUDA_NOTICE)

@@ -23,6 +23,7 @@
 
 #include "codec/byte_order.hpp"
 #include "codec/lz4.hpp"
+#include "codec/sized_vector-inl.hpp"
 #include "platform/arithmetic.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -53,7 +54,7 @@ HWY_INLINE void combine_wide(std::uint8_t* to, const std::uint8_t* from, std::ui
   const hn::CappedTag<std::uint8_t, kWideBytes> d;
   constexpr std::size_t kStep = hn::MaxLanes(d);
   const auto words = hn::BitCast(d, hn::Set(hn::Repartition<std::uint16_t, decltype(d)>(), word));
-  hn::Vec<decltype(d)> held[kWideBytes / kStep];
+  SizedVec<decltype(d)> held[kWideBytes / kStep];
   for (std::size_t i = 0; i < kWideBytes / kStep; ++i) held[i] = hn::LoadU(d, from + i * kStep);
   for (std::size_t i = 0; i < kWideBytes / kStep; ++i)
     hn::StoreU(hn::Or(held[i], words), d, to + i * kStep);

@@ -22,7 +22,8 @@ void write_instrument(const Node& entry, double wavelength_angstrom) {
   monochromator.field("energy", kKevAngstrom / wavelength_angstrom).attribute("units", "keV");
   const Node source = instrument.group("source", "NXsource");
   source.field("name", "unknown");
-  source.field("type", "unknown");
+  // NeXus marks in this way a value that is not among those that it lists.
+  source.field("type", "unknown").attribute("custom", true);
   source.field("probe", "x-ray");
 }
 
@@ -39,11 +40,20 @@ void write_fields(const Node& group, const Fields& fields) {
   for (const auto& [name, value] : fields) group.field(name.c_str(), value);
 }
 
+/// The definitions know only q and 2theta, and an azimuth beside them. A reader that goes by them
+/// would take any other axis for one of those.
+bool has_nxazint_axes(const OutputDescription& output) {
+  const std::string_view radial = output.axes.back().unit.long_name;
+  return (radial == "q" || radial == "2theta") &&
+         (output.axes.size() == 1 || output.axes.front().unit.kind == UnitKind::azimuth);
+}
+
 /// Writes all that NXazint asks of an entry or a subentry, apart from the Products.
 void write_output(const Node& entry, const Node& reduction, const OutputDescription& output,
                   const ResultDescription& description) {
   entry.attribute("default", "data");
-  entry.field("definition", output.axes.size() == 2 ? "NXazint2d" : "NXazint1d");
+  if (has_nxazint_axes(output))
+    entry.field("definition", output.axes.size() == 2 ? "NXazint2d" : "NXazint1d");
   entry.field("solid_angle_applied", description.solid_angle_applied);
   entry.field("polarization_applied", description.polarization_applied);
   entry.field("normalization_applied", true);

@@ -134,7 +134,7 @@ std::optional<Loop::Turn> Loop::look(ScanRun& run) {
   if (!finished)
     return news == ScanSource::News::none ? std::nullopt : std::optional(std::move(turn));
   run.report = *finished;
-  if (was_finished_in_past_life(run.scan.output)) run.report.state = ScanState::done;
+  if (was_begun_in_past_life(run.scan.output)) run.report.state = ScanState::done;
   recount(run, {finished->frames, finished->frames, finished->frames});
   end(run);
   return std::nullopt;

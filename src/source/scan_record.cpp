@@ -5,6 +5,7 @@
 #include <set>
 
 #include "platform/text.hpp"
+#include "result/products/pattern_group.hpp"
 #include "result/products/scan_motors.hpp"
 
 namespace ringfold {
@@ -87,7 +88,8 @@ ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
   }
   if (!whole) return scan;
   // The counters stand beside these in a map.
-  std::set<std::string> taken{"I", "I_errors", "frame_status", "radial_axis", "azimuthal_axis"};
+  std::set<std::string> taken{"I",           "I_errors",       "frame_status",
+                              "radial_axis", "azimuthal_axis", kPlotGroup};
   for (const std::string& path : options.copy) {
     Counter& counter = scan.copied.emplace_back(read_counter(path, frames, links));
     counter.name = field_name(counter.name, taken);

@@ -43,6 +43,10 @@ CODECS = {
     "shuffle + bitshuffle-lz4": {"shuffle": True, **BSLZ4},
     "bitshuffle-lz4 + fletcher32": {"fletcher32": True, **BSLZ4},
     "fletcher32": {"fletcher32": True},
+    "lzf": {"compression": "lzf"},
+    "shuffle + lzf + fletcher32": {"compression": "lzf", "shuffle": True, "fletcher32": True},
+    "zstd": hdf5plugin.Zstd(),
+    "blosc": hdf5plugin.Blosc(),
 }
 
 
@@ -119,6 +123,40 @@ def test_the_rest_goes_through_h5dread(job, device, dtype, storage):
     stack = job.stack(frames, chunks=(2, 20, 45), **storage)
     assert inspect(stack)["read_by"] == {"H5Dread": 3}
     job.assert_reads(stack, frames, "--device", device)
+
+
+@pytest.mark.parametrize("chunks", [FRAME_CHUNKS, (2, 20, 30)])
+@pytest.mark.parametrize("shuffle", [0, 1, 2])
+@pytest.mark.parametrize("codec", ["blosclz", "lz4", "lz4hc", "zlib", "zstd"])
+def test_blosc_of_either_generation(job, codec, shuffle, chunks, has_newer_libraries):
+    frames = counts(3) // 16
+    stack = job.stack(frames, chunks=chunks, **hdf5plugin.Blosc(codec, 5, shuffle))
+    job.assert_reads(stack, frames)
+    if has_newer_libraries:
+        stack = job.stack(frames, "2.h5", chunks=chunks, **hdf5plugin.Blosc2(codec, 5, shuffle))
+        assert inspect(stack)["read_by"] == {"workers": 3}
+        job.assert_reads(stack, frames)
+
+
+@pytest.mark.parametrize("codec", ["lzf", "zstd", "blosc", "blosc2"])
+def test_counters_and_half_floats_need_no_plugin_and_a_cut_chunk_costs_one_frame(
+    job, codec, has_newer_libraries
+):
+    if codec == "blosc2" and not has_newer_libraries:
+        pytest.skip("this build may lack c-blosc2")
+    storage = {**CODECS, "blosc2": hdf5plugin.Blosc2()}[codec]
+    frames = counts(300, (8, 9)) // 64
+    halves = job.stack(frames.astype("f2"), "halves.h5", chunks=(100, 8, 9), **storage)
+    with h5py.File(halves, "a") as file:
+        file.create_dataset("i0", data=np.full(300, 2.0), **storage)
+    due = job.integrate(job.stack(frames, "plain.h5")).intensity / 2
+    np.testing.assert_allclose(job.integrate(halves, "--monitor", "i0").intensity, due, rtol=1e-6)
+
+    frames = counts(3) // 64
+    with h5py.File(stack := job.stack(frames, chunks=FRAME_CHUNKS, **storage), "a") as file:
+        chunk = file[DATA].id.read_direct_chunk((1, 0, 0))[1]
+        file[DATA].id.write_direct_chunk((1, 0, 0), chunk[: len(chunk) // 2])
+    job.assert_reads(stack, frames, status=[DONE, DAMAGED, DONE])
 
 
 def test_a_missing_plugin_is_named(job, monkeypatch):

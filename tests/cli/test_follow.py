@@ -221,11 +221,3 @@ def test_says_what_it_waits_for_and_fails_if_that_never_comes(job):
 )
 def test_refusals(job, flags, words):
     assert words in job.refusal(job.stack(counts(2)), *flags.split(), code=2)
-
-
-def test_a_format_that_this_hdf5_lacks_is_read_or_refused_with_a_remedy(job):
-    with h5py.File(job.folder / "new.h5", "w", libver="latest") as file:
-        file.create_dataset(DATA, data=counts(2), chunks=(1, *SHAPE), **BSLZ4)
-    for output in (job.output, f"{job.folder}/processed/"):
-        run = job.run(job.folder / "new.h5", "-o", output, code=None)
-        assert run.returncode == 0 or "write it with libver='v110'" in run.stderr

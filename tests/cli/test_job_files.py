@@ -196,7 +196,7 @@ def test_the_manuals_example_runs(job):
         ("npt = 99999999999", "out of range"),
         ("dummy = '-1'", "dummy takes numbers, without quotes"),
         ("zigzag = 1", "zigzag must be true or false"),
-        ("mask = ['a', 'b']", "mask takes one value, not a list"),
+        ("flat = ['a', 'b']", "flat takes one value, not a list"),
         ("mask = ''", "mask is empty"),
         ("radial_range = [1,5, 2,5]", "radial_range takes two numbers"),
         ("percentile = [1, 2, 3]", "line 4: percentile is 1 2 3, but must be one number or two"),

@@ -10,7 +10,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from harness import BSLZ4, DATA, DONE, MISSING, SHAPE, counts, inspect, write_stack
+from harness import BSLZ4, DATA, DONE, MISSING, SHAPE, add_fields, counts, inspect, write_stack
 
 pytestmark = pytest.mark.readers
 
@@ -214,22 +214,48 @@ input()
 """
 
 
+@pytest.mark.parametrize("route", ["itself", "link", "link to a link", "virtual"])
 @pytest.mark.parametrize("mode", ["swmr", "plain"])
-def test_a_file_that_its_writer_holds_or_left_open(job, mode):
+def test_a_file_that_its_writer_holds_or_left_open(job, mode, route):
     frames, stack = counts(3), job.folder / "scan.h5"
     np.save(job.folder / "frames.npy", frames)
+    add_fields(job.folder / "link", {"entry/data": h5py.ExternalLink("scan.h5", "/")})
+    add_fields(job.folder / "link to a link", {DATA: h5py.ExternalLink("link", DATA)})
+    layout = h5py.VirtualLayout(frames.shape, frames.dtype)
+    layout[:] = h5py.VirtualSource("scan.h5", "data", frames.shape)
+    with h5py.File(job.folder / "virtual", "w") as file:
+        file.create_virtual_dataset(DATA, layout)
+    named = stack if route == "itself" else job.folder / route
     command = [sys.executable, "-c", WRITER, stack, job.folder / "frames.npy", mode]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         assert writer.stdout.readline()
         if mode == "swmr":
-            job.assert_reads(stack, frames)
+            job.assert_reads(named, frames)
+        else:
+            assert "scan.h5: is open for writing in another program" in job.refusal(named)
         writer.send_signal(signal.SIGKILL)
     before = stack.read_bytes()
-    if mode == "swmr":
-        job.assert_reads(stack, frames)
-    else:
-        assert "h5clear" in job.refusal(stack)
+    stderr = job.assert_reads(named, frames).stderr
+    assert ("scan.h5: its writer has not closed it" in stderr) == (mode == "plain")
     assert stack.read_bytes() == before
+
+
+@pytest.mark.parametrize("libver", ["latest", ("v114", "v114")])
+def test_the_newest_formats_are_read_or_refused_with_the_remedy(job, libver, has_newer_libraries):
+    frames = counts(2)
+    layout = h5py.VirtualLayout(frames.shape, frames.dtype)
+    for index in range(2):
+        layout[index] = h5py.VirtualSource("raw.h5", DATA, frames.shape)[index]
+    with h5py.File(job.folder / "raw.h5", "w", libver=libver) as file:
+        file.create_dataset(DATA, data=frames, chunks=(1, *SHAPE), **BSLZ4)
+    with h5py.File(job.folder / "scan.h5", "w", libver=libver) as file:
+        file.create_virtual_dataset(DATA, layout)
+    if has_newer_libraries:
+        job.assert_reads(job.folder / "scan.h5", frames)
+        return
+    for output in (job.output, f"{job.folder}/processed/"):
+        run = job.run(job.folder / "scan.h5", "-o", output, code=None)
+        assert run.returncode == 0 or "micromamba, mamba or conda" in run.stderr
 
 
 def test_a_lock_on_the_input_is_no_obstacle(job):

@@ -1,7 +1,12 @@
 """Results hold what the NXazint definitions require, and open in NeXus readers."""
 
+import re
+import shutil
+import subprocess
+import sys
 import xml.etree.ElementTree as ET
 from importlib.resources import files
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -39,13 +44,14 @@ def assert_has_required(element, node):
             found = [
                 item for item in node.values() if item.attrs.get("NX_class") == child.get("type")
             ]
-            found = [
-                item for item in found if child.get("type") != "NXdata" or item == node["data"]
-            ]
         optional = "true" in (child.get("optional"), child.get("recommended"))
         assert found or optional or child.get("minOccurs") == "0", f"{node.name}: {child.attrib}"
-        if found and kind != "attribute":
-            assert_has_required(child, found[0])
+        listed = [item.get("value") for item in child.findall("{*}enumeration/{*}item")]
+        # For units, the definitions list categories such as NX_ANGLE in the place of values.
+        if found and kind == "attribute" and listed and not listed[0].startswith("NX_"):
+            assert str(np.asarray(node.attrs[name]).tolist()) in listed, f"{node.name}@{name}"
+        for item in found if kind != "attribute" else ():
+            assert_has_required(child, item)
 
 
 def assert_follows_its_definition(entry):
@@ -53,8 +59,14 @@ def assert_follows_its_definition(entry):
     text = (files("nexusformat") / f"definitions/applications/{name}.nxdl.xml").read_text()
     (definition,) = (child for child in ET.fromstring(text) if child.get("type") == "NXentry")
     assert_has_required(definition, entry)
+    command = [Path(sys.executable).with_name("nxvalidate"), "-w", "-p", entry.name]
+    # It opens the file for writing.
+    copy = shutil.copy(entry.file.filename, f"{entry.file.filename}.copy.h5")
+    verdict = subprocess.run([*command, copy], capture_output=True, text=True)
+    totals = re.findall(r"Total number of (\w+): (\d+)", verdict.stdout + verdict.stderr)
+    assert totals == [("warnings", "0"), ("errors", "0")], verdict
     for group in ("data", "map", "sinogram"):
-        assert group not in entry or nxdata.is_valid_nxdata(entry[group])
+        assert group not in entry or nxdata.get_default(entry[group]).is_valid
     return name
 
 
@@ -67,8 +79,8 @@ def test_one_output(job, flags, due):
     result = job.integrate(stack, *flags, *more, "--error-model", "poisson")
     with h5py.File(job.output) as file:
         assert assert_follows_its_definition(file["entry"]) == due
-        assert nxdata.is_valid_nxdata(file["entry/stack"])
-        assert nxdata.NXdata(file["entry/sinogram"]).is_image
+        assert nxdata.get_default(file["entry/stack"]).signal_name == "sum"
+        assert nxdata.get_default(file["entry/sinogram"]).is_image
         assert ("azimuth_bins" in file["entry/reduction/input"]) == bool(flags)
     data = nxload(job.output).plottable_data
     np.testing.assert_array_equal(data.nxsignal.nxvalue, result.intensity)
@@ -98,3 +110,14 @@ def test_named_outputs_equal_separate_jobs(job, device):
         np.testing.assert_allclose(together[name].intensity, alone.intensity, rtol=2e-6)
         np.testing.assert_allclose(together[name].errors, alone.errors, rtol=2e-6)
         assert together[name].status == alone.status
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--unit r_mm", "--unit d_A", "--unit chi_deg", "--unit q_A^-1 --npt-azim 4 --unit-azim r_mm"],
+)
+def test_axes_that_the_definitions_lack_claim_no_definition(job, flags):
+    job.integrate(job.stack(counts(1)), *flags.split())
+    with h5py.File(job.output) as file:
+        assert "definition" not in file["entry"]
+        assert nxdata.get_default(file["entry"]).signal_dataset_name == "I"

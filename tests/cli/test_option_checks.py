@@ -56,7 +56,7 @@ def complaint(folder, flags, code):
         ("--map 3 0", "--map is 3 0"),
         ("--map 3 1.5", "--map takes a whole number"),
         ("--poni b.poni", "--poni is given 2 times for 1 INPUT"),
-        ("--mask a.npy --mask b.npy", "--mask is given 2 times"),
+        ("--flat a.npy --flat b.npy", "--flat is given 2 times"),
         ("b.h5 c.h5 --poni b.poni --poni c.poni --flat a --flat b", "--flat is given 2 times"),
     ],
 )

@@ -160,11 +160,11 @@ def test_a_deflate_tiff_with_a_wrong_checksum_is_refused(job):
 def test_a_folder_job_reads_or_names_every_scan(job):
     raw = job.folder / "raw"
     write_series(raw, "odd_{:03}.mccd", [1, 2])
-    (raw / "plate_001.mar3450").write_bytes(bytes(range(256)))
+    (raw / "plate_001.raw").write_bytes(bytes(range(256)))
     add_fields(raw / "single.h5", {"entry/image": level_frames([1])[0]})
     stderr = job.run(raw, "-o", job.folder / "done").stderr
     assert results_in(job.folder / "done") == {"odd.h5", "single.h5", "master.h5"}
-    assert "plate_001.mar3450" in stderr
+    assert "plate_001.raw" in stderr
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,18 @@ import os
 import h5py
 import numpy as np
 import pytest
-from harness import DAMAGED, DATA, DONE, MISSING, SHAPE, counts, inspect, write_stack
+from harness import (
+    DAMAGED,
+    DATA,
+    DONE,
+    MISSING,
+    SHAPE,
+    assert_levels,
+    counts,
+    inspect,
+    level_frames,
+    write_stack,
+)
 
 pytestmark = pytest.mark.readers
 
@@ -208,7 +219,7 @@ def test_mappings_without_an_end(job, numbered):
 
 
 def test_other_mappings_go_through_h5dread_once_their_sources_are_checked(job):
-    frames = counts(3)
+    frames = counts(3, (37, 141))
     mappings = [
         (
             np.s_[i : i + 1, :, parity::2],
@@ -222,5 +233,63 @@ def test_other_mappings_go_through_h5dread_once_their_sources_are_checked(job):
     job.assert_reads(stack, frames)
     (job.folder / "1-0.h5").unlink()
     with h5py.File(job.folder / "2-1.h5", "w") as file:
-        file.create_dataset(DATA, (1, 37, 22), "u2", chunks=(1, 10, 22))[0, :10] = 1
+        file.create_dataset(DATA, (1, 37, 70), "u2", chunks=(1, 10, 70))[0, :10] = 1
     job.assert_reads(stack, frames, status=[DONE, MISSING, MISSING])
+
+
+@pytest.mark.parametrize("whole_source", [True, False])
+def test_gaps_within_one_mapping_are_masked_and_the_sources_mask_follows(job, whole_source):
+    modules = counts(3, (30, 36))
+    bad = counts(1, (30, 36))[0] > 110
+    stored = modules if whole_source else np.pad(modules, ((0, 0), (2, 1), (0, 3)))
+    write_stack(job.folder / "raw.h5", stored, "entry/instrument/detector/data")
+    with h5py.File(job.folder / "raw.h5", "a") as file:
+        mask = bad if whole_source else np.pad(bad, ((2, 1), (0, 3)))
+        file["entry/instrument/detector/pixel_mask"] = mask.astype("u4")
+    raw = h5py.VirtualSource("raw.h5", "entry/instrument/detector/data", stored.shape)
+    rows, columns = h5py.MultiBlockSlice(1, 20, 2, 15), h5py.MultiBlockSlice(0, 16, 3, 12)
+    mapping = (slice(None), rows, columns), raw if whole_source else raw[:, 2:32, :36]
+    stack = write_virtual(job.folder / "scan.h5", (3, *SHAPE), [mapping], fill=77)
+    frames, mask = np.zeros((3, *SHAPE), "u2"), np.ones(SHAPE, bool)
+    places = np.ix_(np.r_[1:16, 21:36], np.r_[0:12, 16:28, 32:44])
+    frames[:, *places], mask[places] = modules, bad
+    assert inspect(stack)["read_by"] == {"workers": 3}
+    job.assert_reads(stack, frames, mask=mask)
+
+
+def add_virtual_counter(job, form):
+    """Its values are 1 to 6, and its last source is i0_1.h5."""
+    values = np.arange(1.0, 7)
+    with h5py.File(job.stack(level_frames([60] * 6)), "a") as file:
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_fill_value(np.array([9.0]))
+        space = h5py.h5s.create_simple((6,), (h5py.h5s.UNLIMITED,))
+        for number in range(2):
+            own = values[number::2] if form == "interleaved" else values[3 * number :][:3]
+            with h5py.File(job.folder / f"i0_{number}.h5", "w") as part:
+                part.create_dataset("i0", data=own, maxshape=(None,))
+            inner = h5py.h5s.create_simple((3,), (h5py.h5s.UNLIMITED,))
+            name = f"i0_{number}.h5"
+            if form == "interleaved":
+                space.select_hyperslab((number,), (h5py.h5s.UNLIMITED,), (2,), (1,))
+                inner.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (1,), (1,))
+            elif form == "numbered":
+                space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (3,), (3,))
+                name = "i0_%b.h5"
+            else:
+                space.select_hyperslab((3 * number,), (3,))
+            if form != "numbered" or number == 0:
+                creation.set_virtual(space, name.encode(), b"i0", inner)
+        h5py.h5d.create(file["entry/data"].id, b"i0", h5py.h5t.NATIVE_DOUBLE, space, creation)
+    return job.folder / "scan.h5"
+
+
+@pytest.mark.parametrize("form", ["joined", "interleaved", "numbered"])
+def test_a_virtual_counter_has_its_sources_values_and_never_the_fill_value(job, form):
+    stack = add_virtual_counter(job, form)
+    assert_levels(job, [60, 30, 20, 15, 12, 10], stack, "--monitor", "i0")
+    with h5py.File(job.folder / "i0_1.h5", "a") as part:
+        part["i0"].resize((2,))
+    assert "scan.h5::/entry/data/i0" in job.refusal(stack, "--monitor", "i0")
+    (job.folder / "i0_1.h5").unlink()
+    assert "scan.h5::/entry/data/i0" in job.refusal(stack, "--monitor", "i0")

@@ -2,29 +2,30 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import fabio
+import h5py
 import hdf5plugin
 import numpy as np
 import pytest
 import tifffile
 from commands import run
-from harness import ROOT, SHAPE, Result, counts, ringfold
+from harness import DATA, ROOT, SHAPE, Result, counts, ringfold
 
 # One worker builds the wheel and the environments, once.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("wheel")]
 
-CONDA = Path(os.environ.get("CONDA_PREFIX", "/absent"), "include/hwy/highway.h").exists()
-BUNDLED = not CONDA and shutil.which("dpkg-query") is not None
-needs_bundle = pytest.mark.skipif(not BUNDLED, reason="only Debian and Ubuntu bundle libraries")
+# The self-contained wheel is compiled anew, so only `./run check` tests it.
+BUNDLED = os.environ.get("RINGFOLD_TEST_WHEEL") == "portable"
+needs_bundle = pytest.mark.skipif(not BUNDLED, reason="./run check tests the self-contained wheel")
 
 # What every manylinux system has.
-SYSTEM_LIBRARIES = {"libc", "libm", "libgcc_s", "libstdc++", "libz", "ld-linux-x86-64"}
+SYSTEM_LIBRARIES = {"libc", "libdl", "libm", "libpthread", "librt", "libgcc_s", "libstdc++", "libz"}
 
 
 class Environment:
@@ -61,7 +62,9 @@ def bare(wheel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def full(wheel, tmp_path_factory):
-    return Environment(tmp_path_factory.mktemp("full"), f"{wheel}[plots]", "h5py", "hdf5plugin")
+    return Environment(
+        tmp_path_factory.mktemp("full"), f"{wheel}[plots,formats]", "h5py", "hdf5plugin"
+    )
 
 
 @pytest.fixture
@@ -170,7 +173,7 @@ def test_it_shares_a_process_with_h5py_whichever_comes_first(full, job, frames, 
 
 def test_hdf5plugins_filters_can_be_lent_to_it(full, job):
     frames = counts(2)
-    job.stack(frames, **hdf5plugin.Blosc())
+    job.stack(frames, **hdf5plugin.BZip2())
     script = """
 import os, hdf5plugin, numpy, ringfold
 os.environ["HDF5_PLUGIN_PATH"] = hdf5plugin.PLUGIN_PATH
@@ -194,25 +197,66 @@ def test_it_loads_only_its_own_libraries_and_no_gpu_driver(bare, binary):
 
 @needs_bundle
 def test_each_bundled_library_has_its_licence_or_is_a_replacement(wheel):
-    assert "-manylinux_" in wheel.name
     sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(wheel).infolist()}
-    notices = " ".join(name.lower() for name in sizes if "/licenses/bundled/" in name)
-    packaged_as = {"libcrypto": "libssl", "libhdf5_serial": "libhdf5"}
-    libraries = [m for name in sizes if (m := re.fullmatch(r"ringfold\.libs/(lib\w+)-.*", name))]
+    notices = set(re.findall(r"/licenses/bundled/(?:lib)?([^/]+)/.", " ".join(sizes)))
+    packaged_as = {"crypto": "openssl", "sz": "aec", "blosc2": "c-blosc2", "bz2": "bzip2"}
+    packaged_as |= {"lz4": "lz4-c", "jpeg": "jpeg-turbo", "z-ng": "zlib-ng"}
+    packaged_as |= {"webp": "webp-base", "sharpyuv": "webp-base", "gcc_new": "gcc"}
+    pattern = r"ringfold\.libs/lib(.+)-[0-9a-f]{8}\.so.*"
+    libraries = [found for name in sizes if (found := re.fullmatch(pattern, name))]
     assert libraries
     for library in libraries:
-        name = library[1].lower()
-        if name in ("libcurl", "libjbig", "libudev"):
-            assert sizes[library[0]] < 40_000
+        if library[1].startswith(("aws-", "xml2", "Lerc")):
+            assert sizes[library[0]] < 300_000
         else:
-            assert f"/{packaged_as.get(name, name)}" in notices
+            assert packaged_as.get(library[1], library[1]) in notices
 
 
 @needs_bundle
-def test_a_tiff_that_needs_the_absent_jbig_decoder_is_refused(bare, job, frames):
+def test_it_asks_for_nothing_newer_than_rhel_8_has(wheel, bare):
+    assert "-manylinux_2_28_" in wheel.name
+    newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 25), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
+    binaries = [
+        *bare.packages.glob("ringfold*/*.so*"),
+        bare.packages / "_ringfold_program/ringfold",
+    ]
+    needs = run("readelf", "--version-info", "--wide", *binaries).stdout.split("File: ")
+    of_system = "".join(part for part in needs if part.partition(".so")[0] in SYSTEM_LIBRARIES)
+    versions = set(re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)", of_system))
+    assert versions
+    assert [own for own in versions if tuple(map(int, own[1].split("."))) > newest[own[0]]] == []
+
+
+@needs_bundle
+@pytest.mark.parametrize("codec", [{"compression": "lzf"}, hdf5plugin.Blosc(), hdf5plugin.Blosc2()])
+def test_it_reads_the_newest_format_and_the_common_filters(bare, job, codec):
+    frames = counts(3)
+    with h5py.File(job.folder / "scan.h5", "w", libver="latest") as file:
+        file.create_dataset(DATA, data=frames, chunks=(1, *SHAPE), **codec)
+    bare.run("ringfold", *job.arguments("scan.h5"), cwd=job.folder)
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+
+
+@needs_bundle
+def test_a_tiff_that_needs_the_absent_lerc_decoder_is_refused(bare, job, frames):
     mask = job.folder / "mask.tif"
-    tifffile.imwrite(mask, np.zeros(SHAPE, bool))
+    tifffile.imwrite(mask, np.zeros(SHAPE, "u1"))
     with tifffile.TiffFile(mask, mode="r+") as file:
-        file.pages[0].tags["Compression"].overwrite(tifffile.COMPRESSION.JBIG)
+        file.pages[0].tags["Compression"].overwrite(tifffile.COMPRESSION.LERC)
     done = bare.run("ringfold", *job.arguments("scan.h5", "--mask", mask), cwd=job.folder, code=1)
-    assert "no JBIG decoder" in done.stderr
+    assert "mask.tif" in done.stderr
+    assert "lerc" in done.stderr
+
+
+def test_fabios_formats_need_the_extra_which_the_refusal_names(bare, full, job):
+    (job.folder / "raw").mkdir()
+    frames = counts(1)
+    fabio.dtrekimage.DtrekImage(frames[0]).write(str(job.folder / "raw/a.img"))
+    for words in (["raw/a.img"], ["raw", "-o", "done/"]):
+        refusal = bare.run("ringfold", *job.arguments(*words), cwd=job.folder, code=1).stderr
+        assert "ringfold[formats]" in refusal
+        assert "Traceback" not in refusal
+    full.run("ringfold", *job.arguments("raw/a.img"), cwd=job.folder)
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+    script = "import ringfold; print(ringfold.open('raw/a.img')[0].sum())"
+    assert int(full.python(script, job.folder)) == frames.sum()

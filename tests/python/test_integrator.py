@@ -175,7 +175,7 @@ def test_the_top_value_of_a_type_is_no_count(job, device):
     [
         ({"monitor": "i0"}, None, TypeError, "is for ringfold.integrate"),
         ({"split": "half"}, None, ValueError, "half"),
-        ({"mask": [np.zeros(SHAPE)] * 2}, None, ValueError, "takes one mask"),
+        ({"flat": [np.ones(SHAPE)] * 2}, None, ValueError, "takes one flat"),
         ({"device": "opencl"}, None, ringfold.UsageError, "arrays go to cpu or cuda"),
         ({"device": "cuda:99"}, None, ringfold.Error, "cannot be used"),
         ({"mask": np.zeros((3, 3))}, counts(1), ringfold.Error, "<mask array>"),

@@ -83,7 +83,7 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
           own_signal[v][i] = hn::MulAdd(hn::Set(d, weight[i]), count, own_signal[v][i]);
         if constexpr (Kind != Variance::none) {
           const Floats above =
-              Kind == Variance::of_counts ? count : hn::Sub(hn::Max(count, one), one);
+              Kind == Variance::of_counts ? count : Floats(hn::Sub(hn::Max(count, one), one));
           for (std::size_t i = 0; i < Bins; ++i)
             own_variance[v][i] = hn::MulAdd(hn::Set(d, square[i]), above, own_variance[v][i]);
         }

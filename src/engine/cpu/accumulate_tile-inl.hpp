@@ -20,6 +20,11 @@ namespace ringfold::cpu::HWY_NAMESPACE {
 
 /// The sums of the first, or the second, entries of a run's pairs.
 struct RunSums {
+  // A constructor that the compiler wrote would not be built for this instruction set.
+  HWY_INLINE RunSums() {
+    for (std::size_t v = 0; v < kFloatVectors; ++v) signal[v] = variance[v] = hn::Zero(FloatTag());
+  }
+
   Floats signal[kFloatVectors];
   Floats variance[kFloatVectors];
 };
@@ -48,9 +53,7 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
   for (const Run run : tile.runs) {
     prefetch_entries<1>(tile, static_cast<std::size_t>(weight - tile.weights.data()));
     RunSums first;
-    for (std::size_t v = 0; v < kFloatVectors; ++v)
-      first.signal[v] = first.variance[v] = hn::Zero(FloatTag());
-    RunSums second = first;
+    RunSums second;
     const std::uint16_t* const end = place + std::size_t{2} * run.steps;
     do {
       add_entry<Kind>(counts + place[0] * kCountsPerPlace, weight[0], first);

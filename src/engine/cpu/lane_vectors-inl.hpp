@@ -11,15 +11,17 @@
 
 #include <hwy/highway.h>
 
+#include "codec/sized_vector-inl.hpp"
 #include "engine/cpu/kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using ringfold::HWY_NAMESPACE::SizedVec;
 
 using FloatTag = hn::CappedTag<float, kLanes>;
-using Floats = hn::Vec<FloatTag>;
+using Floats = SizedVec<FloatTag>;
 inline constexpr std::size_t kFloatLanes = hn::MaxLanes(FloatTag());
 inline constexpr std::size_t kFloatVectors = kLanes / kFloatLanes;
 

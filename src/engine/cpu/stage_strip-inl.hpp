@@ -13,12 +13,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "codec/sized_vector-inl.hpp"
 #include "engine/cpu/kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using ringfold::HWY_NAMESPACE::SizedVec;
 
 /// Vectors that are worked on together, to hide their latency and the loops' overhead.
 inline constexpr std::size_t kStageVectors = 4;
@@ -33,8 +35,8 @@ HWY_INLINE bool any_bit(D d, hn::Vec<D> bits) {
 template <bool Inverted, class D>
 HWY_INLINE void mark_above(D d, const std::uint8_t* column, std::size_t plane_bytes,
                            std::size_t planes, std::uint32_t limit,
-                           hn::Vec<D> (&marked)[kStageVectors]) {
-  hn::Vec<D> above[kStageVectors];
+                           SizedVec<D> (&marked)[kStageVectors]) {
+  SizedVec<D> above[kStageVectors];
   for (auto& bits : above) bits = hn::Zero(d);
   // No value can differ upwards from the limit's lowest ones.
   for (auto plane = static_cast<std::size_t>(std::countr_one(limit)); plane < planes; ++plane) {
@@ -71,7 +73,7 @@ HWY_INLINE bool sort_pixels(D d, const StripInput& strip, std::size_t planes,
   const std::uint32_t high = std::min(strip.ordinary.high, largest);
   auto any_exception = hn::Zero(d);
   for (std::size_t column = 0; column < PlaneBytes; column += kStageVectors * step) {
-    hn::Vec<D> outside[kStageVectors];
+    SizedVec<D> outside[kStageVectors];
     for (auto& bits : outside)
       bits = strip.ordinary.low > high ? hn::Not(hn::Zero(d)) : hn::Zero(d);
     mark_above<false>(d, strip.planes + column, PlaneBytes, planes, high, outside);

@@ -15,12 +15,14 @@
 #include <hwy/highway.h>
 
 #include "codec/byte_order.hpp"
+#include "codec/sized_vector-inl.hpp"
 #include "engine/cpu/kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using ringfold::HWY_NAMESPACE::SizedVec;
 
 #undef RINGFOLD_AVX512
 #define RINGFOLD_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
@@ -29,7 +31,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 inline constexpr std::size_t kCellsAtOnce = RINGFOLD_AVX512 ? 2 : 1;
 
 using WordTag = hn::CappedTag<std::uint16_t, kCellsAtOnce * kLanes>;
-using Words = hn::Vec<WordTag>;
+using Words = SizedVec<WordTag>;
 
 /// A cell is the 128 pixels of one plane that fill a 128-bit block.
 inline constexpr std::size_t kCellWords = 8;

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "hdf5/reading.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace ringfold {
@@ -25,16 +26,29 @@ hdf5::Extent pattern_extent(const hdf5::Extent& before, const OutputDescription&
   return extent;
 }
 
-Node signal_group(const Node& parent, const char* name, const std::vector<std::string>& axes,
-                  bool as_image) {
-  Node group = parent.group(name, "NXdata");
+void describe_signal(const Node& group, const std::vector<std::string>& axes, bool as_image) {
   group.attribute("signal", "I").attribute("axes", axes);
   group.attribute("interpretation", as_image ? "image" : "spectrum");
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i] != ".")
       group.attribute((axes[i] + "_indices").c_str(), static_cast<std::int64_t>(i));
   }
-  return group;
+}
+
+void write_with_plot(const Node& entry, const char* name, const GroupWriter& fill,
+                     const GroupWriter& describe) {
+  const Node group = entry.group(name, "NXcollection");
+  fill(group);
+  const std::vector<std::string> members = hdf5::link_names(group.id());
+  const Node plot = group.group(kPlotGroup, "NXdata");
+  for (const std::string& member : members) {
+    hdf5::check(
+        H5Lcopy(group.id(), member.c_str(), plot.id(), member.c_str(), H5P_DEFAULT, H5P_DEFAULT),
+        group.failure_prefix());
+  }
+  describe(group);
+  describe(plot);
+  group.attribute("default", kPlotGroup);
 }
 
 Node writable_array(const Node& group, const char* name, hid_t type, const hdf5::Extent& extent,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,16 @@ std::vector<std::string> axis_names(const OutputDescription& output);
 hdf5::Extent pattern_extent(const hdf5::Extent& before, const OutputDescription& output,
                             const hdf5::Extent& after = {});
 
-/// Makes a group whose signal is I. An axis called "." has no values.
-hdf5::Node signal_group(const hdf5::Node& parent, const char* name,
-                        const std::vector<std::string>& axes, bool as_image);
+/// Gives a group the attributes that name "I" as its signal. An axis without values is ".".
+void describe_signal(const hdf5::Node& group, const std::vector<std::string>& axes, bool as_image);
+
+inline constexpr const char* kPlotGroup = "plot";
+using GroupWriter = std::function<void(const hdf5::Node&)>;
+
+/// NXazint takes every NXdata of an entry for its patterns. Other arrays therefore go into a
+/// collection, whose default is an NXdata with links to them all. `describe` is applied to both.
+void write_with_plot(const hdf5::Node& entry, const char* name, const GroupWriter& fill,
+                     const GroupWriter& describe);
 
 /// The array is allocated at once, so that it can be written by offset. If it `fills`, it holds
 /// NaN, or 0 if it is of integers.

@@ -35,7 +35,8 @@ void lay_out_patterns(const hdf5::Node& entry, const ResultDescription& descript
     const hdf5::Node own = entry.open(output.entry_path());
     std::vector<std::string> axes = axis_names(output);
     axes.insert(axes.begin(), ".");
-    const hdf5::Node data = signal_group(own, "data", axes, output.axes.size() == 2);
+    const hdf5::Node data = own.group("data", "NXdata");
+    describe_signal(data, axes, output.axes.size() == 2);
     add_row_arrays(data, output, {description.rows});
     for (std::size_t i = 0; i < output.axes.size(); ++i)
       write_axis(data, axes[i + 1], output.axes[i]);

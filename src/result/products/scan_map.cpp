@@ -29,8 +29,14 @@ class MapWriter {
     if (output.has_errors) signals_.push_back("I_errors");
   }
 
-  void write_map(const Node& entry) const {
-    const Node map = make_group(entry, "map", false);
+  void write(const Node& entry) const {
+    write_group(entry, "map", false, &MapWriter::fill_map);
+    if (output_.bins() <= kMostSinogramBins)
+      write_group(entry, "sinogram", true, &MapWriter::fill_sinograms);
+  }
+
+ private:
+  void fill_map(const Node& map) const {
     if (scan_.zigzag) {
       add_row_arrays(map, output_, shape_);
     } else {
@@ -45,9 +51,7 @@ class MapWriter {
     }
   }
 
-  void write_sinograms(const Node& entry) const {
-    if (output_.bins() > kMostSinogramBins) return;
-    const Node group = make_group(entry, "sinogram", true);
+  void fill_sinograms(const Node& group) const {
     const Extent from = pattern_extent(source_rows_, output_);
     const Extent to = pattern_extent({}, output_, shape_);
     const Handle source = hdf5::make_space(from);
@@ -64,18 +68,24 @@ class MapWriter {
     }
   }
 
- private:
-  [[nodiscard]] Node make_group(const Node& entry, const char* name, bool bins_first) const {
+  void write_group(const Node& entry, const char* name, bool bins_first,
+                   void (MapWriter::*fill)(const Node&) const) const {
     std::vector<std::string> axes = axis_names(output_);
     auto place = bins_first ? axes.end() : axes.begin();
     for (const Counter& motor : motors_) place = axes.insert(place, motor.name) + 1;
-    Node group = signal_group(entry, name, axes, bins_first || output_.axes.size() == 2);
-    for (const std::string& axis : axis_names(output_))
-      group.link(axis.c_str(), output_.entry_path() + "/data/" + axis);
-    for (const Counter& motor : motors_) {
-      if (!motor.values.empty()) write_counter(group, motor);
-    }
-    return group;
+    write_with_plot(
+        entry, name,
+        [&](const Node& group) {
+          for (const std::string& axis : axis_names(output_))
+            group.link(axis.c_str(), output_.entry_path() + "/data/" + axis);
+          for (const Counter& motor : motors_) {
+            if (!motor.values.empty()) write_counter(group, motor);
+          }
+          (this->*fill)(group);
+        },
+        [&](const Node& group) {
+          describe_signal(group, axes, bins_first || output_.axes.size() == 2);
+        });
   }
 
   /// Selects all rows of one bin, whose axes begin at `first_axis`.
@@ -126,9 +136,7 @@ class MapWriter {
 }  // namespace
 
 void write_scan_map(const Node& entry, const OutputDescription& output, const ScanRecord& scan) {
-  const MapWriter writer(output, scan);
-  writer.write_map(entry);
-  writer.write_sinograms(entry);
+  MapWriter(output, scan).write(entry);
 }
 
 LoadedMap load_scan_map(const ResultReader& stored, const OutputDescription& output,

@@ -17,14 +17,20 @@ constexpr const char* kExactSums = "/entry/shard/stack_sums";
 void lay_out_stack(const hdf5::Node& entry, const ResultDescription& description) {
   if (!description.stack_shape) return;
   const auto [rows, columns] = *description.stack_shape;
-  const hdf5::Node stack = entry.group("stack", "NXdata");
-  stack.attribute("signal", "sum").attribute("interpretation", "image");
-  stack.attribute("axes", std::vector<std::string>{".", "."});
-  stack.attribute("auxiliary_signals", std::vector<std::string>{"max", "variance", "count"});
-  for (const char* name : {"sum", "max", "variance"})
-    writable_array(stack, name, H5T_NATIVE_DOUBLE, {rows, columns});
-  writable_array(stack, "count", H5T_NATIVE_UINT32, {rows, columns})
-      .attribute("long_name", "frames in which the pixel is valid");
+  const hdf5::Extent extent{rows, columns};
+  write_with_plot(
+      entry, "stack",
+      [&](const hdf5::Node& stack) {
+        for (const char* name : {"sum", "max", "variance"})
+          writable_array(stack, name, H5T_NATIVE_DOUBLE, extent);
+        writable_array(stack, "count", H5T_NATIVE_UINT32, extent)
+            .attribute("long_name", "frames in which the pixel is valid");
+      },
+      [](const hdf5::Node& stack) {
+        stack.attribute("signal", "sum").attribute("interpretation", "image");
+        stack.attribute("axes", std::vector<std::string>{".", "."});
+        stack.attribute("auxiliary_signals", std::vector<std::string>{"max", "variance", "count"});
+      });
   if (description.part)
     writable_array(entry, kExactSums, H5T_NATIVE_DOUBLE, {rows, columns, ExactSums().size()});
 }
