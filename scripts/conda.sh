@@ -72,5 +72,9 @@ install_wheel_tools() {
   name=$(realpath $tools/lib/libhwy.so)
   .venv/bin/patchelf --replace-needed libgcc_s.so.1 libgcc_new.so.1 --output "$name.new" "$name"
   mv "$name.new" "$name"
+  # auditwheel takes these symbol versions for the system's, whichever library has them. They get
+  # other names of the same length, in the library that has them and in the one that needs them.
+  LC_ALL=C sed -i --follow-symlinks 's/GCC_12\.0\.0/NEW_12.0.0/g; s/ZLIB_NG_/ZLNG_NG_/g' \
+    $tools/lib/lib{gcc_new.so.1,hwy.so,z-ng.so.2,blosc2.so}
   touch "$tools/complete-$python"
 }

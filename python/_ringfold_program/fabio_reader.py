@@ -4,7 +4,10 @@ src/input/images/fabio.cpp is the other side. Requests and replies share the soc
 standard input. The first byte of all says that fabio is there.
 """
 
+import bz2
 import functools
+import gzip
+import io
 import logging
 import os
 import socket
@@ -34,11 +37,23 @@ class Complaints(logging.Handler):
         self.messages: list[str] = []
 
 
+def _check_whole(image: Any, path: str) -> None:
+    """The mar345 decoder fills in what a file lacks, so more bytes would change those pixels."""
+    packers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
+    with packers.get(Path(path).suffix, open)(path, "rb") as file:
+        longer = type(image)().read(io.BytesIO(file.read() + b"\x5a" * 4096))
+    if (longer.data != image.data).any():
+        raise ValueError("its data ends before its last pixel")
+
+
 @functools.lru_cache(maxsize=1)
 def _open(path: str, _version: tuple[int, int]) -> Any:
     import fabio
 
-    return fabio.open(path)
+    image = fabio.open(path)
+    if isinstance(image, fabio.mar345image.Mar345Image):
+        _check_whole(image, path)
+    return image
 
 
 def _read(path: str, index: int, complaints: Complaints) -> tuple[bytes, Any]:

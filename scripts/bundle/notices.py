@@ -40,7 +40,9 @@ def packages_in_wheel(libraries: Path, tools: Path) -> list[dict[str, Any]]:
 
 
 def copy_conda_notices(record: dict[str, Any], folder: Path) -> None:
-    notices = Path(record["extracted_package_dir"], "info/licenses")
+    # GCC's packages install their licences, where others keep them with their records.
+    place = "share" if record["name"] in ("libgcc", "libstdcxx") else "info"
+    notices = Path(record["extracted_package_dir"], place, "licenses")
     if not notices.is_dir():
         sys.exit(f"{notices} is absent, and the wheel must hold it (remove .wheel-tools)")
     shutil.copytree(notices, folder / record["name"])

@@ -102,6 +102,7 @@ FORMATS = {
     "a.0001": "brukerimage.BrukerImage",
     "a.mar2300": "mar345image.Mar345Image",
     "b.img": "OXDimage.OxdImage",
+    "a.esperanto": "esperantoimage.EsperantoImage",
     "a.pgm": "pnmimage.PnmImage",
 }
 

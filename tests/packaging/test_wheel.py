@@ -198,7 +198,7 @@ def test_it_loads_only_its_own_libraries_and_no_gpu_driver(bare, binary):
 @needs_bundle
 def test_each_bundled_library_has_its_licence_or_is_a_replacement(wheel):
     sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(wheel).infolist()}
-    notices = set(re.findall(r"/licenses/bundled/(?:lib)?([^/]+)/.", " ".join(sizes)))
+    notices = set(re.findall(r"/licenses/bundled/(?:lib)?([^/ ]+)/\w", " ".join(sizes)))
     packaged_as = {"crypto": "openssl", "sz": "aec", "blosc2": "c-blosc2", "bz2": "bzip2"}
     packaged_as |= {"lz4": "lz4-c", "jpeg": "jpeg-turbo", "z-ng": "zlib-ng"}
     packaged_as |= {"webp": "webp-base", "sharpyuv": "webp-base", "gcc_new": "gcc"}

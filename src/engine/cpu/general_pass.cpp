@@ -45,8 +45,8 @@ void sum_runs(const Tile& tile, const float* values, float variance_floor, RunTo
       Quad signal[2] = {};
       Quad variance[2] = {};
       for (const std::uint16_t* end = pixel + 2 * pairs; pixel != end;) {
-        __builtin_prefetch(weights +
-                           std::min<std::size_t>(kLookAheadWeights, last_weights - weights));
+        __builtin_prefetch(weights + std::min(kLookAheadWeights,
+                                              static_cast<std::size_t>(last_weights - weights)));
         for (std::size_t half = 0; half < 2; ++half, ++pixel, weights += kQuadPixels) {
           const Quad c = load_quad(weights);
           const Quad counts = load_quad(values + *pixel);
