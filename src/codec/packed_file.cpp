@@ -57,11 +57,11 @@ bool is_packed(std::string_view start) {
 }
 
 void unpack(ByteView packed, std::size_t most_bytes, Bytes& unpacked) {
-  // Room that is not used takes addresses but no memory, so this is enough for most images.
-  constexpr std::size_t kFirstRoomBytes = std::size_t{128} << 20;
+  // A stream is begun again if its room proves too small, but the files of a series are alike.
+  thread_local std::size_t last_bytes = 0;
   const auto unpack_stream = packed.front() == 'B' ? unpack_bzip2 : unpack_gzip;
   unpacked.clear();
-  unpacked.resize(std::min(kFirstRoomBytes, most_bytes));
+  unpacked.resize(std::min(2 * last_bytes + 8 * packed.size(), most_bytes));
   std::size_t done = 0;
   // A file from a tape ends with zeros.
   while (std::ranges::any_of(packed, [](std::uint8_t byte) { return byte != 0; })) {
@@ -69,13 +69,14 @@ void unpack(ByteView packed, std::size_t most_bytes, Bytes& unpacked) {
       packed = packed.subspan(sizes->packed);
       done += sizes->unpacked;
     } else if (unpacked.size() < most_bytes) {
+      const std::size_t room = std::min(8 * unpacked.size(), most_bytes);
       unpacked.resize(done);
-      unpacked.resize(std::min(4 * unpacked.capacity(), most_bytes));
+      unpacked.resize(room);
     } else {
       fail<DamagedData>("holds more than the limit of {} bytes; unpack it first", most_bytes);
     }
   }
-  unpacked.resize(done);
+  unpacked.resize(last_bytes = done);
 }
 
 }  // namespace ringfold

@@ -148,6 +148,10 @@ Target chosen_target() {
 
 }  // namespace ringfold::test
 
+// c-blosc2 leaks a few bytes when it refuses a frame.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libblosc2"; }
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it by this name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto target = ringfold::test::chosen_target();

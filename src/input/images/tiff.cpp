@@ -162,7 +162,9 @@ void read_pixels(const Reader& reader, ByteSpan pixels) {
                          : Shape{std::min<std::size_t>(
                                      reader.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP), shape.rows),
                                  shape.columns};
-  if (tile.pixels() == 0 || tile.pixels() > limits::kFramePixels)
+  // Writers keep their usual tiles for a small image, but none are larger than this.
+  constexpr std::size_t kLargestUsualTile = std::size_t{2048} * 2048;
+  if (tile.pixels() == 0 || tile.pixels() > std::max(4 * shape.pixels(), kLargestUsualTile))
     fail<DamagedData>("its tiles of {} are beyond the limits", to_string(tile));
   const std::size_t row_bytes = divide_up(tile.columns * bits, 8);
 
