@@ -22,7 +22,11 @@ macro(ringfold_find_with_pkg_config debian_package name module)
 endmacro()
 
 find_package(Threads REQUIRED)
-set(RINGFOLD_LIBRARIES ${PROJECT_SOURCE_DIR}/.libraries CACHE PATH
+# What pip installs must outlive the checkout.
+if(NOT SKBUILD)
+  set(checkout_libraries ${PROJECT_SOURCE_DIR}/.libraries)
+endif()
+set(RINGFOLD_LIBRARIES "${checkout_libraries}" CACHE PATH
   "If this folder exists, HDF5 and c-blosc2 are taken from it; ./run fills it from conda-forge")
 macro(ringfold_take_newer target name)
   add_library(${target} SHARED IMPORTED)

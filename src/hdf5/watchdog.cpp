@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <ctime>
+#include <exception>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -40,6 +41,8 @@ struct Blame {
 struct Watch {
   const Journal* journal = nullptr;
   void (*leave)() = nullptr;
+  /// A forked child inherits the handlers, but its faults are its own.
+  pid_t process = 0;
   std::uintptr_t library_begin = 0;
   std::uintptr_t library_end = 0;
   std::array<struct sigaction, NSIG> earlier_actions{};
@@ -89,8 +92,11 @@ void blame_last_file(bool hangs) {
 }
 
 void on_crash(int signal) {
-  // The C library aborts when it finds that memory was overwritten, which may be much later.
-  if (is_watched && (signal == SIGABRT || is_within_library())) blame_last_file(false);
+  // The C library aborts when it finds that memory was overwritten, which may be much later. An
+  // exception that nothing has caught is a fault of ringfold's own.
+  const bool is_overwritten = signal == SIGABRT && !std::current_exception();
+  if (is_watched && ::getpid() == watch.process && (is_overwritten || is_within_library()))
+    blame_last_file(false);
   ::sigaction(signal, &watch.earlier_actions.at(static_cast<std::size_t>(signal)), nullptr);
   static_cast<void>(::raise(signal));
 }
@@ -122,6 +128,7 @@ void start_ticks() {
 void start_watchdog(const Journal& journal, void (*leave)()) {
   watch.journal = &journal;
   watch.leave = leave;
+  watch.process = ::getpid();
   is_watched = true;
   ::dl_iterate_phdr(find_library_code, nullptr);
   // The first call loads the unwinder, which a signal handler could not do.

@@ -6,6 +6,7 @@
 #include "hdf5/rehearsal.hpp"
 #include "input/counter.hpp"
 #include "job/scan_list.hpp"
+#include "platform/stopwatch.hpp"
 #include "result/output_file.hpp"
 #include "result/reader.hpp"
 
@@ -32,7 +33,16 @@ void walk_through(const InputName& name, const FrameSetOptions& options,
   if (!names_hdf5_file(name)) return;
   despite_errors([&] {
     FrameSet frames({name}, options);
-    for (std::size_t index = 0; index < frames.size(); ++index) frames.frame(index);
+    // Where the library itself decodes the frames, trying them all would double the job.
+    constexpr double kDecodingSeconds = 0.5;
+    const Stopwatch age;
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+      if (age.seconds() < kDecodingSeconds) {
+        frames.frame(index);
+      } else {
+        frames.survey(index);
+      }
+    }
     Links links;
     for (const std::string& counter : counters)
       despite_errors([&] { read_counter(counter, frames, links); });

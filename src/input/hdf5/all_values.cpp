@@ -53,7 +53,7 @@ std::vector<double> read_all_values(Array& array, const Resolver& resolver) {
 
   const Resolver inner = resolver.deeper(array.name());
   const MappingIndex mappings(creation, array.name());
-  std::vector<bool> is_supplied(values.size(), false);
+  std::vector<std::uint8_t> is_supplied(values.size(), 0);
   for (const Mapping& mapping : mappings.all()) {
     const std::vector<std::uint32_t> targets = list_places(mapping.target_space, array);
     auto target = targets.begin();
@@ -72,12 +72,11 @@ std::vector<double> read_all_values(Array& array, const Resolver& resolver) {
       for (auto place = places.begin(); place != places.end() && target != targets.end();
            ++place, ++target) {
         values[*target] = own[*place];
-        is_supplied[*target] = true;
+        is_supplied[*target] = 1;
       }
     }
   }
-  if (const auto absent = std::find(is_supplied.begin(), is_supplied.end(), false);
-      absent != is_supplied.end())
+  if (const auto absent = std::ranges::find(is_supplied, 0); absent != is_supplied.end())
     fail<MissingData>("no source is mapped to its value {}", absent - is_supplied.begin());
   return values;
 }

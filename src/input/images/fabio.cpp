@@ -10,6 +10,7 @@
 #include "platform/fail.hpp"
 #include "platform/helper_process.hpp"
 #include "platform/limits.hpp"
+#include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 
 namespace ringfold {
@@ -51,14 +52,22 @@ class IdleReaders {
 
   /// Returns null if there is no reader, or it has no fabio.
   std::unique_ptr<HelperProcess> take() {
-    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      std::unique_ptr<HelperProcess> reader = std::move(idle_.back());
-      idle_.pop_back();
-      return reader;
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!idle_.empty()) {
+        std::unique_ptr<HelperProcess> reader = std::move(idle_.back());
+        idle_.pop_back();
+        return reader;
+      }
+      // A series is refused without a try for each file, and yet fabio may be installed later.
+      constexpr double kRetrySeconds = 2;
+      if (since_failure_ && since_failure_->seconds() < kRetrySeconds) return nullptr;
     }
     std::unique_ptr<HelperProcess> reader = HelperProcess::start(reader_command());
-    std::uint8_t greeting = 0;
-    return reader && reader->receive({&greeting, 1}) ? std::move(reader) : nullptr;
+    if (std::uint8_t greeting = 0; reader && reader->receive({&greeting, 1})) return reader;
+    const std::scoped_lock lock(mutex_);
+    since_failure_.emplace();
+    return nullptr;
   }
 
   void give_back(std::unique_ptr<HelperProcess> reader) {
@@ -69,6 +78,7 @@ class IdleReaders {
  private:
   std::mutex mutex_;
   std::vector<std::unique_ptr<HelperProcess>> idle_;
+  std::optional<Stopwatch> since_failure_;
 };
 
 struct FabioImage {
