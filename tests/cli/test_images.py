@@ -105,7 +105,7 @@ def test_the_md5_sum_of_a_cbf_file_is_checked(job):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (gzip.compress(b"{"), "unpack it first"),
+        (gzip.compress(b"{"), "no whole EDF header at byte 0"),
         (
             b"{\nDim_1 = 99999999 ;\nDim_2 = 99999999 ;\n"
             b"DataType = Float ;\nByteOrder = LowByteFirst ;}\n",

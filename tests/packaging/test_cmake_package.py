@@ -58,6 +58,7 @@ def test_the_library_exports_the_functions_of_its_headers_and_no_others(prefix):
 
 def test_all_absent_libraries_are_named_with_their_packages(tmp_path):
     settings = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("HDF5", "hwy")]
+    settings.append("-DRINGFOLD_LIBRARIES=")
     message = run("cmake", "-G", "Ninja", "-S", ROOT, "-B", tmp_path, *settings, code=1).stderr
     assert "HDF5>=" in message
     assert "apt install libhdf5-dev libhwy-dev\n" in message
