@@ -45,13 +45,17 @@ void take_share_of_node(const Ranks& ranks, Settings& settings) {
 std::optional<std::string> agree_on_device(const Ranks& ranks, Settings& settings) {
   using enum DeviceRequest::Kind;
   DeviceRequest& request = settings.device;
-  if ((request.kind != automatic && request.kind != cpu) || request.simd != "auto")
+  if ((request.kind != automatic && request.kind != cpu) || request.simd != "auto") {
+    // The others wait for this rank's message, and would take its next one for that.
+    static_cast<void>(ranks.exchange(Message()));
     return std::nullopt;
+  }
   const Device device(request);
   std::set<std::string> kinds;
   std::vector<std::string> common = instruction_sets();
   for (const Message& other :
        ranks.exchange({{"kind", device.rounding().in_words()}, {"sets", common}})) {
+    if (other.is_null()) continue;
     kinds.insert(other["kind"].get<std::string>());
     const auto own = other["sets"].get<std::set<std::string>>();
     std::erase_if(common, [&](const std::string& name) { return !own.contains(name); });
