@@ -52,7 +52,7 @@ int run(const InspectCommand& command) {
     census.add(frames.survey(index), index);
 
   Facts stacks = Facts::array();
-  for (const FrameSet::Input& input : frames.inputs()) stacks.push_back(input.info.name);
+  for (const Input& input : frames.inputs()) stacks.push_back(input.title());
   Facts files = Facts::array();
   for (const auto& file : frames.links().files) files.push_back(file.first);
   std::map<std::size_t, std::string> faults_in_order;
@@ -60,7 +60,7 @@ int run(const InspectCommand& command) {
   Facts faults = Facts::array();
   for (const auto& [index, reason] : faults_in_order)
     faults.push_back("frame " + std::to_string(index) + ": " + reason);
-  const std::vector<std::size_t>& scan_shape = frames.inputs().front().info.scan_shape;
+  const std::vector<std::size_t>& scan_shape = frames.inputs().front().facts->info.scan_shape;
 
   print_facts({{"stacks", stacks},
                {"frames", frames.size()},

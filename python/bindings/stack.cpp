@@ -34,7 +34,7 @@ class SharedReader {
     const FrameSet& frames = reader_->frames();
     const auto [rows, columns] = frames.shape();
     nb::dict facts;
-    facts["name"] = frames.inputs().front().info.name;
+    facts["name"] = frames.inputs().front().title();
     facts["shape"] = nb::make_tuple(frames.size(), rows, columns);
     facts["type"] = std::string(name_of(reader_->type()));
     facts["warnings"] = frames.warnings();

@@ -1,12 +1,10 @@
 #include "codec/bitshuffle.hpp"
 
 #include <lz4.h>
-#include <zstd.h>
-
-#include <memory>
 
 #include "codec/bit_planes.hpp"
 #include "codec/byte_order.hpp"
+#include "codec/compressors.hpp"
 #include "codec/damaged_data.hpp"
 #include "codec/lz4.hpp"
 #include "platform/fail.hpp"
@@ -15,11 +13,7 @@ namespace ringfold {
 namespace {
 
 bool decode_zstd_block(ByteView block, ByteSpan decoded) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
-  return ZSTD_decompressDCtx(context.get(), decoded.data(), decoded.size(), block.data(),
-                             block.size()) == decoded.size();
+  return try_decode_zstd(block, decoded) == decoded.size();
 }
 
 /// `planes` has lz4::kSlackBytes after it, and `block` has `following_bytes`.

@@ -33,15 +33,18 @@ std::size_t lzf_decoded_bytes(ByteView stored) {
   return decode_lzf(stored, room);
 }
 
-std::size_t decode_zstd(ByteView stored, ByteSpan room) {
+std::optional<std::size_t> try_decode_zstd(ByteView stored, ByteSpan room) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
   const std::size_t bytes =
       ZSTD_decompressDCtx(context.get(), room.data(), room.size(), stored.data(), stored.size());
-  if (ZSTD_isError(bytes) != 0)
-    fail<DamagedData>("its Zstandard frame cannot be decompressed: {}", ZSTD_getErrorName(bytes));
-  return bytes;
+  return ZSTD_isError(bytes) != 0 ? std::nullopt : std::optional(bytes);
+}
+
+std::size_t decode_zstd(ByteView stored, ByteSpan room) {
+  if (const auto bytes = try_decode_zstd(stored, room)) return *bytes;
+  throw DamagedData("its Zstandard frame cannot be decompressed");
 }
 
 std::size_t zstd_decoded_bytes(ByteView stored) {

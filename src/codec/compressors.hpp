@@ -1,7 +1,8 @@
-// Chunks that a compressor's own library decodes. Every function throws DamagedData.
+// Chunks that a compressor's own library decodes. One that is damaged throws DamagedData.
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "platform/buffer.hpp"
 
@@ -13,6 +14,9 @@ std::size_t decode_lzf(ByteView stored, ByteSpan room);
 std::size_t decode_zstd(ByteView stored, ByteSpan room);
 std::size_t decode_blosc(ByteView stored, ByteSpan room);
 std::size_t decode_blosc2(ByteView stored, ByteSpan room);
+
+/// Returns nothing in place of throwing.
+std::optional<std::size_t> try_decode_zstd(ByteView stored, ByteSpan room);
 
 // These tell how much room that takes.
 

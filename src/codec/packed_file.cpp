@@ -1,37 +1,22 @@
 #include "codec/packed_file.hpp"
 
 #include <bzlib.h>
-#include <libdeflate.h>
 
 #include <algorithm>
-#include <memory>
+#include <new>
 #include <optional>
 
 #include "codec/damaged_data.hpp"
+#include "codec/inflate.hpp"
 #include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {
 
-struct StreamSizes {
-  std::size_t packed = 0;
-  std::size_t unpacked = 0;
-};
-
 // These two return nothing if the room is too small.
 
 std::optional<StreamSizes> unpack_gzip(ByteView packed, ByteSpan room) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> context(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!context) throw std::bad_alloc();
-  StreamSizes sizes;
-  const libdeflate_result result =
-      libdeflate_gzip_decompress_ex(context.get(), packed.data(), packed.size(), room.data(),
-                                    room.size(), &sizes.packed, &sizes.unpacked);
-  if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
-  if (result != LIBDEFLATE_SUCCESS)
-    throw DamagedData("its gzip stream is cut short, or fails its checksum");
-  return sizes;
+  return inflate_first(packed, DeflateWrapper::gzip, room);
 }
 
 std::optional<StreamSizes> unpack_bzip2(ByteView packed, ByteSpan room) {

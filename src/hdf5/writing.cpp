@@ -72,6 +72,12 @@ Node Node::create_file(const std::string& path) {
   // Large arrays start on a page, so that they can be mapped as numbers.
   constexpr hsize_t kPageBytes = 4096;
   check(H5Pset_alignment(access, 64 * kPageBytes, kPageBytes), prefix);
+  // The cache would otherwise grow with the names of a long series, which are written only once.
+  H5AC_cache_config_t cache{};
+  cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+  check(H5Pget_mdc_config(access, &cache), prefix);
+  cache.min_size = cache.initial_size = cache.max_size = 64 * kPageBytes;
+  check(H5Pset_mdc_config(access, &cache), prefix);
   return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), prefix};
 }
 

@@ -44,14 +44,15 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
     fail("{}: holds {}, but there {} {}", name, count_of(count, "value"),
          frames == 1 ? "is" : "are", count_of(frames, "frame"));
   }
-  std::vector<double> values(count);
-  hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
-              name);
   for (const std::string& units : hdf5::read_text_attribute(dataset, "units"))
     counter.units = units;
   links.add(file_name, false);
-  if (!constant && count > 0 && !growing) {
-    // HDF5 has answered with the fill value for whatever is absent.
+  std::vector<double> values(count);
+  if (constant || count == 0 || growing) {
+    hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
+                name);
+  } else {
+    // HDF5 would answer with the fill value for whatever is absent.
     const auto array = Array::open(std::move(dataset), {file_name, located});
     SourceCache sources;
     if (const auto fault = fault_of([&] { values = read_all_values(*array, {sources}); }))
@@ -62,14 +63,14 @@ void append_dataset(const std::string& file_name, const std::string& stack_path,
   counter.values.insert(counter.values.end(), values.begin(), values.end());
 }
 
-void append_header_values(const FrameSet::Input& input, const std::string& key, Counter& counter) {
-  const auto stack = open_images(input.name, {});
-  for (std::size_t index = 0; index < input.info.frames; ++index) {
+void append_header_values(const Input& input, const std::string& key, Counter& counter) {
+  const auto stack = open_images(input.name(), {});
+  for (std::size_t index = 0; index < input.frames(); ++index) {
     const std::optional<std::string> text = stack->header_value(index, key);
-    if (!text) fail("{}: has no header item '{}'", input.info.name, key);
+    if (!text) fail("{}: has no header item '{}'", input.title(), key);
     const std::optional<double> value = parse_number<double>(*text);
     if (!value)
-      fail("{}: its {} is '{}', which is not a number", input.info.name, key, excerpt(*text));
+      fail("{}: its {} is '{}', which is not a number", input.title(), key, excerpt(*text));
     counter.values.push_back(*value);
   }
 }
@@ -85,16 +86,15 @@ Counter read_counter(const std::string& path, const FrameSet& frames, Links& lin
                    links);
     return counter;
   }
-  for (const FrameSet::Input& input : frames.inputs()) {
+  for (const Input& input : frames.inputs()) {
     const std::string dataset = input.dataset();
-    if (input.fault) {
-      counter.values.insert(counter.values.end(), input.info.frames,
+    if (input.facts->fault) {
+      counter.values.insert(counter.values.end(), input.frames(),
                             std::numeric_limits<double>::quiet_NaN());
     } else if (dataset.empty()) {
       append_header_values(input, path, counter);
     } else {
-      append_dataset(input.name.path, dataset, path, input.info.frames, frames.growing(), counter,
-                     links);
+      append_dataset(input.path, dataset, path, input.frames(), frames.growing(), counter, links);
     }
   }
   return counter;

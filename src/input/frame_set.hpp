@@ -9,20 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "input/stack.hpp"
+#include "input/input.hpp"
 #include "platform/file_stamp.hpp"
 
 namespace ringfold {
-
-/// What opening an input tells.
-struct InputFacts {
-  StackInfo info;
-  Links links;
-  /// Null if it excludes nothing. Inputs in a row that have the same mask share it.
-  std::shared_ptr<const std::vector<std::uint8_t>> mask;
-  ValueLimits limits{};
-  bool has_frame_masks = false;
-};
 
 struct FrameSetOptions {
   std::optional<std::size_t> channel{};
@@ -38,38 +28,22 @@ struct FrameSetOptions {
 
 /// For inputs that are still being written, and are looked at again and again.
 struct GrowingInputs {
-  std::map<std::pair<std::string, std::optional<std::string>>, std::pair<InputFacts, FileWatch>>
-      known;
+  struct Known {
+    std::shared_ptr<const InputFacts> facts;
+    FileWatch watch;
+  };
+  /// The key is the input as it was named.
+  std::map<std::string, Known> known;
 };
 
 /// Opens each input once to learn its size, and afterwards keeps one open at a time.
 /// To be used from the job's HDF5 thread.
 class FrameSet {
  public:
-  struct Input {
-    InputName name;
-    StackInfo info;
-    std::size_t first_frame = 0;
-    /// Set if none of its frames can be had.
-    std::optional<Fault> fault;
-    ValueLimits limits{};
-    bool has_frame_masks = false;
-    /// Set if it stands for a gap in a series: the number that its first frame would have in its
-    /// file.
-    std::optional<std::size_t> gap_start{};
-    /// Found when the first frame is met whose storage cannot tell whether it was written.
-    std::optional<std::size_t> written_frames{};
-
-    /// The path of an HDF5 stack, also if it was not named. Empty for an image file.
-    [[nodiscard]] std::string dataset() const {
-      return info.name == name.path ? "" : info.name.substr(name.path.size() + 2);
-    }
-  };
-
   /// Throws if the shapes of the frames differ, or an input cannot be opened. In a series of
   /// single images, where it is clear what was lost, a damaged file counts as a damaged frame.
   /// With `growing`, the frames end before the first later input that cannot be opened yet.
-  FrameSet(const std::vector<InputName>& names, const FrameSetOptions& options,
+  FrameSet(std::vector<InputName> names, const FrameSetOptions& options,
            GrowingInputs* growing = nullptr);
 
   [[nodiscard]] bool growing() const { return growing_ != nullptr; }
@@ -91,17 +65,17 @@ class FrameSet {
 
  private:
   /// Opens packed files and those of fabio side by side, so that opening them again costs nothing.
-  [[nodiscard]] std::vector<InputName> with_catalogues(std::vector<InputName> names) const;
+  void add_catalogues(std::vector<InputName>& names) const;
   void add(const InputName& name);
-  InputFacts examine(const InputName& name);
-  InputFacts recall(const InputName& name);
+  std::shared_ptr<const InputFacts> examine(const InputName& name);
+  std::shared_ptr<const InputFacts> recall(const InputName& name);
   void number_frames();
   void insert_gaps();
   [[nodiscard]] std::unique_ptr<Stack> open(const InputName& name, bool has_frame_masks) const;
   /// Opens the input that holds a frame, unless it is open or has a fault, and returns it.
-  Input& open_holder(std::size_t index);
+  const Input& open_holder(std::size_t index);
   /// For the open input, and a frame's number within it.
-  bool was_never_written(Input& input, std::size_t index);
+  bool was_never_written(std::size_t index);
 
   FrameSetOptions options_;
   GrowingInputs* growing_;
@@ -112,6 +86,9 @@ class FrameSet {
   std::vector<std::uint8_t> mask_;
   std::shared_ptr<const std::vector<std::uint8_t>> latest_mask_;
   std::vector<std::string> warnings_;
+  /// An input's count is found when a frame is met whose storage cannot tell whether it was
+  /// written. The key is the input's number.
+  std::map<std::size_t, std::size_t> written_frames_;
 
   std::size_t open_input_ = 0;
   std::unique_ptr<Stack> open_stack_;

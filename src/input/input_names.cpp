@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 #include "platform/fail.hpp"
 #include "platform/file_error.hpp"
@@ -73,13 +74,15 @@ InputName parse_input_name(const std::string& text) {
 
 std::vector<InputName> expand_inputs(const std::vector<std::string>& texts) {
   std::vector<InputName> names;
+  names.reserve(texts.size());
   for (const std::string& text : texts) {
     const InputName name = parse_input_name(text);
     if (identify(name.path) || name.path.find_first_of("*?[") == std::string::npos) {
       names.push_back(name);
       continue;
     }
-    for (const std::string& path : matching_paths(name.path)) names.push_back({path, name.dataset});
+    for (std::string& path : matching_paths(name.path))
+      names.push_back({std::move(path), name.dataset});
   }
   return names;
 }

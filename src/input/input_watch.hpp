@@ -1,8 +1,8 @@
 // Notices an input that is rewritten while a job reads it.
 #pragma once
 
+#include <deque>
 #include <string>
-#include <vector>
 
 #include "input/stack.hpp"
 #include "platform/file_stamp.hpp"
@@ -11,7 +11,7 @@ namespace ringfold {
 
 class InputWatch {
  public:
-  /// Notes how the files that hold pixels are now.
+  /// Notes how the files that hold pixels are now. `links` outlives this.
   void add(const Links& links);
 
   /// Throws if one has changed, since its rows may then be of two different scans. A file that
@@ -21,11 +21,11 @@ class InputWatch {
 
  private:
   struct Watched {
-    std::string path;
+    const std::string* path;
     FileStamp stamp;
     bool may_grow;
   };
-  std::vector<Watched> files_;
+  std::deque<Watched> files_;
 };
 
 }  // namespace ringfold

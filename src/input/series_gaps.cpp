@@ -36,15 +36,15 @@ std::optional<NumberedPath> split_at(std::string_view path, std::size_t start) {
 }
 
 /// The longest run from the first file on in which one and the same number ascends.
-std::vector<NumberedPath> leading_series(std::span<const SeriesFile> files) {
-  const std::string_view first = files[0].name.path;
-  const auto common = static_cast<std::size_t>(
-      std::ranges::mismatch(first, files[1].name.path).in1 - first.begin());
+std::vector<NumberedPath> leading_series(std::span<const Input> files) {
+  const std::string_view first = files[0].path;
+  const auto common =
+      static_cast<std::size_t>(std::ranges::mismatch(first, files[1].path).in1 - first.begin());
   const std::size_t start = first.substr(0, common).find_last_not_of(kDigits) + 1;
   std::vector<NumberedPath> series;
-  for (const SeriesFile& file : files) {
-    const std::optional<NumberedPath> own = split_at(file.name.path, start);
-    if (!own || file.name.dataset != files[0].name.dataset) break;
+  for (const Input& file : files) {
+    const std::optional<NumberedPath> own = split_at(file.path, start);
+    if (!own || file.facts->name.dataset != files[0].facts->name.dataset) break;
     if (!series.empty() && (own->before != series[0].before || own->after != series[0].after ||
                             own->number <= series.back().number))
       break;
@@ -74,21 +74,21 @@ std::size_t counting_step(const std::vector<NumberedPath>& series) {
 }
 
 /// The length that every file but the last has.
-std::size_t usual_length(std::span<const SeriesFile> files, const std::string& absent) {
-  for (const SeriesFile& file : files.first(files.size() - 1)) {
-    if (file.info.frames == files.front().info.frames) continue;
+std::size_t usual_length(std::span<const Input> files, const std::string& absent) {
+  for (const Input& file : files.first(files.size() - 1)) {
+    if (file.frames() == files.front().frames()) continue;
     fail(
         "{}: is absent from its numbered series, and the other files differ in length, so the "
         "later frames have no sure place; --no-series-gaps joins the files as they are",
         absent);
   }
-  return files.front().info.frames;
+  return files.front().frames();
 }
 
-void add_gaps(std::span<const SeriesFile> files, const std::vector<NumberedPath>& series,
+void add_gaps(std::span<const Input> files, const std::vector<NumberedPath>& series,
               std::size_t first_input, std::vector<SeriesGap>& gaps) {
   const bool has_image_numbers = std::ranges::all_of(
-      files, [](const SeriesFile& file) { return file.info.image_numbers.has_value(); });
+      files, [](const Input& file) { return file.facts->info.image_numbers.has_value(); });
   const std::size_t step = has_image_numbers ? 1 : counting_step(series);
   if (step == 0 ||
       (series.back().number - series.front().number) / step > series.size() + kMostAbsentFiles)
@@ -97,17 +97,15 @@ void add_gaps(std::span<const SeriesFile> files, const std::vector<NumberedPath>
   for (std::size_t i = 0; i + 1 < files.size(); ++i) {
     const std::size_t skipped_files = (series[i + 1].number - series[i].number) / step - 1;
     std::size_t length = 0;
-    const auto& own = files[i].info.image_numbers;
-    if (const auto& next = files[i + 1].info.image_numbers;
+    const auto& own = files[i].facts->info.image_numbers;
+    if (const auto& next = files[i + 1].facts->info.image_numbers;
         own && next && next->first > own->second) {
       const std::size_t promised = own->second - own->first + 1;
-      const std::size_t held = files[i].info.frames;
-      if (promised > held)
-        gaps.push_back({first_input + i, files[i].name.path, held, promised - held});
+      const std::size_t held = files[i].frames();
+      if (promised > held) gaps.push_back({first_input + i, files[i].path, held, promised - held});
       const std::size_t between = next->first - own->second - 1;
       if (between == 0) continue;
-      if (skipped_files == 0)
-        gaps.push_back({first_input + i, files[i].name.path, promised, between});
+      if (skipped_files == 0) gaps.push_back({first_input + i, files[i].path, promised, between});
       if (skipped_files > 0 && between % skipped_files == 0) length = between / skipped_files;
     }
     for (std::size_t skipped = 1; skipped <= skipped_files; ++skipped) {
@@ -121,7 +119,7 @@ void add_gaps(std::span<const SeriesFile> files, const std::vector<NumberedPath>
 
 }  // namespace
 
-std::vector<SeriesGap> find_series_gaps(std::span<const SeriesFile> files) {
+std::vector<SeriesGap> find_series_gaps(std::span<const Input> files) {
   std::vector<SeriesGap> gaps;
   for (std::size_t first = 0; first + 1 < files.size();) {
     const std::vector<NumberedPath> series = leading_series(files.subspan(first));

@@ -6,14 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "input/stack.hpp"
+#include "input/input.hpp"
 
 namespace ringfold {
-
-struct SeriesFile {
-  const InputName& name;
-  const StackInfo& info;
-};
 
 /// Frames that were recorded, and that no input holds.
 struct SeriesGap {
@@ -28,7 +23,7 @@ struct SeriesGap {
 /// In the order of the frames. Neighbouring inputs are a series if their names differ in one number
 /// that counts. A file that exists was left out on purpose, and is no gap. Refuses a gap of unknown
 /// length.
-std::vector<SeriesGap> find_series_gaps(std::span<const SeriesFile> files);
+std::vector<SeriesGap> find_series_gaps(std::span<const Input> files);
 
 /// Whether two paths differ in nothing but their digits.
 bool differ_in_digits(std::string left, std::string right);

@@ -74,6 +74,7 @@ struct Links {
     growing.insert(more.growing.begin(), more.growing.end());
     left_open.insert(more.left_open.begin(), more.left_open.end());
   }
+  bool operator==(const Links&) const = default;
 };
 
 /// What a file says about its detector's pixels.

@@ -41,8 +41,9 @@ void protect_files(const Links& read, const std::vector<std::string>& outputs,
 }
 
 void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
-                    const Links& links) {
-  Links read = links;
+                    const std::vector<const Links*>& links) {
+  for (const Links* own : links) protect_files(*own, outputs, settings.options.report);
+  Links read;
   const auto protect = [&](const std::string& path) { read.add(path, false); };
   for (const ModuleSettings& module : settings.modules) {
     protect(module.files.poni.value_or(""));

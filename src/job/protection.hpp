@@ -16,7 +16,7 @@ void protect_files(const Links& read, const std::vector<std::string>& outputs,
 
 /// Does the same for `links` and for the files that the settings name.
 void protect_inputs(const Settings& settings, const std::vector<std::string>& outputs,
-                    const Links& links);
+                    const std::vector<const Links*>& links);
 
 inline constexpr std::string_view kReportKey = "ringfold_report";
 

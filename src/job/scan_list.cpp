@@ -110,10 +110,10 @@ std::size_t ScanList::rows_of(std::size_t frames) const {
   }
 }
 
-Scan ScanList::joined() const {
+Scan ScanList::joined(const std::vector<FoundScan>& scans) const {
   Scan all{name_of(inputs_of(settings_)), {}, settings_.output};
   std::set<std::string> files;
-  for (const FoundScan& scan : found_.scans) {
+  for (const FoundScan& scan : scans) {
     // What follows a file that is still being written has to wait.
     if (!scan.error.empty()) {
       all.error = scan.error;
@@ -141,7 +141,11 @@ std::vector<Scan> ScanList::look() {
          options.detector ? " of the detector " + *options.detector : "",
          found_.warnings.empty() ? "" : "; " + found_.warnings.front());
   }
-  if (!to_folder_) return {joined()};
+  if (!to_folder_) {
+    // Only a folder of results needs these later, and a series may be long.
+    found_.files.clear();
+    return {joined(std::exchange(found_.scans, {}))};
+  }
 
   const std::vector<fs::path> names = names_.name(found_.scans, base_of(roots));
   std::vector<Scan> scans;
@@ -166,7 +170,7 @@ void ScanList::check_outputs(const std::vector<Scan>& scans) const {
   for (const InputName& file : side_files(settings_)) read.add(file.path, false);
   std::vector<std::string> outputs{main_output()};
   for (const Scan& scan : scans) outputs.push_back(scan.output);
-  protect_inputs(settings_, outputs, read);
+  protect_inputs(settings_, outputs, {&read});
   check_master(main_output());
   if (options.report) check_report_path(*options.report);
   if (options.overwrite || options.resume) return;

@@ -36,7 +36,7 @@ class ScanList {
 
  private:
   [[nodiscard]] bool wants_folder();
-  [[nodiscard]] Scan joined() const;
+  [[nodiscard]] Scan joined(const std::vector<FoundScan>& scans) const;
   [[nodiscard]] std::size_t rows_of(std::size_t frames) const;
 
   const Settings& settings_;

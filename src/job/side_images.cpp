@@ -72,7 +72,7 @@ Image read_mean_image(const std::vector<InputName>& inputs, std::string_view rol
   for (const InputName& input : inputs) {
     // Only a dark is a recording, to which the detector's own limits apply.
     FrameSet images({input}, {.heeds_detector = is_dark && !keeps_markers});
-    const std::string& name = images.inputs().front().info.name;
+    const std::string name = images.inputs().front().title();
     if (images.size() == 0) fail("{}: holds no image", name);
     if (!means.empty() && images.shape() != shape)
       fail("{}: the {} is {}, but those before it are {}", name, role, to_string(images.shape()),

@@ -1,8 +1,9 @@
 #include "platform/file_stamp.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <algorithm>
+#include <functional>
 
 namespace ringfold {
 namespace {
@@ -28,15 +29,13 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
 }
 
 void FileWatch::add(const std::string& path) {
-  const std::optional<FileStamp>& stamp = stamps_[path] = stamp_of(path);
+  const std::optional<FileStamp> stamp = stamp_of(path);
+  const auto [identity, size_bytes, modified] = stamp.value_or(FileStamp{});
+  digest_ =
+      std::hash<std::string>()(fmt::format("{} {} {} {} {} {}", digest_, identity.device,
+                                           identity.inode, size_bytes, modified.count(), path));
   const Seconds reading = std::chrono::steady_clock::now() - began_;
   unsettled_ |= stamp && stamp->age_seconds() < reading.count() + kTickSeconds;
-}
-
-bool FileWatch::may_have_changed() const {
-  return unsettled_ || std::ranges::any_of(stamps_, [](const auto& file) {
-           return stamp_of(file.first) != file.second;
-         });
 }
 
 }  // namespace ringfold

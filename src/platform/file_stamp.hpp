@@ -2,8 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 
@@ -23,17 +23,19 @@ struct FileStamp {
 /// Returns nothing if nothing exists at `path`.
 std::optional<FileStamp> stamp_of(const std::string& path);
 
-/// Remembers how some files were when something was learnt from them.
+/// Sums up how some files were when something was learnt from them, in a few bytes.
 class FileWatch {
  public:
   /// Make the watch before reading the files, and add them afterwards.
   void add(const std::string& path);
-  /// A file that had only just been written counts too, since a second write in the same tick would
-  /// not show.
-  [[nodiscard]] bool may_have_changed() const;
+  /// `later` got the same paths in the same order. A file that had only just been written counts as
+  /// changed, since a second write in the same tick would not show.
+  [[nodiscard]] bool may_differ_from(const FileWatch& later) const {
+    return unsettled_ || digest_ != later.digest_;
+  }
 
  private:
-  std::map<std::string, std::optional<FileStamp>> stamps_;
+  std::size_t digest_ = 0;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   bool unsettled_ = false;
 };

@@ -53,7 +53,7 @@ ResultDescription Claim::examine(ScanSource& source, const std::string& due_devi
     if (const auto changed = Fingerprint::parse(scan_.fingerprint).difference(now.whole()))
       fail("{}: is not seen here as it was when the job began: {}", scan_.name, *changed);
   }
-  protect_inputs(source.settings(), {scan_.output}, source.outline().findings.links);
+  protect_inputs(source.settings(), {scan_.output}, source.links());
   if (has_laid_out_) return description;
 
   const bool has_folder =

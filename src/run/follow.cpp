@@ -61,13 +61,13 @@ class Follower {
         !was_begun_in_past_life(list_.main_output()))
       OutputFile(list_.main_output()).check_absent();
     runtime_.begin_energy();
-    for (bool idle = false; !idle && loop_.keep_going();
-         std::this_thread::sleep_for(kPollInterval)) {
+    for (bool idle = false; !idle && loop_.keep_going();) {
       // This is decided before the round, so that the last round sees all that came in time.
       idle = quiet_.seconds() > idle_seconds_;
       look();
       idle = !give_turns(idle) && idle;
       if (!list_.to_folder() && !followed_.empty() && loop_.runs().front().has_ended) break;
+      if (!idle) std::this_thread::sleep_for(kPollInterval);
     }
     // This look throws the error that says what was never found.
     if (followed_.empty() && !loop_.has_stopped()) take_on(list_.look());

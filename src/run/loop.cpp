@@ -180,7 +180,7 @@ void Loop::take_turn(ScanRun& run, bool comes_last) {
   if (has_stopped_ || !attempt(run, [&] { runtime_.plan(*run.source); })) return;
   const Device& device = runtime_.device();
   observer_.warn_of_all(job_.warnings);
-  observer_.warn_of_all(outline.findings.warnings);
+  observer_.warn_of_all(outline.warnings);
   observer_.warn(device.warning());
   WorkerPool& pool = runtime_.start(comes_last ? std::optional(outline.rows) : std::nullopt);
   if (!attempt(run, [&] { lay_out(run, *turn); }) || has_stopped_) return;

@@ -45,7 +45,7 @@ std::optional<ScanReport> Surveyor::examine(Scan& scan) {
     failure = std::current_exception();
   }
   // The look fails if all source files are late, but the outline shows that even then.
-  if (!source->outline().findings.links.missing.empty() && age_.seconds() < patience_seconds_ &&
+  if (source->outline().missing_sources > 0 && age_.seconds() < patience_seconds_ &&
       is_young(source->settings()))
     return std::nullopt;
   if (failure) std::rethrow_exception(failure);

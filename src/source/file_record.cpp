@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <utility>
 
 #include "job/provenance.hpp"
 
@@ -14,9 +15,9 @@ namespace {
 /// them.
 std::string state_of_inputs(const FrameSet& frames) {
   std::string state;
-  for (const FrameSet::Input& input : frames.inputs())
-    state += input.name.image ? checksum(input.name.image->pixels)
-                              : fmt::format("{} {}\n", full_name(input), input.info.frames);
+  for (const Input& input : frames.inputs())
+    state += input.facts->name.image ? checksum(input.facts->name.image->pixels)
+                                     : fmt::format("{} {}\n", full_name(input), input.frames());
   std::map<std::string, std::string> files;
   for (const auto& [path, holds_pixels] : frames.links().files) {
     struct stat status{};
@@ -38,12 +39,13 @@ void record_inputs(const FileRows::Part& part, std::size_t geometry,
   add(Fingerprint::Subject::input, part.frames);
   if (part.variances) add(Fingerprint::Subject::variance, *part.variances);
   std::vector<std::string> names;
+  names.reserve(part.frames.inputs().size());
   std::vector<std::int64_t> counts;
-  for (const FrameSet::Input& input : part.frames.inputs()) {
+  for (const Input& input : part.frames.inputs()) {
     names.push_back(full_name(input));
-    counts.push_back(static_cast<std::int64_t>(input.info.frames));
+    counts.push_back(static_cast<std::int64_t>(input.frames()));
   }
-  description.provenance.emplace_back(field_of_geometry("input_files", geometry), names);
+  description.provenance.emplace_back(field_of_geometry("input_files", geometry), std::move(names));
   description.provenance.emplace_back(field_of_geometry("input_frames", geometry), counts);
 }
 
@@ -61,8 +63,8 @@ ResultDescription describe_files(const FileRows& rows) {
   description.following = rows.parts().front().frames.growing();
   description.scan = rows.scan();
   if (!description.following) description.origins = rows.origins();
-  description.provenance.emplace_back(
-      "missing_sources", static_cast<std::int64_t>(rows.findings().links.missing.size()));
+  description.provenance.emplace_back("missing_sources",
+                                      static_cast<std::int64_t>(rows.missing_sources()));
   for (std::size_t i = 0; i < rows.parts().size(); ++i)
     record_inputs(rows.parts()[i], i, description);
 

@@ -19,13 +19,7 @@
 namespace ringfold {
 namespace {
 
-const std::string& name_of(const FrameSet& frames) { return frames.inputs().front().info.name; }
-
-void take_findings(const Links& links, const std::vector<std::string>& warnings,
-                   Findings& findings) {
-  findings.links.add(links);
-  std::ranges::copy(warnings, std::back_inserter(findings.warnings));
-}
+std::string name_of(const FrameSet& frames) { return frames.inputs().front().title(); }
 
 /// A glob such as *.tif also matches the job's own mask or dark, which are no frames. One that is a
 /// member of the frames' own series stays, as when the first frame is subtracted from all.
@@ -71,13 +65,15 @@ std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleS
 
 }  // namespace
 
-std::string full_name(const FrameSet::Input& input) {
-  if (input.name.is_in_memory) return input.name.path;
-  return real_path(input.name.path) + input.info.name.substr(input.name.path.size());
+std::string full_name(const Input& input) {
+  if (input.facts->name.is_in_memory) return input.path;
+  return real_path(input.path) + input.facts->info.name;
 }
 
 FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, GrowingFiles* growing)
     : settings_(settings) {
+  // The watch points into the parts.
+  parts_.reserve(settings.modules.size());
   std::size_t whole_frames = limits::kFrames;
   for (const ModuleSettings& own : settings.modules) {
     open_part(own, growing != nullptr && !growing->has_ended ? &growing->inputs : nullptr);
@@ -87,7 +83,8 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
       whole_frames = std::min(whole_frames, variances->size());
   }
   calibrate(calibrations, growing);
-  take_findings(calibration_->findings.links, calibration_->findings.warnings, findings_);
+  std::ranges::copy(calibration_->findings.warnings, std::back_inserter(warnings_));
+  side_links_ = calibration_->findings.links;
   check_frame_shape(shape_, "the geometries together");
   const FrameSet& frames = parts_.front().frames;
   if (frames.growing()) {
@@ -99,7 +96,7 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
     fail("{}: --sum {} would leave {} of the {} over; choose a multiple with --frames",
          name_of(frames), frames_per_row(), left, count_of(selection_.count(), "frame"));
   }
-  scan_ = read_scan(settings, frames, selection_, findings_.links);
+  scan_ = read_scan(settings, frames, selection_, side_links_);
   if (settings.shard) keep_shard(*settings.shard);
 }
 
@@ -166,22 +163,40 @@ Frame FileRows::frame_of_part(std::size_t part, std::size_t index) {
   return settles_first ? negatives_settler(part)(std::move(frame)) : frame;
 }
 
+std::vector<const Links*> FileRows::links() const {
+  std::vector all{&side_links_};
+  for (const Part& part : parts_) {
+    all.push_back(&part.frames.links());
+    if (part.variances) all.push_back(&part.variances->links());
+  }
+  return all;
+}
+
+std::size_t FileRows::missing_sources() const {
+  std::set<std::string_view> missing;
+  for (const Links* own : links()) missing.insert(own->missing.begin(), own->missing.end());
+  return missing.size();
+}
+
 std::vector<RowOrigins> FileRows::origins() const {
   std::vector<RowOrigins> all;
   for (const Part& part : parts_) {
     RowOrigins& origins = all.emplace_back();
-    const std::vector<FrameSet::Input>& inputs = part.frames.inputs();
-    for (const FrameSet::Input& input : inputs) {
-      const std::filesystem::path path = input.name.path;
-      origins.files.push_back(input.name.is_in_memory ? path : absolute(path).lexically_normal());
+    const std::vector<Input>& inputs = part.frames.inputs();
+    origins.files.reserve(inputs.size());
+    origins.datasets.reserve(inputs.size());
+    for (const Input& input : inputs) {
+      const std::filesystem::path path = input.path;
+      origins.files.push_back(input.facts->name.is_in_memory ? path
+                                                             : absolute(path).lexically_normal());
       origins.datasets.push_back(input.dataset());
     }
     for (std::size_t row = 0; row < rows(); ++row) {
       const std::size_t index = selection_.frame_of(row * frames_per_row());
-      const FrameSet::Input& input = part.frames.holder_of(index);
+      const Input& input = part.frames.holder_of(index);
       origins.file.push_back(static_cast<std::int64_t>(&input - inputs.data()));
-      origins.frame.push_back(
-          static_cast<std::int64_t>(input.gap_start.value_or(0) + index - input.first_frame));
+      origins.frame.push_back(static_cast<std::int64_t>(input.facts->gap_start.value_or(0) + index -
+                                                        input.first_frame));
     }
   }
   return all;
@@ -209,7 +224,7 @@ void FileRows::close_inputs() {
 }
 
 void FileRows::open_part(const ModuleSettings& own, GrowingInputs* growing) {
-  Part& part = parts_.emplace_back(FrameSet(list_frame_inputs(settings_, own, findings_.warnings),
+  Part& part = parts_.emplace_back(FrameSet(list_frame_inputs(settings_, own, warnings_),
                                             frame_set_options(settings_.options), growing),
                                    std::nullopt);
   const FrameSet& frames = part.frames;
@@ -219,7 +234,7 @@ void FileRows::open_part(const ModuleSettings& own, GrowingInputs* growing) {
     fail("{}: has {}, but {} has {}; geometries are merged frame by frame", name_of(frames),
          count_of(frames.size(), "frame"), name_of(first), first.size());
   }
-  take_findings(frames.links(), frames.warnings(), findings_);
+  std::ranges::copy(frames.warnings(), std::back_inserter(warnings_));
   watch_.add(frames.links());
   shape_ = stacked(shape_, frames.shape());
 
@@ -236,7 +251,7 @@ void FileRows::open_part(const ModuleSettings& own, GrowingInputs* growing) {
     fail("{}: holds {}; a variance is one, or one for each of the {}", name_of(variances),
          count_of(variances.size(), "image"), count_of(frames.size(), "frame"));
   }
-  take_findings(variances.links(), variances.warnings(), findings_);
+  std::ranges::copy(variances.warnings(), std::back_inserter(warnings_));
   watch_.add(variances.links());
 }
 

@@ -36,7 +36,7 @@ struct GrowingFiles {
 };
 
 /// Returns an input's name in a form that does not depend on where it was named from.
-std::string full_name(const FrameSet::Input& input);
+std::string full_name(const Input& input);
 
 /// Locates any row on demand. Only the job's HDF5 thread may use it.
 class FileRows {
@@ -68,7 +68,10 @@ class FileRows {
   [[nodiscard]] const std::optional<PartFacts>& part_facts() const { return part_facts_; }
   /// Tells whether a row is made of several frames.
   [[nodiscard]] bool composite() const;
-  [[nodiscard]] const Findings& findings() const { return findings_; }
+  /// Returns the files of the frames, of the variances and of all else, each without a copy.
+  [[nodiscard]] std::vector<const Links*> links() const;
+  [[nodiscard]] std::size_t missing_sources() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] const std::vector<SampleFindings>& samples() const { return samples_; }
   [[nodiscard]] const InputWatch& watch() const { return watch_; }
   /// Says, for each geometry, where the first frame of each row comes from.
@@ -93,7 +96,8 @@ class FileRows {
   Frame compose_row(std::size_t row);
 
   const Settings& settings_;
-  Findings findings_;
+  Links side_links_;
+  std::vector<std::string> warnings_;
   std::vector<Part> parts_;
   std::shared_ptr<const Calibration> calibration_;
   /// The parts' frames lie one below the other in this shape.

@@ -34,7 +34,8 @@ void FileSource::open(GrowingFiles* growing) {
   outline_.pixels_per_row = rows_->pixels_per_row();
   outline_.calibration = rows_->calibration();
   outline_.composite = rows_->composite();
-  outline_.findings = rows_->findings();
+  outline_.missing_sources = rows_->missing_sources();
+  outline_.warnings = rows_->warnings();
 }
 
 void FileSource::close() {
@@ -60,7 +61,7 @@ ResultDescription FileSource::describe() const { return describe_files(*rows_); 
 
 ScanSource::Change FileSource::change_since(const ResultReader& earlier) {
   std::set<std::string> names;
-  for (const FrameSet::Input& input : rows_->parts().front().frames.inputs()) {
+  for (const Input& input : rows_->parts().front().frames.inputs()) {
     const std::string name = full_name(input);
     // A file that a series lacked was listed without its dataset.
     names.insert({name, name.substr(0, name.find("::/"))});
@@ -72,7 +73,7 @@ ScanSource::Change FileSource::change_since(const ResultReader& earlier) {
   const std::vector<FrameStatus> status = earlier.status();
   const std::optional<PartFacts> part = earlier.part();
   if (outline_.whole_rows > (part ? part->whole_rows : status.size()) ||
-      outline_.findings.links.missing.size() < earlier.missing_sources())
+      outline_.missing_sources < earlier.missing_sources())
     return Change::more_frames;
   const std::size_t first_row = part && !settings_.shard ? part->first_row() : 0;
   for (std::size_t row = 0; row < status.size() && first_row + row < outline_.rows; ++row) {

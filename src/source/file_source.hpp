@@ -21,6 +21,7 @@ class FileSource : public ScanSource {
 
   [[nodiscard]] Reduction describe_frames() override { return rows_->describe_frames(); }
   [[nodiscard]] ResultDescription describe() const override;
+  [[nodiscard]] std::vector<const Links*> links() const override { return rows_->links(); }
   [[nodiscard]] Change change_since(const ResultReader& earlier) override;
   void check_unchanged() const override { rows_->watch().check_unchanged(); }
 

@@ -1,7 +1,9 @@
 #include "source/growing_source.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "input/input_names.hpp"
@@ -30,21 +32,30 @@ std::size_t origin_of(const Frame& frame) {
 
 }  // namespace
 
+FileWatch GrowingSource::with_files(FileWatch watch, const std::vector<std::string>& inputs) const {
+  for (const std::string& path : inputs) watch.add(path);
+  for (const std::string& path : linked_files_) watch.add(path);
+  return watch;
+}
+
 bool GrowingSource::open_if_changed() {
+  std::vector<std::string> inputs;
   try {
-    std::vector<std::string> names;
     for (const ModuleSettings& module : settings_.modules) {
       for (InputName& name : expand_inputs(module.files.inputs))
-        names.push_back(std::move(name.path));
+        inputs.push_back(std::move(name.path));
     }
-    if (watch_ && names == watched_names_ && !watch_->may_have_changed()) return false;
+    if (watch_ && !watch_->may_differ_from(with_files({}, inputs))) return false;
     watch_.reset();
-    FileWatch watch;
+    const FileWatch watch;
     open(&growing_);
-    const Links& links = outline_.findings.links;
-    for (const auto& file : links.files) watch.add(file.first);
-    if (links.missing.empty()) watch_ = std::move(watch);
-    watched_names_ = std::move(names);
+    std::set<std::string_view> linked;
+    for (const Links* own : links()) {
+      for (const auto& file : own->files) linked.insert(file.first);
+    }
+    for (const std::string& path : inputs) linked.erase(std::filesystem::absolute(path).string());
+    linked_files_ = {linked.begin(), linked.end()};
+    if (outline_.missing_sources == 0) watch_ = with_files(watch, inputs);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -53,9 +64,9 @@ bool GrowingSource::open_if_changed() {
   }
   outline_.obstacle.clear();
   // What the inputs lack so far is worth no warning.
-  outline_.findings.warnings = outline_.calibration->findings.warnings;
-  outline_.knows_length = watched_names_.size() == 1 &&
-                          rows().parts().front().frames.inputs().front().info.fixed_length;
+  outline_.warnings = outline_.calibration->findings.warnings;
+  outline_.knows_length =
+      inputs.size() == 1 && rows().parts().front().frames.inputs().front().facts->info.fixed_length;
   return true;
 }
 
@@ -64,12 +75,12 @@ std::size_t GrowingSource::count_unmoved_rows() {
   places_.resize(rows().parts().size());
   for (std::size_t part = 0; part < places_.size(); ++part) {
     std::vector<Place> now;
-    for (const FrameSet::Input& input : rows().parts()[part].frames.inputs())
-      now.push_back({input.name.path, input.first_frame, input.info.frames});
+    for (const Input& input : rows().parts()[part].frames.inputs())
+      now.push_back({std::hash<std::string>()(input.path), input.first_frame, input.frames()});
     // A file that sorts before others, or grows before them, moves their frames.
     const auto moved =
         std::ranges::mismatch(places_[part], now, [](const Place& old, const Place& own) {
-          return old.name == own.name && old.first_frame == own.first_frame &&
+          return old.path_hash == own.path_hash && old.first_frame == own.first_frame &&
                  old.frames <= own.frames;
         }).in1;
     if (moved != places_[part].end()) unmoved_frames = std::min(unmoved_frames, moved->first_frame);
@@ -111,6 +122,7 @@ void GrowingSource::advance_frontier() {
 ScanSource::News GrowingSource::look(std::vector<FrameStatus>& status) {
   if (!scan_.inputs.empty()) settings_.modules.front().files.inputs = scan_.inputs;
   if (!scan_.may_grow) {
+    growing_ = {};
     FileSource::look(status);
     forget_stale_rows(status);
     status.resize(std::min({status.size(), frontier_, outline_.rows}));

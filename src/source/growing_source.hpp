@@ -25,11 +25,12 @@ class GrowingSource final : public FileSource {
 
  private:
   struct Place {
-    std::string name;
+    std::size_t path_hash;
     std::size_t first_frame;
     std::size_t frames;
   };
 
+  [[nodiscard]] FileWatch with_files(FileWatch watch, const std::vector<std::string>& inputs) const;
   /// Inputs that cannot be opened are no failure yet, but become the outline's obstacle.
   bool open_if_changed();
   /// Returns how many of the first rows still stand for the same frames.
@@ -42,7 +43,8 @@ class GrowingSource final : public FileSource {
   const Scan& scan_;
   GrowingFiles growing_;
   std::optional<FileWatch> watch_;
-  std::vector<std::string> watched_names_;
+  /// These are watched besides the inputs.
+  std::vector<std::string> linked_files_;
   /// Each geometry has a place for each of its inputs.
   std::vector<std::vector<Place>> places_;
   /// The rows depend on these checksums of images, and on what negative values mean.

@@ -24,17 +24,17 @@ void sum_by_row(Counter& counter, const FrameSelection& selection, std::size_t f
 std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& frames,
                                   const FrameSelection& selection) {
   const std::size_t rows = selection.count() / settings.frames_per_row;
-  const FrameSet::Input& first = frames.inputs().front();
+  const Input& first = frames.inputs().front();
   if (const auto& map = settings.options.map) {
     const std::vector shape{static_cast<std::size_t>((*map)[0]),
                             static_cast<std::size_t>((*map)[1])};
     if (shape[0] * shape[1] == rows) return shape;
     fail("{}: --map {} {} has {} points, but the result has {}; --frames chooses which to take",
-         first.info.name, shape[0], shape[1], shape[0] * shape[1], count_of(rows, "row"));
+         first.title(), shape[0], shape[1], shape[0] * shape[1], count_of(rows, "row"));
   }
   const bool one_whole_scan =
       frames.inputs().size() == 1 && rows == frames.size() && selection.step();
-  return one_whole_scan ? first.info.scan_shape : std::vector<std::size_t>{};
+  return one_whole_scan ? first.facts->info.scan_shape : std::vector<std::size_t>{};
 }
 
 void check_motors(const ScanRecord& scan, const JobOptions& options, const std::string& name) {
@@ -83,7 +83,7 @@ ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
     sum_by_row(monitor, selection, frames_per_row, 1);
     if (whole && std::ranges::none_of(monitor.values, usable_monitor)) {
       fail("{}: the monitor {} is zero, negative or not a number for every frame",
-           frames.inputs().front().info.name, *options.monitor);
+           frames.inputs().front().title(), *options.monitor);
     }
   }
   if (!whole) return scan;
@@ -95,7 +95,7 @@ ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
     counter.name = field_name(counter.name, taken);
     sum_by_row(counter, selection, frames_per_row, static_cast<double>(frames_per_row));
   }
-  check_motors(scan, options, frames.inputs().front().info.name);
+  check_motors(scan, options, frames.inputs().front().title());
   return scan;
 }
 

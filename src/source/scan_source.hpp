@@ -24,7 +24,8 @@ struct Outline {
   /// These two decide whether the plans of another scan will do.
   std::shared_ptr<const Calibration> calibration;
   bool composite = false;
-  Findings findings;
+  std::size_t missing_sources = 0;
+  std::vector<std::string> warnings;
 
   // These concern a scan that may grow.
 
@@ -68,6 +69,8 @@ class ScanSource : public Source {
   [[nodiscard]] virtual Reduction describe_frames() = 0;
   /// Returns all that the inputs decide: the rows, their counters and origins, and the fingerprint.
   [[nodiscard]] virtual ResultDescription describe() const = 0;
+  /// Returns the files that are read.
+  [[nodiscard]] virtual std::vector<const Links*> links() const = 0;
   /// Compares the inputs with those from which an earlier run made `earlier`.
   [[nodiscard]] virtual Change change_since(const ResultReader& earlier) = 0;
   /// Throws if an input was rewritten while it was read. Any thread may call this.

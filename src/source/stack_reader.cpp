@@ -34,7 +34,7 @@ StackReader::StackReader(const std::vector<std::string>& inputs, std::optional<s
                          std::size_t threads)
     : frames_(expand_inputs(inputs), {.channel = channel, .marks_pixels = false}),
       threads_(threads) {
-  if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().info.name);
+  if (frames_.size() == 0) fail("{}: holds no frames", frames_.inputs().front().title());
   for (std::size_t index = 0; index < frames_.size(); ++index) {
     check_interruption();
     if (const FrameSurvey survey = frames_.survey(index); !survey.fault) {

@@ -20,7 +20,7 @@ FileKind kind_by_suffix(const std::string& path) {
   return is_foreign ? FileKind::foreign_image : FileKind::other;
 }
 
-FileKind kind_by_content(const std::string& path) {
+FileKind read_kind(const std::string& path) {
   const auto file = std::make_shared<const File>(File::open_input(path));
   if (file->size_bytes() == 0) return FileKind::unknown;
   if (is_hdf5(*file)) return FileKind::hdf5;
@@ -38,12 +38,16 @@ FileKind kind_by_content(const std::string& path) {
 
 }  // namespace
 
-FileKind kind_of_file(const std::string& path) {
+std::optional<FileKind> kind_by_name(const std::string& path) {
   if (has_hdf5_suffix(path)) return FileKind::hdf5;
   if (has_image_suffix(path)) return FileKind::image;
   if (has_suffix(path, ".mask .msk .partial .new .lock")) return FileKind::other;
+  return std::nullopt;
+}
+
+FileKind kind_by_content(const std::string& path) {
   try {
-    return kind_by_content(path);
+    return read_kind(path);
   } catch (const Error&) {
     return FileKind::unknown;
   }

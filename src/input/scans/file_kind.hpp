@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "input/suffixes.hpp"
@@ -21,7 +22,10 @@ enum class FileKind : std::uint8_t {
   unknown,
 };
 
-/// By the suffix where that is a usual one, and otherwise by the content.
-FileKind kind_of_file(const std::string& path);
+/// Returns nothing unless the suffix is a usual one.
+std::optional<FileKind> kind_by_name(const std::string& path);
+
+/// Opens the file.
+FileKind kind_by_content(const std::string& path);
 
 }  // namespace ringfold

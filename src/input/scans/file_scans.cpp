@@ -42,8 +42,10 @@ void FileScans::look(const IsSearched& is_searched) {
   const auto lacks_files = [](const Entry& entry) {
     return !entry.links.missing.empty() || !entry.dead_links.empty();
   };
-  if (watch_ && !watch_->may_have_changed() && std::ranges::none_of(entries_, lacks_files)) return;
-  FileWatch watch;
+  if (watch_ && !watch_->may_differ_from(with_files({})) &&
+      std::ranges::none_of(entries_, lacks_files))
+    return;
+  const FileWatch watch;
   error_.clear();
   try {
     read_entries(is_searched);
@@ -51,13 +53,17 @@ void FileScans::look(const IsSearched& is_searched) {
     // A file that is being written can be unreadable for a moment, and its links still hold.
     error_ = error.what();
   }
+  watch_ = with_files(watch);
+}
+
+FileWatch FileScans::with_files(FileWatch watch) const {
   watch.add(path_);
   // A virtual dataset without a fixed end grows with its sources.
   for (const Entry& entry : entries_) {
     if (entry.settled) continue;
     for (const auto& file : entry.links.files) watch.add(file.first);
   }
-  watch_ = std::move(watch);
+  return watch;
 }
 
 void FileScans::read_entries(const IsSearched& is_searched) {

@@ -56,6 +56,7 @@ class FileScans {
     std::vector<std::string> single_images{};
   };
 
+  [[nodiscard]] FileWatch with_files(FileWatch watch) const;
   void read_entries(const IsSearched& is_searched);
   [[nodiscard]] Entry examine(std::string name, const std::vector<std::string>& stacks) const;
   [[nodiscard]] std::optional<FoundScan> scan_of(const Entry& entry) const;

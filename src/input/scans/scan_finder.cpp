@@ -1,7 +1,7 @@
 #include "input/scans/scan_finder.hpp"
 
 #include <algorithm>
-#include <array>
+#include <deque>
 #include <filesystem>
 #include <tuple>
 #include <utility>
@@ -87,14 +87,15 @@ struct ScanFinder::Walk {
   std::optional<bool>& reads_with_fabio;
   std::set<FileIdentity> left_out{};
   std::set<FileIdentity> folders{};
-  std::vector<Item> items{};
+  std::deque<Item> items{};
   std::vector<std::string> foreign_images{};
   std::vector<std::string> fabio_images{};
   std::vector<std::string> masks{};
 
   FileKind kind_of(const std::string& path) {
+    if (const auto kind = kind_by_name(path)) return *kind;
     const auto known = kinds.try_emplace(path, FileKind::unknown).first;
-    if (known->second == FileKind::unknown) known->second = kind_of_file(path);
+    if (known->second == FileKind::unknown) known->second = kind_by_content(path);
     if (known->second != FileKind::fabio_image) return known->second;
     if (!reads_with_fabio) reads_with_fabio = has_fabio();
     return *reads_with_fabio ? FileKind::image : FileKind::fabio_image;
@@ -238,9 +239,11 @@ FoundScans ScanFinder::find(const std::vector<InputName>& roots) {
            fmt::format("in a format that ringfold does not read; {}", kFabioRemedy), found);
   announce(walk.masks, "named as a mask", found);
   SeriesList series(found.scans);
-  std::set<std::pair<fs::path, std::optional<std::string>>> taken;
+  std::set<std::string> taken;
   for (const auto& [kind, name, error] : walk.items) {
-    if (!taken.emplace(fs::absolute(name.path).lexically_normal(), name.dataset).second) continue;
+    const std::string whole_path = fs::absolute(name.path).lexically_normal();
+    if (!taken.insert(name.dataset ? whole_path + "::" + *name.dataset : whole_path).second)
+      continue;
     if (kind == Walk::Kind::hdf5 && claimed.contains(real_path(name.path))) {
       found.claimed_files.insert(name.path);
     } else if (kind == Walk::Kind::hdf5) {

@@ -43,9 +43,9 @@ StackWriter::Record provenance(const CompressOptions& options, const FrameSource
   const auto number = [](std::size_t count) { return static_cast<std::int64_t>(count); };
   std::vector<std::string> names;
   std::vector<std::int64_t> counts;
-  for (const FrameSet::Input& input : source.inputs().inputs()) {
+  for (const Input& input : source.inputs().inputs()) {
     names.push_back(full_name(input));
-    counts.push_back(number(input.info.frames));
+    counts.push_back(number(input.frames()));
   }
   StackWriter::Record record{{"program", std::string("ringfold")},
                              {"version", std::string(version())},
@@ -64,7 +64,7 @@ StackWriter::Record provenance(const CompressOptions& options, const FrameSource
 /// The file has room for one set, so the narrowest stands for all.
 ValueLimits common_limits(const FrameSet& frames) {
   ValueLimits common;
-  for (const FrameSet::Input& input : frames.inputs()) common.narrow(input.limits);
+  for (const Input& input : frames.inputs()) common.narrow(input.facts->limits);
   return common;
 }
 

@@ -18,7 +18,7 @@ FrameSource::FrameSource(const CompressOptions& options)
       slice_(options.frames ? FrameList(*options.frames) : FrameList()),
       inputs_(list_inputs(options.inputs),
               {.channel = options.channel, .finds_series_gaps = !options.no_series_gaps}) {
-  if (inputs_.size() == 0) fail("{}: holds no frames", inputs_.inputs().front().info.name);
+  if (inputs_.size() == 0) fail("{}: holds no frames", inputs_.inputs().front().title());
   selection_ = slice_.select(inputs_.size());
   type_ = first_type();
   // Most changes of type show here, and not after hours of work.
@@ -67,19 +67,19 @@ PixelType FrameSource::first_type() {
 }
 
 std::vector<std::size_t> FrameSource::scan_shape() const {
-  const std::vector<std::size_t>& own = inputs_.inputs().front().info.scan_shape;
+  const std::vector<std::size_t>& own = inputs_.inputs().front().facts->info.scan_shape;
   const bool one_whole_scan = inputs_.inputs().size() == 1 && rows() == inputs_.size();
   return one_whole_scan && !own.empty() ? own : std::vector{rows()};
 }
 
 const std::shared_ptr<const Gaps>& FrameSource::gaps_at(std::size_t index) {
-  const FrameSet::Input& input = inputs_.holder_of(index);
+  const Input& input = inputs_.holder_of(index);
   // Gaps are part of the mask, and only HDF5 has them.
   if (std::exchange(gaps_input_, &input) == &input || inputs_.mask().empty()) return gaps_;
   gaps_.reset();
   if (input.dataset().empty()) return gaps_;
   const std::vector<std::uint8_t> unmapped =
-      open_stack(input.name, stack_options_)->unmapped_pixels();
+      open_stack(input.name(), stack_options_)->unmapped_pixels();
   if (!unmapped.empty()) gaps_ = std::make_shared<const Gaps>(unmapped, type_);
   return gaps_;
 }

@@ -51,7 +51,7 @@ class FrameSource {
   FrameSet inputs_;
   FrameSelection selection_;
   PixelType type_ = PixelType::uint8;
-  const FrameSet::Input* gaps_input_ = nullptr;
+  const Input* gaps_input_ = nullptr;
   std::shared_ptr<const Gaps> gaps_;
 };
 

@@ -65,7 +65,7 @@ class Profiler {
 
   Profile run() {
     const Settings& settings = subject_.settings;
-    protect_inputs(settings, {}, rows_.findings().links);
+    protect_inputs(settings, {}, rows_.links());
     const Reduction& reduction = runtime_.plan(source_);
     std::vector<Device> devices{runtime_.device()};
     if (settings.device.kind == DeviceRequest::Kind::automatic && is_gpu(devices.front()))
@@ -299,12 +299,12 @@ class Profiler {
   }
 
   void describe(Shape shape, const std::string& fault) {
-    const std::vector<FrameSet::Input>& inputs = rows_.parts().front().frames.inputs();
+    const std::vector<Input>& inputs = rows_.parts().front().frames.inputs();
     profile_.processor = runtime_.topology().model;
     profile_.available_threads = runtime_.topology().default_workers();
     profile_.simulated = subject_.simulated;
     profile_.input =
-        first_of(subject_.simulated ? "the simulated stack 'liquid'" : inputs.front().info.name,
+        first_of(subject_.simulated ? "the simulated stack 'liquid'" : inputs.front().title(),
                  inputs.size());
     profile_.frames = rows_.rows();
     profile_.shape = shape;
@@ -316,7 +316,7 @@ class Profiler {
     profile_.scratch = scratch_.path().parent_path();
 
     std::vector<std::string>& notes = profile_.notes = subject_.notes;
-    for (const auto& warnings : {subject_.settings.warnings, rows_.findings().warnings})
+    for (const auto& warnings : {subject_.settings.warnings, rows_.warnings()})
       notes.insert(notes.end(), warnings.begin(), warnings.end());
     if (const auto& warning = runtime_.device().warning()) notes.push_back(*warning);
     if (profile_.composite)

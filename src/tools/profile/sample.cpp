@@ -36,12 +36,12 @@ class ImageShares {
 
  private:
   void add_frame(std::size_t part, std::size_t frame, std::vector<Location>& locations) {
-    const FrameSet::Input& input = source_.parts()[part].frames.holder_of(frame);
-    if (!input.dataset().empty() || input.fault) return;
+    const Input& input = source_.parts()[part].frames.holder_of(frame);
+    if (!input.dataset().empty() || input.facts->fault) return;
     std::shared_ptr<const File>& file = files_[part];
-    if (!file || file->path() != input.name.path)
-      file = std::make_shared<const File>(File::open_input(input.name.path));
-    const std::size_t share = file->size_bytes() / input.info.frames;
+    if (!file || file->path() != input.path)
+      file = std::make_shared<const File>(File::open_input(input.path));
+    const std::size_t share = file->size_bytes() / input.frames();
     locations.push_back({{file, share * (frame - input.first_frame), share}});
   }
 

@@ -63,7 +63,7 @@ void choose_longest_scan(Subject& subject) {
   const std::vector<Scan> scans = list.look();
   Links found;
   for (const std::string& file : list.found().files) found.add(file, false);
-  protect_inputs(subject.settings, {}, found);
+  protect_inputs(subject.settings, {}, {&found});
   const Scan& longest = *std::ranges::max_element(
       scans, {}, [](const Scan& scan) { return std::pair(scan.error.empty(), scan.rows); });
   if (scans.size() > 1) {
