@@ -13,6 +13,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aar
   # GCC notes wherever it passes arguments otherwise than version 9 did.
   list(APPEND ringfold_cxx_options -Wno-psabi)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC collects its own garbage from 128 MB on, which takes a fifth of the time for a layer.
+  list(APPEND ringfold_cxx_options --param=ggc-min-heapsize=1000000)
+endif()
 if(RINGFOLD_SANITIZE)
   set(ringfold_sanitizers -fsanitize=${RINGFOLD_SANITIZE})
   list(APPEND ringfold_cxx_options ${ringfold_sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)

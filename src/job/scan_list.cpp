@@ -141,11 +141,7 @@ std::vector<Scan> ScanList::look() {
          options.detector ? " of the detector " + *options.detector : "",
          found_.warnings.empty() ? "" : "; " + found_.warnings.front());
   }
-  if (!to_folder_) {
-    // Only a folder of results needs these later, and a series may be long.
-    found_.files.clear();
-    return {joined(std::exchange(found_.scans, {}))};
-  }
+  if (!to_folder_) return {joined(std::exchange(found_.scans, {}))};
 
   const std::vector<fs::path> names = names_.name(found_.scans, base_of(roots));
   std::vector<Scan> scans;
