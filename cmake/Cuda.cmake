@@ -10,8 +10,10 @@ if(RINGFOLD_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for Ampere, Ada and Hopper. The driver compiles the PTX for any other GPU from
-    # Turing on, once, and keeps the result.
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
+    # Turing on, once, and keeps the result. All come from one PTX, which CMake's own list of
+    # architectures would have nvcc generate three times.
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=[compute_75,sm_80,sm_90]>")
   endif()
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 20)

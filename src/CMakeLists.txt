@@ -67,5 +67,9 @@ ringfold_layer(job USES ringfold_screening ringfold_export
 ringfold_layer(source USES ringfold_job)
 ringfold_layer(run USES ringfold_source ringfold_cuda ringfold_opencl nlohmann_json::nlohmann_json)
 ringfold_layer(tools USES ringfold_run)
+# These layers leave the frames' pixels to those below, and would take a third longer to compile.
+foreach(layer job run tools)
+  target_compile_options(ringfold_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 add_library(ringfold::ringfold ALIAS ringfold_run)
