@@ -67,7 +67,9 @@ ringfold_layer(job USES ringfold_screening ringfold_export
 ringfold_layer(source USES ringfold_job)
 ringfold_layer(run USES ringfold_source ringfold_cuda ringfold_opencl nlohmann_json::nlohmann_json)
 ringfold_layer(tools USES ringfold_run)
-# These layers leave the frames' pixels to those below, and would take a third longer to compile.
+# These layers would take a third longer to compile, and only two of their files touch pixels.
+set_source_files_properties(job/side_images.cpp tools/simulate/frame_painter.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 foreach(layer job run tools)
   target_compile_options(ringfold_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
