@@ -8,8 +8,8 @@ target_link_libraries(ringfold_engine_tests PUBLIC ringfold_engine GTest::gmock 
 
 add_executable(ringfold_tests
   cpp/codec_test.cpp cpp/cuda_encoder_test.cpp cpp/dealer_test.cpp cpp/engines_on_this_machine.cpp
-  cpp/geometry_test.cpp cpp/machine_test.cpp cpp/pipeline_test.cpp cpp/pixel_rule_test.cpp
-  cpp/plan_test.cpp cpp/read_ahead_test.cpp)
+  cpp/frame_set_test.cpp cpp/geometry_test.cpp cpp/machine_test.cpp cpp/pipeline_test.cpp
+  cpp/pixel_rule_test.cpp cpp/plan_test.cpp cpp/read_ahead_test.cpp)
 target_link_libraries(ringfold_tests PRIVATE ringfold_engine_tests ringfold_run GTest::gtest_main)
 
 # The CUDA sources, compiled as C++ against an emulator, so that they are tested, sanitized and

@@ -54,6 +54,7 @@ FrameSet::FrameSet(std::vector<InputName> names, const FrameSetOptions& options,
       break;
     }
   }
+  names = std::vector<InputName>();
   number_frames();
 }
 

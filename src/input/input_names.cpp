@@ -81,8 +81,9 @@ std::vector<InputName> expand_inputs(const std::vector<std::string>& texts) {
       names.push_back(name);
       continue;
     }
-    for (std::string& path : matching_paths(name.path))
-      names.push_back({std::move(path), name.dataset});
+    std::vector<std::string> paths = matching_paths(name.path);
+    if (names.empty()) names.reserve(paths.size());
+    for (std::string& path : paths) names.push_back({std::move(path), name.dataset});
   }
   return names;
 }
