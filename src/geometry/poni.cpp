@@ -28,7 +28,8 @@ constexpr auto kDetectorKeys = std::to_array<std::string_view>(
 /// old versions of pyFAI appended each new calibration.
 class Entries {
  public:
-  Entries(std::string_view text, PoniFile& file) : path_(file.path) {
+  Entries(std::string_view text, PoniFile& file, bool is_converted)
+      : path_(file.path), is_converted_(is_converted) {
     std::size_t line_number = 0;
     for (std::string_view line : split_lines(text)) {
       ++line_number;
@@ -36,20 +37,19 @@ class Entries {
       if (line.empty() || line.starts_with('#')) continue;
       const std::size_t colon = line.find(':');
       if (colon == std::string_view::npos) {
-        fail("{}, line {}: expected 'key: value' but found '{}' (is this a PONI file?)", path_,
-             line_number, excerpt(line));
+        fail("{}: expected 'key: value' but found '{}' (is this a PONI file?)",
+             place_of(line_number), excerpt(line));
       }
       const std::string_view key = trim(line.substr(0, colon));
       if (std::ranges::count(kDetectorKeys, to_lower(key)) > 0) {
         fail(
-            "{}, line {}: '{}' is no key of a PONI file, and would be lost; a detector's "
+            "{}: '{}' is no key of a PONI file, and would be lost; a detector's "
             "settings go into Detector_config, and images are options of the job",
-            path_, line_number, key);
+            place_of(line_number), key);
       }
       if (std::ranges::find(kKnownKeys, to_lower(key)) == kKnownKeys.end()) {
-        file.warnings.push_back(
-            fmt::format("{}, line {}: the key '{}' is unknown and has no effect", path_,
-                        line_number, excerpt(key)));
+        file.warnings.push_back(fmt::format("{}: the key '{}' is unknown and has no effect",
+                                            place_of(line_number), excerpt(key)));
       }
       entries_[to_lower(key)] = {trim(line.substr(colon + 1)), line_number};
     }
@@ -70,9 +70,7 @@ class Entries {
     return entries_.at(to_lower(key)).line_number;
   }
   /// The file and the line of a key, for messages.
-  [[nodiscard]] std::string place(std::string_view key) const {
-    return fmt::format("{}, line {}", path_, line(key));
-  }
+  [[nodiscard]] std::string place(std::string_view key) const { return place_of(line(key)); }
 
   [[nodiscard]] double number(std::string_view key) const {
     const std::string_view value = text(key);
@@ -95,7 +93,12 @@ class Entries {
     std::size_t line_number;
   };
 
+  [[nodiscard]] std::string place_of(std::size_t line_number) const {
+    return is_converted_ ? path_ : fmt::format("{}, line {}", path_, line_number);
+  }
+
   std::string path_;
+  bool is_converted_;
   std::map<std::string, Entry> entries_;
 };
 
@@ -180,13 +183,14 @@ void read_parallax(const Entries& entries, Geometry& geometry) {
 
 }  // namespace
 
-PoniFile parse_poni(std::string_view content, const std::string& path) {
+PoniFile parse_poni(std::string_view content, const std::string& path, bool is_converted) {
   PoniFile file;
   file.path = path;
   file.text = decode_text(content);
   if (file.text.find('\0') != std::string::npos) fail("{}: is binary data, not a PONI file", path);
-  if (trim(file.text).starts_with('{')) file.text = lines_of_json(file.text, path);
-  const Entries entries(file.text, file);
+  const bool is_json = trim(file.text).starts_with('{');
+  if (is_json) file.text = lines_of_json(file.text, path);
+  const Entries entries(file.text, file, is_converted || is_json);
   check_version(entries);
 
   Geometry& geometry = file.geometry;

@@ -23,7 +23,8 @@ struct PoniFile {
 PoniFile read_poni(const std::string& path);
 
 /// `path` names the text in messages, and the files that the text names are sought in its folder.
-PoniFile parse_poni(std::string_view content, const std::string& path);
+/// Text that `is_converted` from another form has no line numbers that a user could look up.
+PoniFile parse_poni(std::string_view content, const std::string& path, bool is_converted = false);
 
 /// Refuses a number that no instrument has, as when it was typed in millimetres, ångströms or
 /// degrees.

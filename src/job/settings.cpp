@@ -103,9 +103,9 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
                          const Attachments& attachments) {
   const JobOptions& options = resolved.options;
   ModuleSettings module{files, {}, {}, resolved.flats, resolved.darks};
-  module.poni =
-      files.poni ? attachments.poni(*files.poni)
-                 : parse_poni(resolved.poni_text, options.config.value_or("") + " (its geometry)");
+  module.poni = files.poni ? attachments.poni(*files.poni)
+                           : parse_poni(resolved.poni_text,
+                                        options.config.value_or("") + " (its geometry)", true);
   if (!options.no_geometry_check && !attachments.as_pyfai) check_units(module.poni);
   const Detector& detector = module.poni.geometry.detector;
   module.invalid_pixels = {

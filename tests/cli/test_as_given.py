@@ -123,5 +123,7 @@ def test_a_poni_file_that_holds_json(job, is_nested):
     job.poni.write_text(json.dumps({"poni": geometry} if is_nested else geometry, indent=2))
     frames = counts(2)
     job.integrate(job.stack(frames)).assert_like_pyfai(integrator, frames)
+    job.poni.write_text(json.dumps({**geometry, "dist": -1}, indent=2))
+    assert "geometry.poni: dist is -1" in job.refusal(job.folder / "scan.h5")
     job.poni.write_text(job.poni.read_text()[:-9])
     assert "geometry.poni is not a JSON object" in job.refusal(job.folder / "scan.h5")
