@@ -13,7 +13,8 @@ namespace ringfold {
 
 /// Hundreds of inlined copies would cost compile time and gain nothing.
 template <class Exception = Error, class... Args>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format,
+                                                 Args&&... args) {
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
 }
 
