@@ -163,8 +163,9 @@ void FrameSet::number_frames() {
   const auto unreadable = std::ranges::find_if(
       inputs_, [](const Input& input) { return input.facts->fault.has_value(); });
   if (!is_series && unreadable != inputs_.end()) {
-    if (!growing() || unreadable == inputs_.begin())
-      fail("{}: {}", unreadable->path, unreadable->facts->fault->reason);
+    const auto& fault = unreadable->facts->fault;
+    if (fault && (!growing() || unreadable == inputs_.begin()))
+      fail("{}: {}", unreadable->path, fault->reason);
     inputs_.erase(unreadable, inputs_.end());
   }
   if (options_.finds_series_gaps) insert_gaps();
