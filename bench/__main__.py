@@ -19,6 +19,8 @@ from bench import (
     growth,
     latency,
     layouts,
+    manual,
+    options,
     proportion,
     python_package,
     short_jobs,
@@ -30,6 +32,8 @@ from bench.workloads import WORKLOADS
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = [
     "rates",
+    "options",
+    "peer",
     "corrections",
     "growth",
     "proportion",
@@ -46,6 +50,8 @@ PARTS = [
     "energy",
     "opencl",
 ]
+# These make their own inputs.
+PARTS_WITHOUT_STACKS = {"options", "proportion"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -54,6 +60,13 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--stacks", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     add("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure on the stacks")
+    add(
+        "--jobs",
+        nargs="+",
+        choices=list(options.JOBS),
+        default=list(options.JOBS),
+        help="those of the part 'options'",
+    )
     add("--cores", nargs="*", type=int, help="core counts for the CPU engine (default: 1 and all)")
     add("--frames", type=int, default=1000, help="frames in a stack, of about 3 MB each")
     add("--repeats", type=int, default=3, help="runs of ringfold, of which the median counts")
@@ -80,7 +93,16 @@ def parse_arguments() -> argparse.Namespace:
         help="the frame of the stack 'real'",
     )
     add("--json", type=Path, help="also write the figures here")
-    return parser.parse_args()
+    add(
+        "--check",
+        action="store_true",
+        help="measure the options and the peer on one core, and fail if a ratio is 20%% worse than the manual's",
+    )
+    arguments = parser.parse_args()
+    if arguments.check:
+        arguments.parts, arguments.stacks = ["options", "peer"], manual.PEER_STACKS
+        arguments.cores, arguments.frames = [1], min(arguments.frames, 200)
+    return arguments
 
 
 def cell(value: object) -> str:
@@ -128,7 +150,20 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
 
     if "proportion" in arguments.parts:
         record("Ten times the input", *proportion.ten_times(ringfold, arguments.repeats))
-    for name in arguments.stacks if set(arguments.parts) != {"proportion"} else ():
+    if "options" in arguments.parts:
+        settings = [
+            options.Setting(f"{count} of the cores", "cpu", cpus[:count]) for count in core_counts
+        ]
+        if has_gpu and not arguments.check:
+            settings.append(options.Setting("the GPU machine", "auto", cpus))
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.folder) as folder:
+            stack = ringfold.simulate(
+                options.PLAIN, options.STACK_FRAMES, Path(folder), arguments.recording
+            )
+            options_bench = options.OptionsBench(ringfold, stack, arguments.repeats)
+            for job in arguments.jobs:
+                record("Options", *options_bench.measure(job, settings))
+    for name in arguments.stacks if set(arguments.parts) - PARTS_WITHOUT_STACKS else ():
         if name == "real" and not arguments.recording.exists():
             print(
                 f"The stack 'real' is left out: {arguments.recording} does not exist",
@@ -152,6 +187,11 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                     record("GPU", bench.on_gpu(cpus, arguments.pyfai_gpu))
                 if name == "cake":
                     record("Plain write", bench.plain_write())
+            if name in manual.PEER_STACKS and "peer" in arguments.parts:
+                # It has no wheel for other processors than x86-64.
+                from bench import sparse_peer
+
+                record("bslz4_to_sparse", sparse_peer.compare(bench, cpus[0]))
             if name == workload.stack and "compression" in arguments.parts:
                 cpu_sets = [cpus[:count] for count in core_counts]
                 record(
@@ -218,6 +258,16 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
         arguments.json.write_text(
             json.dumps({"devices": devices, "pyfai": pyFAI.version, **tables}, indent=2)
         )
+    if arguments.check:
+        regressions = manual.find_regressions(
+            tables["Options"],
+            tables["bslz4_to_sparse"],
+            devices["cpu"]["model"],
+            manual.PAGE.read_text(),
+        )
+        if regressions:
+            sys.exit("\n".join(regressions))
+        print("\nNo ratio is more than 20% worse than the manual's.")
 
 
 if __name__ == "__main__":

@@ -1,24 +1,12 @@
 """Draws the README's chart from the table in docs/performance.md, so that the two agree."""
 
-from itertools import dropwhile, takewhile
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+from bench.manual import PAGE, table_under
+
 HEADING = "## One core"
 BAR_HEIGHT = 0.38
-
-
-def table_under(heading: str, page: str) -> list[dict[str, str]]:
-    lines = page.partition(f"\n{heading}\n")[2].splitlines()
-    from_table = dropwhile(lambda line: not line.startswith("|"), lines)
-    names, _, *rows = (
-        [cell.strip(" `") for cell in line.strip("|").split("|")]
-        for line in takewhile(lambda line: line.startswith("|"), from_table)
-    )
-    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def draw(rows: list[dict[str, str]]) -> Figure:
@@ -39,5 +27,5 @@ def draw(rows: list[dict[str, str]]) -> Figure:
 
 
 if __name__ == "__main__":
-    rates = table_under(HEADING, (DOCS / "performance.md").read_text())
-    draw(rates).savefig(DOCS / "images" / "speed.png", dpi=110, metadata={"Software": None})
+    rates = table_under(HEADING, PAGE.read_text())
+    draw(rates).savefig(PAGE.parent / "images" / "speed.png", dpi=110, metadata={"Software": None})

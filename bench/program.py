@@ -80,6 +80,9 @@ class Ringfold:
         flags: Sequence[str],
     ) -> None:
         """With the geometry and the workload of `stack`."""
-        command = [str(self.program), "integrate", *map(str, inputs), "--poni", str(stack.poni)]
-        command += [*stack.workload.flags(), *flags, "--device", device, "--quiet"]
+        own = ["--poni", str(stack.poni), *stack.workload.flags()]
+        self.run([*map(str, inputs), *own, *flags], device, cpus)
+
+    def run(self, arguments: Sequence[str], device: str, cpus: Sequence[int]) -> None:
+        command = [str(self.program), "integrate", *arguments, "--device", device, "--quiet"]
         subprocess.run(["taskset", "--cpu-list", ",".join(map(str, cpus)), *command], check=True)

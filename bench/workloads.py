@@ -52,6 +52,7 @@ WORKLOADS = {
         Workload("liquid", "liquid", distinct_frames=500),
         Workload("powder", "powder", error_model="poisson"),
         Workload("sparse", "sparse", split="bbox", length_factor=4, job_factor=4),
+        Workload("faint", "faint", split="bbox", length_factor=16, job_factor=8),
         Workload("xrdct", "xrdct", bins=2500, error_model="poisson", polarization=1.0),
         Workload("real", "real", distinct_frames=1),
         Workload("cake", "powder", sectors=360, split="bbox", job_factor=0.25),

@@ -33,8 +33,8 @@ ringfold_layer(engine USES ringfold_plan ringfold_input PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a width that is known when they are compiled. For
 # SVE that is 128 bits, as on Grace and other Neoverse V2 and N2; wider processors get NEON.
 # Without the first definition, newer versions of Highway leave out the portable fallback.
-set_source_files_properties(codec/lz4_planes.cpp engine/cpu/kernels.cpp PROPERTIES
-  COMPILE_DEFINITIONS "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_RVV)"
+set_source_files_properties(codec/kernels.cpp engine/cpu/kernels.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_RVV)"
   COMPILE_OPTIONS $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-msve-vector-bits=128>)
 
 file(GLOB cuda_kernels CONFIGURE_DEPENDS engine/cuda/*.cu)

@@ -20,6 +20,11 @@ IN_CONDA_ENVIRONMENT = Path(os.environ.get("CONDA_PREFIX", "/absent"), "include/
 DATA = "/entry/data/data"
 BSLZ4 = hdf5plugin.Bitshuffle(cname="lz4")
 SHAPE = (37, 45)
+# With these, each frame takes long enough for a job to be caught under way.
+SLOW_OPTIONS = {"npt": 400, "percentile": 50, "error_model": "azimuthal", "threads": 1}
+SLOW_FLAGS = [
+    word for name, value in SLOW_OPTIONS.items() for word in ("--" + name.replace("_", "-"), value)
+]
 DONE, MISSING, DAMAGED = 1, 2, 3
 PYFAI_TOLERANCE = {"no": 1e-5, "bbox": 1e-5, "full": 5e-5}
 

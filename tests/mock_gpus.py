@@ -43,10 +43,12 @@ def small_gpu(pocl, tmp_path_factory):
     }
 
 
-def large_stack(job, frames, pixels=2**30):
+def large_stack(job, frames, pixels=2**30, storage=BSLZ4):
     """Goes on with unwritten frames, which cost little, until it is just above `pixels`."""
     shape = frames.shape[1:]
-    stack = job.stack(frames, f"{pixels}.h5", chunks=(1, *shape), maxshape=(None, *shape), **BSLZ4)
+    stack = job.stack(
+        frames, f"{pixels}.h5", chunks=(1, *shape), maxshape=(None, *shape), **storage
+    )
     with h5py.File(stack, "a") as file:
         file[DATA].resize(pixels // frames[0].size + 1, axis=0)
     return stack

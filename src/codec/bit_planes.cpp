@@ -1,7 +1,6 @@
 #include "codec/bit_planes.hpp"
 
 #include <array>
-#include <bit>
 #include <cstring>
 
 namespace ringfold {
@@ -38,23 +37,8 @@ void transpose_rows(WordVector (&rows)[8]) {
                                    15, 31);
 }
 
-/// Writes byte 0 of each of `Count` vectors, which lie `Stride` apart, then byte 1, and so on.
-template <std::size_t Count, std::size_t Stride>
-[[gnu::always_inline]] inline void interleave(const ByteVector* in, ByteVector* out) {
-  if constexpr (Count == 1) {
-    *out = *in;
-  } else {
-    ByteVector even[Count / 2];
-    ByteVector odd[Count / 2];
-    interleave<Count / 2, 2 * Stride>(in, even);
-    interleave<Count / 2, 2 * Stride>(in + Stride, odd);
-#pragma GCC unroll 32
-    for (std::size_t i = 0; i < Count / 2; ++i) zip(even[i], odd[i], out + 2 * i);
-  }
-}
-
-/// Undoes `interleave`. Zipping the two halves rotates the bits of each byte's index by one, and
-/// four rotations bring the number of its group from the top of the index to the bottom.
+/// Deals the bytes out to the vectors in turn. Zipping the two halves rotates the bits of each
+/// byte's index by one, and four rotations bring its vector's number to the top of the index.
 template <std::size_t Count>
 [[gnu::always_inline]] inline void deinterleave(ByteVector (&bytes)[Count]) {
   const auto zip_halves = [](const ByteVector* in, ByteVector* out) {
@@ -92,44 +76,6 @@ std::size_t shuffle_vectors(const std::uint8_t* elements, std::size_t plane_byte
   return column;
 }
 
-/// Does as many columns as fill whole vectors, and returns that count.
-template <std::size_t ElementBytes>
-std::size_t unshuffle_vectors(const std::uint8_t* planes, std::size_t plane_bytes,
-                              std::uint8_t* elements) {
-  std::size_t column = 0;
-  for (; column + kVectorBytes <= plane_bytes; column += kVectorBytes) {
-    // Each byte of the elements is put in order by itself, since the high ones are mostly zero.
-    ByteVector bytes[ElementBytes][8];
-    for (std::size_t byte = 0; byte < ElementBytes; ++byte) {
-      WordVector rows[8];
-      WordVector any{};
-#pragma GCC unroll 8
-      for (std::size_t bit = 0; bit < 8; ++bit) {
-        std::memcpy(&rows[bit], planes + (8 * byte + bit) * plane_bytes + column, kVectorBytes);
-        any |= rows[bit];
-      }
-      ByteVector own[8];
-      if ((any[0] | any[1]) != 0) transpose_rows(rows);
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < 8; ++i)
-        own[i] = bytes[byte][i] = std::bit_cast<ByteVector>(rows[i]);
-      if ((any[0] | any[1]) != 0) interleave<8, 1>(own, bytes[byte]);
-    }
-    std::uint8_t* next = elements + 8 * column * ElementBytes;
-    for (std::size_t i = 0; i < 8; ++i) {
-      ByteVector own[ElementBytes];
-      for (std::size_t byte = 0; byte < ElementBytes; ++byte) own[byte] = bytes[byte][i];
-      ByteVector ordered[ElementBytes];
-      interleave<ElementBytes, 1>(own, ordered);
-      for (const ByteVector& vector : ordered) {
-        std::memcpy(next, &vector, kVectorBytes);
-        next += kVectorBytes;
-      }
-    }
-  }
-  return column;
-}
-
 }  // namespace
 
 void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes) {
@@ -149,23 +95,6 @@ void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes)
       for (std::size_t bit = 0; bit < 8; ++bit) {
         planes[(8 * byte + bit) * plane_bytes + column] =
             static_cast<std::uint8_t>(rows >> (8 * bit));
-      }
-    }
-  }
-}
-
-void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
-  const std::size_t plane_bytes = planes.size() / element_bytes / 8;
-  std::size_t done = 0;
-  if (element_bytes == 1) done = unshuffle_vectors<1>(planes.data(), plane_bytes, elements.data());
-  if (element_bytes == 2) done = unshuffle_vectors<2>(planes.data(), plane_bytes, elements.data());
-  if (element_bytes == 4) done = unshuffle_vectors<4>(planes.data(), plane_bytes, elements.data());
-  for (std::size_t byte = 0; byte < element_bytes; ++byte) {
-    for (std::size_t column = done; column < plane_bytes; ++column) {
-      const std::uint64_t bytes = gather_element_bytes(planes.data(), plane_bytes, column, byte);
-      for (std::size_t i = 0; i < 8; ++i) {
-        elements[(8 * column + i) * element_bytes + byte] =
-            static_cast<std::uint8_t>(bytes >> (8 * i));
       }
     }
   }

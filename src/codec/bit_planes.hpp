@@ -30,6 +30,10 @@ constexpr std::uint64_t gather_element_bytes(const std::uint8_t* planes, std::si
 }
 
 void shuffle_bits(ByteView elements, std::size_t element_bytes, ByteSpan planes);
+/// The planes that are left out equal the last that is there.
 void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan elements);
+
+/// Undoes the shuffle of whole bytes that HDF5 and Blosc have. What fills no element stays last.
+void unshuffle_bytes(ByteView planes, std::size_t element_bytes, ByteSpan elements);
 
 }  // namespace ringfold

@@ -12,17 +12,14 @@
 namespace ringfold {
 namespace {
 
-bool decode_zstd_block(ByteView block, ByteSpan decoded) {
-  return try_decode_zstd(block, decoded) == decoded.size();
-}
-
-/// `planes` has lz4::kSlackBytes after it, and `block` has `following_bytes`.
-bool decode_lz4_planes(ByteView block, std::size_t following_bytes, ByteSpan planes,
-                       std::size_t plane_bytes) {
-  if (following_bytes < lz4::kSlackBytes) return decode_lz4_block(block, planes);
-  const std::size_t written = lz4::decode_planes(block, planes, plane_bytes);
-  if (written > 0) lz4::repeat_last_plane(planes, written, plane_bytes);
-  return written > 0;
+/// Does what an lz4::PlaneDecoder does, for a `block` that has only `following_bytes` after it.
+std::size_t decode_planes(ByteView block, std::size_t following_bytes, BlockCodec codec,
+                          ByteSpan planes, std::size_t plane_bytes) {
+  if (codec == BlockCodec::lz4 && following_bytes >= lz4::kSlackBytes)
+    return lz4::decode_planes(block, planes, plane_bytes);
+  const bool is_sound = codec == BlockCodec::lz4 ? decode_lz4_block(block, planes)
+                                                 : try_decode_zstd(block, planes) == planes.size();
+  return is_sound ? planes.size() : 0;
 }
 
 }  // namespace
@@ -81,6 +78,17 @@ std::string undecodable_block(std::size_t block) {
   return fmt::format("block {} cannot be decompressed", block);
 }
 
+void decode_bitshuffle_block(ByteView packed, std::size_t following_bytes, std::size_t block,
+                             BlockCodec codec, std::size_t element_bytes, ByteSpan elements) {
+  thread_local Bytes buffer;
+  buffer.resize(elements.size() + lz4::kSlackBytes);
+  const ByteSpan planes(buffer.data(), elements.size());
+  const std::size_t written =
+      decode_planes(packed, following_bytes, codec, planes, planes.size() / element_bytes / 8);
+  if (written == 0) throw DamagedData(undecodable_block(block));
+  unshuffle_bits(planes.first(written), element_bytes, elements);
+}
+
 void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_bytes,
                        std::size_t uncompressed_block_elements, ByteSpan decoded) {
   if (element_bytes == 0 || decoded.size() % element_bytes != 0) {
@@ -95,7 +103,6 @@ void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_byt
                  : make_block_layout(element_bytes, elements, uncompressed_block_elements);
   ByteView rest = chunk.subspan(compressed ? kChunkHeaderBytes : 0);
 
-  Bytes buffer;
   for (std::size_t block = 0; block < layout.blocks(); ++block) {
     const ByteSpan target = decoded.subspan(block * layout.block_elements * element_bytes,
                                             layout.elements_in(block) * element_bytes);
@@ -106,14 +113,7 @@ void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_byt
     const ByteView length = take_block_bytes(rest, kBlockLengthBytes, block);
     const ByteView packed =
         take_block_bytes(rest, load_big_endian<std::uint32_t>(length.data()), block);
-    buffer.resize(target.size() + lz4::kSlackBytes);
-    const ByteSpan planes(buffer.data(), target.size());
-    const bool is_sound =
-        codec == BlockCodec::lz4
-            ? decode_lz4_planes(packed, rest.size(), planes, layout.elements_in(block) / 8)
-            : decode_zstd_block(packed, planes);
-    if (!is_sound) throw DamagedData(undecodable_block(block));
-    unshuffle_bits(planes, element_bytes, target);
+    decode_bitshuffle_block(packed, rest.size(), block, codec, element_bytes, target);
   }
   check_leftover_fits(layout, rest.size());
   std::ranges::copy(rest.first(layout.leftover_bytes()),

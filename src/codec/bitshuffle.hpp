@@ -61,6 +61,10 @@ void check_leftover_fits(const BlockLayout& layout, std::size_t remaining_bytes)
 /// The message for a block that its codec refuses.
 std::string undecodable_block(std::size_t block);
 
+/// Decodes the compressed block with this number, after which `following_bytes` may be read.
+void decode_bitshuffle_block(ByteView packed, std::size_t following_bytes, std::size_t block,
+                             BlockCodec codec, std::size_t element_bytes, ByteSpan elements);
+
 /// `uncompressed_block_elements` is used only without a codec, when there is no header.
 void decode_bitshuffle(ByteView chunk, BlockCodec codec, std::size_t element_bytes,
                        std::size_t uncompressed_block_elements, ByteSpan decoded);

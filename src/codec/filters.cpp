@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "codec/bitshuffle.hpp"
+#include "codec/bit_planes.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/compressors.hpp"
 #include "codec/damaged_data.hpp"
@@ -84,33 +84,6 @@ void inflate_chunk(ByteView stored, ByteSpan decoded) {
     throw DamagedData("its deflate stream is shorter than the chunk");
 }
 
-/// With a constant `element_bytes` the compiler turns this into vector shuffles.
-template <class Size>
-void interleave_bytes(const std::uint8_t* __restrict stored, Size element_bytes,
-                      std::size_t elements, std::uint8_t* __restrict decoded) {
-  for (std::size_t i = 0; i < elements; ++i) {
-    for (std::size_t byte = 0; byte < element_bytes; ++byte) {
-      decoded[i * element_bytes + byte] = stored[byte * elements + i];
-    }
-  }
-}
-
-void unshuffle_bytes(ByteView stored, std::size_t element_bytes, ByteSpan decoded) {
-  check_size(stored.size(), decoded.size());
-  const std::size_t elements = stored.size() / element_bytes;
-  if (element_bytes == 2) {
-    interleave_bytes(stored.data(), std::integral_constant<std::size_t, 2>{}, elements,
-                     decoded.data());
-  } else if (element_bytes == 4) {
-    interleave_bytes(stored.data(), std::integral_constant<std::size_t, 4>{}, elements,
-                     decoded.data());
-  } else {
-    interleave_bytes(stored.data(), element_bytes, elements, decoded.data());
-  }
-  const std::size_t rest = stored.size() % element_bytes;
-  std::ranges::copy(stored.last(rest), decoded.last(rest).begin());
-}
-
 /// Over big-endian 16-bit words, in ones' complement: a sum is 0 only if every word is.
 std::uint32_t fletcher32(ByteView data) {
   constexpr std::size_t kBytesBetweenFolds = std::size_t{1} << 20;
@@ -155,10 +128,10 @@ bool can_decode(const Filters& filters) {
   return std::ranges::all_of(filters, known) && std::ranges::count_if(filters, compresses) <= 1;
 }
 
-bool is_bitshuffle_lz4(const Filters& filters, std::size_t element_bytes) {
-  return filters.size() == 1 && filters[0].id == Filter::kBitshuffle &&
-         block_codec(filters[0]) == BlockCodec::lz4 &&
-         filters[0].parameter(kElementBytesSlot) == element_bytes;
+BlockCodec codec_of_bitshuffle(const Filters& filters, std::size_t element_bytes) {
+  const bool is_alone = filters.size() == 1 && filters[0].id == Filter::kBitshuffle &&
+                        filters[0].parameter(kElementBytesSlot) == element_bytes;
+  return is_alone ? block_codec(filters[0]) : BlockCodec::none;
 }
 
 std::size_t decoded_size(const Filter& filter, ByteView stored) {
@@ -178,7 +151,10 @@ void undo_filter(const Filter& filter, ByteView stored, ByteSpan decoded) {
   }
   switch (filter.id) {
     case Filter::kDeflate: inflate_chunk(stored, decoded); break;
-    case Filter::kShuffle: unshuffle_bytes(stored, filter.parameter(0), decoded); break;
+    case Filter::kShuffle:
+      check_size(stored.size(), decoded.size());
+      unshuffle_bytes(stored, filter.parameter(0), decoded);
+      break;
     case Filter::kFletcher32: verify_checksum(stored, decoded); break;
     case Filter::kLz4: decode_lz4_chunk(stored, decoded); break;
     case Filter::kBitshuffle:

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "codec/bitshuffle.hpp"
 #include "platform/buffer.hpp"
 
 namespace ringfold {
@@ -39,8 +40,8 @@ std::string describe(const Filters& filters);
 
 bool can_decode(const Filters& filters);
 
-/// Whether `filters` is bitshuffle with LZ4 over elements of this size, and nothing else.
-bool is_bitshuffle_lz4(const Filters& filters, std::size_t element_bytes);
+/// Returns none unless `filters` is bitshuffle over elements of this size, and nothing else.
+BlockCodec codec_of_bitshuffle(const Filters& filters, std::size_t element_bytes);
 
 /// The size of what undoing `filter` gives, as far as `stored` tells: deflate does not.
 std::size_t decoded_size(const Filter& filter, ByteView stored);

@@ -20,10 +20,12 @@ namespace ringfold::HWY_NAMESPACE {
 using SizedBytes = svuint8_t __attribute__((arm_sve_vector_bits(128)));
 using SizedWords = svuint16_t __attribute__((arm_sve_vector_bits(128)));
 using SizedFloats = svfloat32_t __attribute__((arm_sve_vector_bits(128)));
+using SizedDoubles = svfloat64_t __attribute__((arm_sve_vector_bits(128)));
 
 SizedBytes sized_vector_of(std::uint8_t);
 SizedWords sized_vector_of(std::uint16_t);
 SizedFloats sized_vector_of(float);
+SizedDoubles sized_vector_of(double);
 
 template <class D>
 using SizedVec = decltype(sized_vector_of(hwy::HWY_NAMESPACE::TFromD<D>()));

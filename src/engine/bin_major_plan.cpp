@@ -12,7 +12,7 @@ void set_shares(BinMajorPlan& plan) {
   const auto size_of = [&](std::size_t entry) -> double {
     return std::abs(plan.weights[entry] * plan.normalizations[entry]);
   };
-  plan.shares.resize(plan.pixels.size());
+  plan.shares.assign(plan.pixels.size() + BinMajorPlan::kPadding, 0);
   for (std::size_t bin = 0; bin + 1 < plan.first_entry.size(); ++bin) {
     const std::size_t end = plan.first_entry[bin + 1];
     double largest = 0;
@@ -27,15 +27,18 @@ void set_shares(BinMajorPlan& plan) {
 
 }  // namespace
 
-BinMajorPlan make_bin_major_plan(const Pattern& pattern) {
+BinMajorPlan make_bin_major_plan(const Pattern& pattern, const std::vector<bool>& chosen) {
   const Plan& plan = *pattern.plan;
-  const std::size_t entries = plan.entries.size();
+  const auto is_chosen = [&](PlanEntry entry) { return chosen.empty() || chosen[entry.bin]; };
   BinMajorPlan result;
   result.first_entry.assign(plan.bins + 1, 0);
-  for (const PlanEntry entry : plan.entries) ++result.first_entry[entry.bin + 1];
+  for (const PlanEntry entry : plan.entries) {
+    if (is_chosen(entry)) ++result.first_entry[entry.bin + 1];
+  }
   std::partial_sum(result.first_entry.begin(), result.first_entry.end(),
                    result.first_entry.begin());
 
+  const std::size_t entries = result.first_entry.back();
   result.pixels.resize(entries);
   result.weights.assign(entries + BinMajorPlan::kPadding, 0);
   result.normalizations.assign(entries + BinMajorPlan::kPadding, 0);
@@ -43,6 +46,7 @@ BinMajorPlan make_bin_major_plan(const Pattern& pattern) {
   std::vector<std::uint32_t> next = result.first_entry;
   for (std::uint32_t pixel = 0; pixel < plan.shape.pixels(); ++pixel) {
     for (const PlanEntry entry : plan.entries_of(pixel)) {
+      if (!is_chosen(entry)) continue;
       const std::uint32_t place = next[entry.bin]++;
       result.pixels[place] = pixel;
       result.weights[place] = entry.weight;

@@ -11,7 +11,7 @@
 namespace ringfold {
 
 struct BinMajorPlan {
-  /// Vector loads may reach this far past the last of the weights and normalizations.
+  /// Vector loads may reach this far past the last of the weights, normalizations and shares.
   static constexpr std::size_t kPadding = 16;
 
   /// Per bin, and one more.
@@ -27,6 +27,7 @@ struct BinMajorPlan {
   Buffer<std::uint32_t> shares;
 };
 
-BinMajorPlan make_bin_major_plan(const Pattern& pattern);
+/// If `chosen` is given, only the bins that it marks get their entries.
+BinMajorPlan make_bin_major_plan(const Pattern& pattern, const std::vector<bool>& chosen = {});
 
 }  // namespace ringfold

@@ -191,6 +191,18 @@ RINGFOLD_SHARED ValueWindow clipping_window(Bin& bin, const Moments& moments,
 /// By kind.
 using BinTotals = std::array<float, kAllSumKinds>;
 
+RINGFOLD_SHARED inline BinTotals totals_of(const Moments& moments, const Statistic& statistic,
+                                           double variance_of_quantile) {
+  double variance = moments.variance;
+  if (statistic.reports_scatter())
+    variance = statistic.as_pyfai ? moments.scatter() : moments.unbiased_scatter();
+  if (statistic.has_quantile_errors())
+    variance = variance_of_quantile * moments.weight * moments.weight;
+  return {static_cast<float>(moments.weight_d + moments.centre * moments.weight),
+          static_cast<float>(moments.weight), static_cast<float>(variance),
+          static_cast<float>(moments.count), static_cast<float>(moments.weight2)};
+}
+
 /// `Bin` holds one frame's valid pixels in one bin, and offers:
 ///   measure(window, centre)  their Moments
 ///   total_share()            the sum of their BinMajorPlan::shares
@@ -217,14 +229,7 @@ RINGFOLD_SHARED BinTotals reduce_bin(Bin& bin, const Statistic& statistic) {
     if (moments.lowest >= window.low && moments.highest <= window.high) break;
     moments = measure_accurately(bin, statistic, window);
   }
-  double variance = moments.variance;
-  if (statistic.reports_scatter())
-    variance = statistic.as_pyfai ? moments.scatter() : moments.unbiased_scatter();
-  if (statistic.has_quantile_errors())
-    variance = variance_of_quantile * moments.weight * moments.weight;
-  return {static_cast<float>(moments.weight_d + moments.centre * moments.weight),
-          static_cast<float>(moments.weight), static_cast<float>(variance),
-          static_cast<float>(moments.count), static_cast<float>(moments.weight2)};
+  return totals_of(moments, statistic, variance_of_quantile);
 }
 
 }  // namespace ringfold

@@ -9,9 +9,9 @@
 
 #include "engine/pixel_sums.hpp"
 #include "engine/reduction.hpp"
-#include "engine/stage_clock.hpp"
 #include "engine/sums.hpp"
 #include "input/frame.hpp"
+#include "platform/stage_clock.hpp"
 
 namespace ringfold {
 

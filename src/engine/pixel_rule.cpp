@@ -148,4 +148,9 @@ template PixelRule<std::int64_t> make_pixel_rule(const InvalidPixels&);
 template PixelRule<float> make_pixel_rule(const InvalidPixels&);
 template PixelRule<double> make_pixel_rule(const InvalidPixels&);
 
+AnyPixelRule make_any_pixel_rule(PixelType type, const InvalidPixels& invalid) {
+  return visit_pixel_type(type,
+                          [&]<class T>(T) -> AnyPixelRule { return make_pixel_rule<T>(invalid); });
+}
+
 }  // namespace ringfold

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <variant>
 
 #include "geometry/detector.hpp"
 #include "input/value_limits.hpp"
+#include "platform/pixel_type.hpp"
 
 namespace ringfold {
 
@@ -74,5 +76,13 @@ constexpr bool usable_variance(float variance) {
 /// Exists for each type of PixelType.
 template <class T>
 PixelRule<T> make_pixel_rule(const InvalidPixels& invalid);
+
+using AnyPixelRule =
+    std::variant<PixelRule<std::uint8_t>, PixelRule<std::int8_t>, PixelRule<std::uint16_t>,
+                 PixelRule<std::int16_t>, PixelRule<std::uint32_t>, PixelRule<std::int32_t>,
+                 PixelRule<std::uint64_t>, PixelRule<std::int64_t>, PixelRule<float>,
+                 PixelRule<double>>;
+
+AnyPixelRule make_any_pixel_rule(PixelType type, const InvalidPixels& invalid);
 
 }  // namespace ringfold

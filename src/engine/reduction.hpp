@@ -25,6 +25,11 @@ struct Pattern {
   }
 };
 
+struct GeometryPart {
+  Shape shape;
+  InvalidPixels invalid_pixels;
+};
+
 struct Reduction {
   /// At least one, and all for frames of one shape.
   std::vector<Pattern> patterns;
@@ -34,6 +39,8 @@ struct Reduction {
   std::shared_ptr<const Buffer<float>> variance_image;
   bool frames_carry_variance = false;
   bool stack_stats = false;
+  /// If there are any, every frame is a Composition of one ingredient for each, from the top down.
+  std::vector<GeometryPart> parts;
 
   [[nodiscard]] Shape shape() const { return patterns.front().plan->shape; }
   /// The values in a frame as it arrives.

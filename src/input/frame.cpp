@@ -4,6 +4,7 @@
 
 #include "codec/bitshuffle.hpp"
 #include "codec/damaged_data.hpp"
+#include "input/chunk_streams.hpp"
 #include "platform/fail.hpp"
 
 namespace ringfold {
@@ -36,6 +37,19 @@ bool load_pixels(Frame& frame, ByteSpan pixels) {
     frame.mark_damaged(error.what());
   }
   return frame.fault() == nullptr;
+}
+
+OpenPixels stream_of(const Frame& frame) {
+  if (const auto* chunk = std::get_if<BitshuffleChunk>(&frame.content))
+    return stream_of_bitshuffle(chunk->stored, BlockCodec::lz4, pixel_bytes(frame.type));
+  const auto* loader = std::get_if<PixelLoader>(&frame.content);
+  return loader != nullptr ? loader->open : OpenPixels();
+}
+
+std::unique_ptr<PixelStream> open_pixels(const Frame& frame, std::size_t frame_bytes,
+                                         StageClock& clock) {
+  if (const OpenPixels open = stream_of(frame)) return open(frame_bytes, clock);
+  return stream_from_memory(frame_bytes, std::get<PixelLoader>(frame.content).load);
 }
 
 Frame edited(Frame frame, std::function<void(PixelType type, ByteSpan pixels)> edit) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "input/frame_array.hpp"
+#include "input/pixel_stream.hpp"
 #include "input/value_limits.hpp"
 #include "platform/buffer.hpp"
 #include "platform/file.hpp"
@@ -43,15 +44,22 @@ struct StoredBytes {
 };
 
 /// A whole frame as one little-endian bitshuffle-LZ4 chunk, which engines decode themselves.
+/// Its pixels have at most four bytes.
 struct BitshuffleChunk {
   StoredBytes stored;
 };
+
+struct Composition;
 
 /// Any other frame: writes its pixels, from any thread. Throws DamagedData.
 struct PixelLoader {
   std::function<void(ByteSpan pixels)> load;
   /// What it keeps in memory until it is dropped.
   std::size_t held_bytes = 0;
+  /// This is set where the same pixels can also be read piece by piece.
+  OpenPixels open{};
+  /// This is set for a row of several frames, which an engine may put together itself.
+  std::shared_ptr<const Composition> composition{};
 };
 
 /// What a frame holds if it was never written, in storage that cannot tell whether it was.
@@ -110,6 +118,12 @@ struct Batch {
 
 /// Decodes a frame on the host, once. If that fails the frame gets a fault, and false is returned.
 bool load_pixels(Frame& frame, ByteSpan pixels);
+
+/// Returns an empty function if the frame can only be loaded whole, or has a fault.
+OpenPixels stream_of(const Frame& frame);
+/// Loads the frame whole if it has no stream, and leaves it as it is. Throws DamagedData.
+std::unique_ptr<PixelStream> open_pixels(const Frame& frame, std::size_t frame_bytes,
+                                         StageClock& clock);
 
 /// A value that is a measurement on no detector: NaN, or the integer that is farthest from zero.
 template <class T>

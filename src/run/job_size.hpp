@@ -7,6 +7,6 @@ namespace ringfold {
 
 /// `pixels` are those of all its frames. The threads take no part in the answer, so that the same
 /// job gives the same bits with any number of them.
-bool repays_gpu(const Settings& settings, double pixels);
+bool repays_gpu(const Settings& settings, double pixels, bool is_decoded_on_host);
 
 }  // namespace ringfold

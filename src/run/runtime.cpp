@@ -39,7 +39,7 @@ const Reduction& Runtime::plan(ScanSource& source) {
   // All shards of a job must come to the same device, so each goes by the size of the whole.
   const double pixels = static_cast<double>(std::max(job_rows_, outline.whole_rows)) *
                         static_cast<double>(outline.pixels_per_row);
-  if (!device_.valid() && !repays_gpu(source.settings(), pixels))
+  if (!device_.valid() && !repays_gpu(source.settings(), pixels, outline.is_decoded_on_host))
     request_.kind = DeviceRequest::Kind::cpu;
   open_device();
 

@@ -11,6 +11,9 @@ namespace {
 
 /// Pixels that the HDF5 library has read wait in memory, so a batch holds only so many.
 constexpr std::size_t kMostHeldBytes = std::size_t{16} << 20;
+/// An engine is quickest with many rows at a time, but a stop waits for the batches under way. So
+/// summing makes a batch at most this many times as long.
+constexpr std::size_t kMostSummedStretch = 4;
 /// A worker has at most one batch waiting in the queue, and two in its hands.
 constexpr std::size_t kBatchesPerWorker = 3;
 
@@ -20,9 +23,10 @@ Batcher::Batcher(FileRows& source, const Demand& demand)
     : source_(source), status_(demand.status.begin(), demand.status.end()) {
   const std::size_t to_do =
       status_.size() - static_cast<std::size_t>(std::ranges::count(status_, FrameStatus::done));
-  // A stop waits for the batches under way, so summing must not make those longer.
-  const std::size_t batches =
-      divide_up(to_do, divide_up(demand.batch_frames, source.frames_per_row()));
+  const std::size_t most_rows =
+      std::min(demand.batch_frames,
+               divide_up(kMostSummedStretch * demand.batch_frames, source.frames_per_row()));
+  const std::size_t batches = divide_up(to_do, most_rows);
   if (to_do > 0)
     batch_frames_ = divide_up(to_do, round_up(batches, demand.comes_last ? demand.workers : 1));
   // The batches under way may use half of the descriptors.

@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "codec/damaged_data.hpp"
+#include "engine/composition.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
 #include "input/series_gaps.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
 #include "screening/blank_gaps.hpp"
-#include "source/composite_frame.hpp"
 #include "source/file_record.hpp"
 #include "source/scan_record.hpp"
 
@@ -152,15 +152,18 @@ std::function<Frame(Frame)> FileRows::negatives_settler(std::size_t part) const 
   };
 }
 
+bool FileRows::settles_first(std::size_t part, PixelType type) const {
+  const SampleFindings& sample = samples_[part];
+  if (sample.meaning != Negatives::watched || !has_sign(type)) return false;
+  // A frame that has gone into a sum cannot be taken out again for a second look.
+  return composite() || settings_.options.stack_stats ||
+         sample.negatives.verdict == NegativeVerdict::both;
+}
+
 Frame FileRows::frame_of_part(std::size_t part, std::size_t index) {
   Frame frame = parts_[part].frames.frame(index);
-  const SampleFindings& sample = samples_[part];
-  frame.limits.negatives = sample.meaning;
-  if (sample.meaning != Negatives::watched || !has_sign(frame.type)) return frame;
-  // A frame that has gone into a sum cannot be taken out again for a second look.
-  const bool settles_first = composite() || settings_.options.stack_stats ||
-                             sample.negatives.verdict == NegativeVerdict::both;
-  return settles_first ? negatives_settler(part)(std::move(frame)) : frame;
+  frame.limits.negatives = samples_[part].meaning;
+  return settles_first(part, frame.type) ? negatives_settler(part)(std::move(frame)) : frame;
 }
 
 std::vector<const Links*> FileRows::links() const {
@@ -264,7 +267,10 @@ Reduction FileRows::describe_frames() {
   Reduction reduction;
   std::optional<FrameSet>& variances = parts_.front().variances;
   if (composite()) {
+    reduction.invalid_pixels = kInvalidInComposites;
     reduction.frames_carry_variance = variances.has_value();
+    for (std::size_t i = 0; i < parts_.size() && frames_per_row() == 1 && !variances; ++i)
+      reduction.parts.push_back({parts_[i].frames.shape(), settings_.modules[i].invalid_pixels});
     return reduction;
   }
   reduction.invalid_pixels = settings_.modules.front().invalid_pixels;
@@ -272,6 +278,15 @@ Reduction FileRows::describe_frames() {
   reduction.variance_image =
       variance_image(load_image(variances->frame(0), shape_), name_of(*variances));
   return reduction;
+}
+
+bool FileRows::is_decoded_on_host() {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    if (parts_[i].frames.size() == 0) continue;
+    const FrameSurvey first = parts_[i].frames.survey(0);
+    if (!first.fault && (first.route != Route::direct || settles_first(i, first.type))) return true;
+  }
+  return false;
 }
 
 bool FileRows::seems_present(std::size_t row) {
@@ -308,8 +323,7 @@ Frame FileRows::compose_row(std::size_t row) {
       first_row += frames.shape().rows;
     }
   }
-  return compose(std::move(ingredients), with_variances ? stacked(shape_, shape_) : shape_,
-                 count > 1);
+  return compose(std::move(ingredients), with_variances ? stacked(shape_, shape_) : shape_);
 }
 
 }  // namespace ringfold

@@ -81,6 +81,8 @@ class FileRows {
   /// Returns what an engine must know about the frames that `row` returns. It has no patterns yet.
   [[nodiscard]] Reduction describe_frames();
 
+  /// Goes by the first frame of the inputs, whichever are selected.
+  bool is_decoded_on_host();
   /// Tells whether the row's first frame is there, without reading its pixels.
   bool seems_present(std::size_t row);
   /// A row whose monitor is unusable gets a fault.
@@ -92,6 +94,8 @@ class FileRows {
   void open_part(const ModuleSettings& own, GrowingInputs* growing);
   void keep_shard(Shard shard);
   void calibrate(CalibrationCache& calibrations, GrowingFiles* growing);
+  /// Tells whether each frame's negative values are looked at on the host before all else.
+  [[nodiscard]] bool settles_first(std::size_t part, PixelType type) const;
   Frame frame_of_part(std::size_t part, std::size_t index);
   Frame compose_row(std::size_t row);
 

@@ -34,6 +34,7 @@ void FileSource::open(GrowingFiles* growing) {
   outline_.pixels_per_row = rows_->pixels_per_row();
   outline_.calibration = rows_->calibration();
   outline_.composite = rows_->composite();
+  outline_.is_decoded_on_host = rows_->is_decoded_on_host();
   outline_.missing_sources = rows_->missing_sources();
   outline_.warnings = rows_->warnings();
 }

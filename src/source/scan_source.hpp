@@ -24,6 +24,8 @@ struct Outline {
   /// These two decide whether the plans of another scan will do.
   std::shared_ptr<const Calibration> calibration;
   bool composite = false;
+  /// Whether a GPU would have to be sent plain pixels. All shards of a scan say the same.
+  bool is_decoded_on_host = false;
   std::size_t missing_sources = 0;
   std::vector<std::string> warnings;
 

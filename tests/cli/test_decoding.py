@@ -64,7 +64,7 @@ def test_codecs_are_decoded_by_the_workers(job, codec, dtype):
 def test_other_pixel_types(job, device, dtype):
     frames = (counts(3, dtype="f8") * 200.25).astype(dtype)
     stack = job.stack(frames)
-    assert inspect(stack)["read_by"] == {"workers": 3}
+    assert inspect(stack)["read_by"] == {"direct" if dtype == "<f4" else "workers": 3}
     job.assert_reads(stack, frames, "--device", device)
 
 
@@ -123,6 +123,27 @@ def test_the_rest_goes_through_h5dread(job, device, dtype, storage):
     stack = job.stack(frames, chunks=(2, 20, 45), **storage)
     assert inspect(stack)["read_by"] == {"H5Dread": 3}
     job.assert_reads(stack, frames, "--device", device)
+
+
+@pytest.mark.parametrize("shape", [(384, 400), (381, 397)])
+@pytest.mark.parametrize(
+    ("dtype", "storage"),
+    [
+        ("u4", hdf5plugin.Blosc("lz4", 1, hdf5plugin.Blosc.BITSHUFFLE)),
+        ("u2", hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)),
+        ("f8", hdf5plugin.Blosc("blosclz", 1, hdf5plugin.Blosc.BITSHUFFLE)),
+        ("u2", hdf5plugin.Blosc("lz4", 0)),
+        ("i4", hdf5plugin.Bitshuffle(cname="zstd", nelems=1000)),
+        ("f4", BSLZ4),
+        ("u4", hdf5plugin.LZ4()),
+        ("u2", hdf5plugin.LZ4(nbytes=100_001)),
+        ("f8", {}),
+    ],
+)
+def test_chunks_that_are_read_in_many_pieces(job, shape, dtype, storage):
+    frames = counts(2, shape, dtype) // 16
+    frames[1, 50:300] = 3
+    job.assert_reads(job.stack(frames, chunks=(1, *shape), **storage), frames)
 
 
 @pytest.mark.parametrize("chunks", [FRAME_CHUNKS, (2, 20, 30)])

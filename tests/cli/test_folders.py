@@ -18,7 +18,7 @@ from experiment import (
     write_dectris,
     write_experiment,
 )
-from harness import DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
+from harness import DONE, MISSING, PROGRAM, SHAPE, SLOW_FLAGS, Result, counts, write_stack
 
 pytestmark = [pytest.mark.slow, pytest.mark.threads]
 
@@ -162,7 +162,7 @@ def test_an_interrupted_folder_resumes_to_the_same_bits(job, raw, out, stop):
     first = write_stack(raw / "0.h5", counts(20, (300, 300)))
     for number in range(1, 12):
         os.link(first, raw / f"{number}.h5")
-    flags = ["--percentile", 50, "--threads", 1]
+    flags = SLOW_FLAGS
     with subprocess.Popen(
         [PROGRAM, *job.arguments(raw, "-o", out, *flags)], stderr=subprocess.PIPE
     ) as process:

@@ -96,6 +96,18 @@ def test_a_series_goes_on_past_damaged_files(job, device, kind):
     assert "frame_10.img" in message
 
 
+def test_a_large_cbf_file_with_differences_of_every_width(job):
+    random = np.random.default_rng(0)
+    frame = random.integers(0, 100, (301, 403), "i4")
+    for share, top in (0.05, 30_000), (0.002, 2**24):
+        frame += (random.random(frame.shape) < share) * random.integers(0, top, frame.shape, "i4")
+    path = written(job, "cbf", frame)
+    job.assert_reads(path, frame[None])
+    # An escape takes the bytes of two more pixels, so that the data also ends too early.
+    overwrite_bytes(path, path.read_bytes().index(b"\x0c\x1a\x04\xd5") + 100_000, b"\x80")
+    assert "MD5 sum is wrong" in job.refusal(path)
+
+
 def test_the_md5_sum_of_a_cbf_file_is_checked(job):
     path = written(job, "cbf", np.full(SHAPE, 5, "i4"))
     overwrite_bytes(path, path.read_bytes().index(b"\x0c\x1a\x04\xd5") + 100, b"\x01")

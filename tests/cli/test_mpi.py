@@ -16,7 +16,7 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
-from harness import PROGRAM, counts, write_stack
+from harness import PROGRAM, SLOW_FLAGS, counts, write_stack
 from mock_gpus import large_stack
 
 MPI_PROGRAM = PROGRAM.with_name("ringfold-mpi")
@@ -154,7 +154,7 @@ def test_a_failing_rank_ends_the_job_with_its_message(job):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_job_whose_rank_was_killed_resumes_to_the_same_bits(job, stop):
     inputs = [write_stack(job.folder / "scan.h5", counts(20, (300, 300)))] * 15
-    flags = [*inputs, "--percentile", 50, "--threads", 1]
+    flags = [*inputs, *SLOW_FLAGS]
     output = job.folder / "mpi.h5"
     with subprocess.Popen(
         command(job, *flags, "-o", output), stderr=subprocess.PIPE, env=ENVIRONMENT

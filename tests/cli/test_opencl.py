@@ -78,7 +78,7 @@ def test_a_damaged_chunk_costs_its_own_frame(job, pocl):
 def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
     # Only a few of these frames fit into the largest buffer.
     frames = counts(21, (300, 400), "u4")
-    for flags, pixels in ((POISSON, 2**30), ([*POISSON, "--percentile", 20, 80], 2**24)):
+    for flags, pixels in ((POISSON, 2**30), ([*POISSON, "--percentile", 20, 80], 2**27)):
         stack = large_stack(job, frames, pixels)
         found = job.integrate(
             stack, "--device", "auto", *flags, code=3, env=environment(**small_gpu)
@@ -92,7 +92,7 @@ def test_auto_takes_a_gpu_and_keeps_within_its_limits(job, small_gpu):
 
 @pytest.mark.parametrize(
     ("flags", "pixels"),
-    [([], 2**30), (["--sigma-clip", 3, *POISSON], 2**26), (["--percentile", 50], 2**24)],
+    [([], 2**30), (["--sigma-clip", 3, *POISSON], 2**28), (["--percentile", 50], 2**27)],
 )
 def test_auto_leaves_a_small_job_to_the_cpu(job, small_gpu, flags, pixels):
     stack = large_stack(job, counts(2, (300, 400)), pixels)
@@ -102,6 +102,15 @@ def test_auto_leaves_a_small_job_to_the_cpu(job, small_gpu, flags, pixels):
     for threads in (1, 2):
         one_fewer = job.integrate(*arguments, "--frames", ":-1", "--threads", threads, **options)
         assert " on cpu (" in one_fewer.stderr
+
+
+def test_auto_sends_plain_pixels_to_a_gpu_only_to_reject_outliers(job, small_gpu):
+    stack = large_stack(job, counts(2, (300, 400)), 2**30, {"compression": "gzip"})
+    options = {"code": 3, "env": environment(**small_gpu)}
+    for flags, device in ([], "cpu"), (["--percentile", 50], "opencl:0.0"):
+        assert (
+            f" on {device} (" in job.integrate(stack, "--device", "auto", *flags, **options).stderr
+        )
 
 
 @pytest.mark.parametrize(

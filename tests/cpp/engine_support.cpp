@@ -7,6 +7,7 @@
 
 #include "codec/bitshuffle.hpp"
 #include "engine/reference/reference_engine.hpp"
+#include "input/chunk_streams.hpp"
 #include "plan/make_plan.hpp"
 #include "platform/parallel.hpp"
 
@@ -34,28 +35,6 @@ class Collector final : public Sink {
 
   std::vector<FrameResult> results;
 };
-
-std::vector<Frame> store_frames(const TestJob& job) {
-  const TemporaryFolder folder;
-  std::string content;
-  for (const TestFrame& frame : job.frames) content.append(frame.bytes.begin(), frame.bytes.end());
-  folder.write("chunks", content);
-  const auto file = std::make_shared<const File>(File::open_input(folder / "chunks"));
-
-  std::vector<Frame> frames;
-  std::uint64_t offset = 0;
-  for (const TestFrame& source : job.frames) {
-    const StoredBytes stored{file, offset, source.bytes.size()};
-    offset += stored.size;
-    Frame& frame = frames.emplace_back();
-    frame.type = job.type;
-    frame.row = frames.size() - 1;
-    frame.content = BitshuffleChunk{stored};
-    if (source.plain)
-      frame.content = PixelLoader{[stored](ByteSpan pixels) { stored.read(0, pixels); }};
-  }
-  return frames;
-}
 
 template <class T>
 T special_value(Random& random) {
@@ -149,6 +128,30 @@ PatternResult pattern_result(const BinSums<const float>& sums) {
           copy(kNormalization2)};
 }
 
+std::vector<Frame> store_frames(const TestJob& job) {
+  const TemporaryFolder folder;
+  std::string content;
+  for (const TestFrame& frame : job.frames) content.append(frame.bytes.begin(), frame.bytes.end());
+  folder.write("chunks", content);
+  const auto file = std::make_shared<const File>(File::open_input(folder / "chunks"));
+
+  std::vector<Frame> frames;
+  std::uint64_t offset = 0;
+  for (const TestFrame& source : job.frames) {
+    const StoredBytes stored{file, offset, source.bytes.size()};
+    offset += stored.size;
+    Frame& frame = frames.emplace_back();
+    frame.type = job.type;
+    frame.row = frames.size() - 1;
+    frame.content = BitshuffleChunk{stored};
+    if (source.plain)
+      frame.content =
+          PixelLoader{[stored](ByteSpan pixels) { stored.read(0, pixels); }, 0,
+                      source.has_stream ? stream_of_raw(file, stored.offset) : OpenPixels()};
+  }
+  return frames;
+}
+
 Bytes pixels_of(const TestJob& job, std::size_t frame) {
   Bytes pixels(job.reduction.frame_values() * pixel_bytes(job.type));
   load_pixels(store_frames({job.reduction, job.type, {job.frames[frame]}}).front(), pixels);
@@ -232,8 +235,8 @@ TestJob random_job(Random& random, const EngineUnderTest& engine) {
     if (job.reduction.frames_carry_variance)
       std::ranges::copy(view_bytes(random_variances(random, shape.pixels())),
                         std::back_inserter(pixels));
-    if (!is_counter(job.type) || random.chance(0.1)) {
-      job.frames.push_back({std::move(pixels), true});
+    if (pixel_bytes(job.type) > 4 || job.reduction.frames_carry_variance || random.chance(0.25)) {
+      job.frames.push_back({std::move(pixels), true, random.chance(0.6)});
       continue;
     }
     const std::size_t block_elements =
@@ -245,7 +248,11 @@ TestJob random_job(Random& random, const EngineUnderTest& engine) {
 
 std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::size_t batch_frames,
                                  std::size_t workers) {
-  const std::vector<Frame> frames = store_frames(job);
+  return run_frames(engine, store_frames(job), batch_frames, workers);
+}
+
+std::vector<FrameResult> run_frames(const Engine& engine, const std::vector<Frame>& frames,
+                                    std::size_t batch_frames, std::size_t workers) {
   batch_frames = std::min(batch_frames, engine.batch_frames());
   Collector collector(frames.size());
   const auto work = [&](std::size_t number) {
@@ -257,7 +264,7 @@ std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::
          first += workers * batch_frames) {
       const auto part =
           std::span(frames).subspan(first, std::min(batch_frames, frames.size() - first));
-      worker->integrate({job.type, {part.begin(), part.end()}});
+      worker->integrate({part.front().type, {part.begin(), part.end()}, part.front().limits});
     }
     worker->flush();
   };

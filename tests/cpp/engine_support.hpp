@@ -33,6 +33,8 @@ struct TestFrame {
   /// A bitshuffle-LZ4 chunk or, if `plain`, the pixels themselves.
   Bytes bytes;
   bool plain = false;
+  /// Whether plain pixels can be read piece by piece.
+  bool has_stream = false;
 };
 
 struct TestJob {
@@ -89,6 +91,12 @@ struct FrameResult {
 /// Batches hold up to `batch_frames` frames, and go to `workers` threads in turn.
 std::vector<FrameResult> run_job(const Engine& engine, const TestJob& job, std::size_t batch_frames,
                                  std::size_t workers = 1);
+
+/// Gives the job's frames as an input would, numbered by their rows.
+std::vector<Frame> store_frames(const TestJob& job);
+/// As run_job, for frames that are of one type and have the same limits.
+std::vector<FrameResult> run_frames(const Engine& engine, const std::vector<Frame>& frames,
+                                    std::size_t batch_frames, std::size_t workers = 1);
 
 /// Compares each frame without a fault with the float64 reference, to 2e-6 in every bin.
 void expect_like_reference(const TestJob& job, const std::vector<FrameResult>& results);

@@ -5,6 +5,7 @@
 #include "codec/bit_planes.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
+#include "engine/composition.hpp"
 #include "engine/cpu/tile_layout.hpp"
 #include "engine/reference/reference_engine.hpp"
 #include "engine_support.hpp"
@@ -318,6 +319,183 @@ TEST_P(EngineTest, EqualPixelsHaveNoScatterAndSurviveClipping) {
     EXPECT_FLOAT_EQ(sums.signal[bin] / sums.normalization[bin], 1'000'003);
     EXPECT_EQ(sums.variance[bin], 0);
   }
+}
+
+/// Checks the frames against the reference, and that each has the same bits by itself.
+void expect_right_together_and_alone(const Engine& engine, const TestJob& job) {
+  const std::vector<FrameResult> together = run_job(engine, job, 64);
+  EXPECT_THAT(together, all_readable());
+  expect_like_reference(job, together);
+  EXPECT_TRUE(run_job(engine, job, 1) == together);
+}
+
+TEST_P(EngineTest, FaintFramesAreRightBesideBrightOnesAndWhenTheyTurnBright) {
+  const Shape shape{GetParam().longest_side, GetParam().longest_side};
+  Random random(7);
+  TestJob job{plain_reduction(shape, 30, Split::full), PixelType::uint32, {}};
+  // Each is the share of lit pixels in the frame's upper half, and then in its lower.
+  for (const auto& [upper, lower] : {std::pair{0.0, 0.0},
+                                     {0.002, 0.002},
+                                     {0.002, 0.05},
+                                     {0.002, 1.0},
+                                     {0.0, 0.5},
+                                     {1.0, 0.002}}) {
+    std::vector<std::uint32_t> pixels(shape.pixels(), 0);
+    for (std::size_t i = 0; i < pixels.size(); ++i) {
+      if (random.chance(2 * i < pixels.size() ? upper : lower))
+        pixels[i] = random.pick<std::uint32_t>({1, 1, 1, 2, 3, 700, 65535});
+    }
+    pixels[random.between(0, pixels.size() - 1)] = 70'000;
+    pixels[random.between(0, pixels.size() - 1)] = 0xFFFFFFFF;
+    job.frames.push_back(chunk_of(pixels));
+  }
+  expect_right_together_and_alone(*GetParam().make(job.reduction), job);
+}
+
+TEST_P(EngineTest, EveryStatisticTakesFewOrManyCountsThatAreLargeNegativeOrInvalid) {
+  const Shape shape{GetParam().longest_side, GetParam().longest_side};
+  Random random(8);
+  Module module{random_geometry(random, shape), shape};
+  for (std::size_t i = 0; i < shape.pixels(); ++i)
+    module.corrections.dark.push_back(static_cast<float>(random.between(0, 3)));
+  TestJob job{reduction_of(make_plan({&module, 1}, {{kUnits[0], 12}, Split::full}, 1),
+                           {ErrorModel::azimuthal}),
+              PixelType::int32,
+              {}};
+  const std::shared_ptr<const Plan> plan = job.reduction.patterns[0].plan;
+  job.reduction.patterns.push_back({plan, {ErrorModel::poisson}});
+  job.reduction.patterns.push_back({plan, {ErrorModel::poisson, Rejection::clipping, 3, 5}});
+  job.reduction.patterns.push_back(
+      {plan, {ErrorModel::poisson, Rejection::quantiles, 0, 0, 0.5, 0.5}});
+  job.reduction.invalid_pixels = {.dummy = 13, .negatives = Negatives::signal};
+  for (const double share : {0.0, 0.002, 0.2}) {
+    std::vector<std::int32_t> pixels(shape.pixels());
+    std::ranges::generate(pixels, [&] {
+      return random.chance(share) ? random.pick({-5, 65535, 65536, 2'000'000})
+                                  : static_cast<std::int32_t>(random.between(0, 60));
+    });
+    const ByteView bytes = view_bytes(pixels);
+    job.frames.push_back({encode_bitshuffle_lz4(bytes, sizeof pixels[0])});
+    job.frames.push_back({Bytes(bytes.begin(), bytes.end()), true, true});
+  }
+  expect_right_together_and_alone(*GetParam().make(job.reduction), job);
+}
+
+TEST_P(EngineTest, AzimuthalErrorsKeepTheirDigitsWherePixelsAreAlikeOrFewRemain) {
+  const Shape shape{GetParam().longest_side, GetParam().longest_side};
+  Random random(9);
+  Module module{random_geometry(random, shape), shape};
+  module.corrections.solid_angle = false;
+  TestJob job{reduction_of(make_plan({&module, 1}, {{kUnits[0], 12}, Split::full}, 1),
+                           {ErrorModel::azimuthal}),
+              PixelType::uint32,
+              {}};
+  const auto add_frame = [&](std::size_t level, std::size_t spread, double invalid_share) {
+    std::vector<std::uint32_t> pixels(shape.pixels());
+    std::ranges::generate(pixels, [&] {
+      return random.chance(invalid_share) ? 0xFFFFFFFF : random.between(level, level + spread);
+    });
+    job.frames.push_back(chunk_of(pixels));
+  };
+  add_frame(0, 0, 0);
+  add_frame(60'000, 0, 0);
+  add_frame(60'000, 1, 0.1);
+  add_frame(60'000, 200, 0.1);
+  add_frame(9'000'000, 3, 0);
+  add_frame(100, 20, 0.999);
+  add_frame(100, 20, 1);
+  expect_right_together_and_alone(*GetParam().make(job.reduction), job);
+}
+
+Bytes counts_with_gaps(Random& random, PixelType type, std::size_t count) {
+  Bytes bytes(count * pixel_bytes(type));
+  const std::size_t largest = (std::size_t{1} << random.between(0, 21)) - 1;
+  visit_pixel_type(type, [&]<class T>(T) {
+    for (T& pixel : std::span(reinterpret_cast<T*>(bytes.data()), count))
+      pixel = random.chance(0.002) ? static_cast<T>(-1)
+                                   : static_cast<T>(random.between(0, largest) | 8);
+  });
+  return bytes;
+}
+
+/// Adds the ingredient's `pixels` to its rows of `sums`, with NaN for the invalid ones.
+void add_to_composite(ByteView pixels, const Ingredient& ingredient, std::size_t columns,
+                      std::vector<double>& sums) {
+  visit_pixel_type(ingredient.frame.type, [&]<class T>(T) {
+    const auto rule = make_pixel_rule<T>(ingredient.invalid_pixels.within(ingredient.frame.limits));
+    for (std::size_t i = 0; i < ingredient.shape.pixels(); ++i) {
+      const T value = reinterpret_cast<const T*>(pixels.data())[i];
+      const std::size_t row = ingredient.first_row + i / ingredient.shape.columns;
+      sums[row * columns + i % ingredient.shape.columns] +=
+          rule.valid(value) ? static_cast<float>(value) : std::nanf("");
+    }
+  });
+}
+
+TEST_P(EngineTest, RowsOfSeveralFramesAreTheirSumsOneBelowTheOther) {
+  for_each_seed(GetParam().cases / 4, [](Random& random) {
+    const std::size_t side = GetParam().longest_side / 2;
+    const std::array<Shape, 2> shapes{
+        {{random.between(1, side), side}, {side, random.pick({side, random.between(1, side)})}}};
+    const Shape whole = stacked(shapes[0], shapes[1]);
+    const std::array types{random.pick({PixelType::int32, PixelType::uint32}),
+                           random.pick({PixelType::uint8, PixelType::uint16, PixelType::float32})};
+    const auto summed = random.pick<std::size_t>({1, 1, 3, 16, 70});
+    const InvalidPixels invalid{.dummy = random.pick({5.0, 3e6}), .negatives = Negatives::markers};
+    const double plain_share = random.pick({0.0, 0.0, 0.2});
+    const std::array modules{Module{random_geometry(random, shapes[0]), shapes[0]},
+                             Module{random_geometry(random, shapes[1]), shapes[1]}};
+    TestJob due{
+        reduction_of(make_plan(modules, {{kUnits[0], 9}, Split::bbox}, 1), {ErrorModel::poisson}),
+        PixelType::float32,
+        {}};
+    due.reduction.invalid_pixels = kInvalidInComposites;
+    due.reduction.stack_stats = summed > 1 || random.chance(0.2);
+    if (summed == 1) due.reduction.parts = {{shapes[0], invalid}, {shapes[1], invalid}};
+
+    constexpr std::size_t kDamagedRow = 1;
+    std::vector<Frame> rows;
+    for (std::size_t row = 0; row < 3; ++row) {
+      std::vector<Ingredient> ingredients;
+      std::vector<double> sums(whole.pixels(), 0);
+      for (std::size_t i = 0; i < 2 * summed; ++i) {
+        const PixelType type = types.at(i % 2);
+        Bytes pixels = random_pixels(random, type, shapes.at(i % 2).pixels());
+        // Otherwise hardly a pixel would be valid in all frames of a long sum.
+        if (i > 3) pixels = counts_with_gaps(random, type, shapes.at(i % 2).pixels());
+        TestFrame stored{encode_bitshuffle_lz4(pixels, pixel_bytes(type))};
+        if (random.chance(plain_share)) stored = {pixels, true, random.chance(0.5)};
+        if (row == kDamagedRow && i == summed) {
+          stored = {encode_bitshuffle_lz4(pixels, pixel_bytes(type))};
+          std::fill(stored.bytes.begin() + 16, stored.bytes.end(), 0xFF);
+        }
+        Frame frame = store_frames({{}, type, {stored}}).front();
+        frame.row = row;
+        frame.index_in_source = i;
+        if (i == 2) frame.limits.highest = 1000;
+        ingredients.push_back({frame, shapes.at(i % 2), i % 2 * shapes[0].rows, invalid});
+        add_to_composite(pixels, ingredients.back(), whole.columns, sums);
+      }
+      rows.push_back(compose(std::move(ingredients), whole));
+      std::vector<float> rounded(sums.size());
+      std::ranges::transform(sums, rounded.begin(),
+                             [](double sum) { return static_cast<float>(sum); });
+      const ByteView bytes = view_bytes(rounded);
+      if (row != kDamagedRow) due.frames.push_back({Bytes(bytes.begin(), bytes.end()), true});
+    }
+
+    const auto engine = GetParam().make(due.reduction);
+    std::vector<FrameResult> results = run_frames(*engine, rows, random.between(1, 3));
+    EXPECT_EQ(results[kDamagedRow].fault,
+              fmt::format("in memory, frame {}: block 0 cannot be decompressed", summed));
+    results.erase(results.begin() + kDamagedRow);
+    EXPECT_THAT(results, all_readable());
+    expect_like_reference(due, results);
+    if (!due.reduction.stack_stats) return;
+    const auto reference = make_reference_engine(due.reduction);
+    run_job(*reference, due, 1);
+    EXPECT_TRUE(engine->take_stack_sums() == reference->take_stack_sums());
+  });
 }
 
 TEST_P(EngineTest, SaysWhatIsWrongWithAChunk) {

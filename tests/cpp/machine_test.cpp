@@ -112,6 +112,18 @@ TEST(Cgroup, TakesTheTightestQuotaAlongThePath) {
   EXPECT_EQ(cgroup_quota_cores(folder / "self", folder / "mount"), 2.5);
 }
 
+TEST(Cgroup, ReadsTheTightestLimitOnMemoryInBothVersions) {
+  const TemporaryFolder folder;
+  folder.write("self", "0::/jobs/one\n");
+  folder.write("mount/jobs/one/memory.max", "max\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder / "self", folder / "mount"), std::nullopt);
+  folder.write("mount/jobs/memory.max", "8589934592\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder / "self", folder / "mount"), 0x1p33);
+  folder.write("self", "4:memory:/jobs\n");
+  folder.write("mount/memory/jobs/memory.limit_in_bytes", "1073741824\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder / "self", folder / "mount"), 0x1p30);
+}
+
 TEST(Cgroup, ReadsVersion1InAContainerThatHidesThePath) {
   const TemporaryFolder folder;
   folder.write("self", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");

@@ -43,7 +43,8 @@ def chunks():
     for number, codec in enumerate(codecs):
         for power, rows in (0, 3), (1, 9), (2, 70):
             frame = counts(1, (rows, 37), f"u{1 << power}")[0] // 100
-            yield bytes([number, power, rows]) + stored_chunk(frame, codec)
+            for as_stream in (0, 64):
+                yield bytes([number | as_stream, power, rows]) + stored_chunk(frame, codec)
         more = {"shuffle": True, "fletcher32": True, **codec}
         yield bytes([number | 48, power, rows]) + stored_chunk(frame, more)
 

@@ -8,6 +8,7 @@
 #include "codec/filters.hpp"
 #include "engine/cpu/cpu_engine.hpp"
 #include "geometry/spline.hpp"
+#include "input/chunk_streams.hpp"
 #include "input/frame_selection.hpp"
 #include "input/image.hpp"
 #include "input/images/fabio.hpp"
@@ -59,7 +60,15 @@ void fuzz_chunk(ByteView input) {
   if ((choice & 32U) != 0) filters.push_back({Filter::kFletcher32, {}});
   // Unlike Bytes, a vector ends exactly where the sanitizer begins to look.
   std::vector<std::uint8_t> decoded(elements * element_bytes);
-  if (can_decode(filters)) undo_filters(filters, 0, input, decoded);
+  const auto file = std::make_shared<const File>(File::in_memory_only("the input"));
+  file->write(0, input);
+  const OpenPixels open =
+      stream_of_chunk({file, 0, input.size()}, filters, element_bytes, decoded.size());
+  if (open && !decoded.empty() && (choice & 64U) != 0) {
+    load_from_stream(open, decoded);
+  } else if (can_decode(filters)) {
+    undo_filters(filters, 0, input, decoded);
+  }
 }
 
 /// The CPU engine's own decoder, on each instruction set, has to agree with the reference.

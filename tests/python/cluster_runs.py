@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 from experiment import assert_same_result
-from harness import PROGRAM, counts, write_stack
+from harness import PROGRAM, SLOW_FLAGS, counts, write_stack
 
 LOOPBACK = "127.0.0.1"
 
@@ -75,7 +75,7 @@ class LongJob:
         scan = write_stack(job.folder / "scan.h5", counts(20, (300, 300)))
         self.inputs = [scan] * (frames // 20)
         self.output = job.folder / "shared.h5"
-        self.flags = [*self.inputs, "--percentile", 50, "--threads", 1]
+        self.flags = [*self.inputs, *SLOW_FLAGS]
         self.arguments = [*self.flags, "-o", self.output]
 
     def finished_parts(self):

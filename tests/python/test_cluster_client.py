@@ -23,7 +23,7 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
-from harness import SHAPE, counts, write_stack
+from harness import SHAPE, SLOW_OPTIONS, counts, write_stack
 from ringfold.cluster import integrate_scans
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
@@ -141,7 +141,7 @@ def test_one_long_scan_is_spread(job, client, frames, options, flags):
 
 def test_a_killed_worker_costs_no_frame(job, client):
     long = LongJob(job)
-    options = options_of(job, output=long.output, percentile=50, threads=1)
+    options = options_of(job, output=long.output, **SLOW_OPTIONS)
     processes = client.run(os.getpid).values()
 
     def kill_workers():

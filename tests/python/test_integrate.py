@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import ringfold
 from experiment import assert_like_single_jobs, wait_until, write_experiment
-from harness import DAMAGED, DONE, SHAPE, chunk_place, counts, overwrite_bytes
+from harness import DAMAGED, DONE, SHAPE, SLOW_OPTIONS, chunk_place, counts, overwrite_bytes
 from ringfold import _core, _options, _progress
 
 
@@ -235,7 +235,7 @@ def test_read_result_refuses_other_files(job):
         ringfold.read_result(job.output)
 
 
-LONG_JOB = {"npt": 40, "percentile": 50, "threads": 1, "device": "cpu"}
+LONG_JOB = {**SLOW_OPTIONS, "device": "cpu"}
 
 
 def long_input(job):

@@ -51,12 +51,13 @@ HWY_INLINE Floats hand_on(const Floats (&own)[Bins], Floats (&handed)[Bins - 1])
 }
 
 /// For `Vectors` vectors of lanes, at which all three pointers start.
-template <Variance Kind, std::size_t Bins, std::size_t Vectors>
+template <bool Wide, Variance Kind, std::size_t Bins, std::size_t Vectors>
 HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
-                                      double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
+                                      float variance_floor, double* HWY_RESTRICT signal,
+                                      double* HWY_RESTRICT variance) {
   static_assert(Bins * longest_span_run(Bins) <= kSquaredWeights);
   const FloatTag d;
-  const Floats one = hn::Set(d, 1.0F);
+  const Floats floor = hn::Set(d, variance_floor);
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
   SquaredWeights squares(tile);
@@ -78,12 +79,12 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
     }
     for (const std::uint16_t* end = place + run.steps; place != end; ++place, weight += Bins) {
       for (std::size_t v = 0; v < Vectors; ++v) {
-        const Floats count = load_counts(counts + *place * kCountsPerPlace + v * kFloatLanes);
+        const Floats count = load_values<Wide>(d, counts + v * kFloatLanes, *place);
         for (std::size_t i = 0; i < Bins; ++i)
           own_signal[v][i] = hn::MulAdd(hn::Set(d, weight[i]), count, own_signal[v][i]);
         if constexpr (Kind != Variance::none) {
           const Floats above =
-              Kind == Variance::of_counts ? count : Floats(hn::Sub(hn::Max(count, one), one));
+              Kind == Variance::of_counts ? count : Floats(hn::Sub(hn::Max(count, floor), floor));
           for (std::size_t i = 0; i < Bins; ++i)
             own_variance[v][i] = hn::MulAdd(hn::Set(d, square[i]), above, own_variance[v][i]);
         }
@@ -99,16 +100,17 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
   }
 }
 
-template <Variance Kind, std::size_t Bins>
-HWY_NOINLINE void accumulate_spans(const Tile& tile, const std::uint16_t* counts, double* signal,
-                                   double* variance) {
+template <bool Wide, Variance Kind, std::size_t Bins>
+HWY_NOINLINE void accumulate_spans(const Tile& tile, const std::uint16_t* counts,
+                                   float variance_floor, double* signal, double* variance) {
   // Narrow vectors take the lanes in turns, so that a run's sums stay in registers.
   constexpr std::size_t kSums = Kind == Variance::none ? Bins : 2 * Bins;
   constexpr std::size_t kVectors =
       std::min(kFloatVectors, std::bit_floor(kSpanAccumulators / kSums));
   for (std::size_t lane = 0; lane < kLanes; lane += kVectors * kFloatLanes) {
-    accumulate_span_lanes<Kind, Bins, kVectors>(tile, counts + lane, signal + lane,
-                                                Kind == Variance::none ? nullptr : variance + lane);
+    accumulate_span_lanes<Wide, Kind, Bins, kVectors>(
+        tile, counts + lane, variance_floor, signal + lane,
+        Kind == Variance::none ? nullptr : variance + lane);
   }
 }
 

@@ -29,25 +29,27 @@ struct RunSums {
   Floats variance[kFloatVectors];
 };
 
-template <Variance Kind>
-HWY_INLINE void add_entry(const std::uint16_t* counts, float weight, RunSums& sums) {
+template <bool Wide, Variance Kind>
+HWY_INLINE void add_entry(const std::uint16_t* counts, std::size_t place, float weight,
+                          float variance_floor, RunSums& sums) {
   const FloatTag d;
   const Floats c = hn::Set(d, weight);
   for (std::size_t v = 0; v < kFloatVectors; ++v) {
-    const Floats count = load_counts(counts + v * kFloatLanes);
+    const Floats count = load_values<Wide>(d, counts + v * kFloatLanes, place);
     sums.signal[v] = hn::MulAdd(c, count, sums.signal[v]);
     if constexpr (Kind != Variance::none) {
-      const Floats share = Kind == Variance::of_counts
-                               ? hn::Mul(c, count)
-                               : hn::MulSub(c, hn::Max(count, hn::Set(d, 1.0F)), c);
-      sums.variance[v] = hn::MulAdd(c, share, sums.variance[v]);
+      const Floats floor = hn::Set(d, variance_floor);
+      const Floats above =
+          Kind == Variance::of_counts ? count : Floats(hn::Sub(hn::Max(count, floor), floor));
+      sums.variance[v] = hn::MulAdd(c, hn::Mul(c, above), sums.variance[v]);
     }
   }
 }
 
-template <Variance Kind>
+template <bool Wide, Variance Kind>
 HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
-                                   double* HWY_RESTRICT signal, double* HWY_RESTRICT variance) {
+                                   float variance_floor, double* HWY_RESTRICT signal,
+                                   double* HWY_RESTRICT variance) {
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
   for (const Run run : tile.runs) {
@@ -56,8 +58,8 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
     RunSums second;
     const std::uint16_t* const end = place + std::size_t{2} * run.steps;
     do {
-      add_entry<Kind>(counts + place[0] * kCountsPerPlace, weight[0], first);
-      add_entry<Kind>(counts + place[1] * kCountsPerPlace, weight[1], second);
+      add_entry<Wide, Kind>(counts, place[0], weight[0], variance_floor, first);
+      add_entry<Wide, Kind>(counts, place[1], weight[1], variance_floor, second);
       place += 2;
       weight += 2;
     } while (place != end);
@@ -70,45 +72,27 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
   }
 }
 
-template <Variance Kind>
-HWY_INLINE void accumulate_as(const Tile& tile, const std::uint16_t* counts, double* signal,
-                              double* variance) {
-  static constexpr std::array kBySpanBins{accumulate_pairs<Kind>, accumulate_spans<Kind, 2>,
-                                          accumulate_spans<Kind, 3>, accumulate_spans<Kind, 4>};
+template <bool Wide, Variance Kind>
+HWY_INLINE auto accumulator_for(const Tile& tile) {
+  static constexpr std::array kBySpanBins{
+      accumulate_pairs<Wide, Kind>, accumulate_spans<Wide, Kind, 2>,
+      accumulate_spans<Wide, Kind, 3>, accumulate_spans<Wide, Kind, 4>};
   static_assert(kBySpanBins.size() == kMostSpanBins);
-  kBySpanBins[tile.span_bins - 1](tile, counts, signal, variance);
+  return kBySpanBins[tile.span_bins - 1];
 }
 
-inline void accumulate_tile(const Tile& tile, const std::uint16_t* counts, float variance_floor,
+inline void accumulate_tile(const Tile& tile, TileValues values, float variance_floor,
                             double* signal, double* variance) {
-  if (variance == nullptr) {
-    accumulate_as<Variance::none>(tile, counts, signal, variance);
-  } else if (variance_floor == 0) {
-    accumulate_as<Variance::of_counts>(tile, counts, signal, variance);
-  } else {
-    accumulate_as<Variance::above_one>(tile, counts, signal, variance);
-  }
-}
-
-inline void total_lanes(const std::uint16_t* HWY_RESTRICT counts, LaneTotals* HWY_RESTRICT totals) {
-  for (std::size_t pixel = 0; pixel < kTilePixels; ++pixel, counts += kLanes) {
-    // The squares' halves are summed apart, so that 32-bit lanes suffice.
-    std::uint32_t sum = 0;
-    std::uint32_t squares_low = 0;
-    std::uint32_t squares_high = 0;
-    std::uint16_t largest = 0;
-    HWY_UNROLL(1)
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      const std::uint32_t square = std::uint32_t{counts[lane]} * counts[lane];
-      sum += counts[lane];
-      squares_low += square & 0xFFFF;
-      squares_high += square >> 16;
-      largest = counts[lane] > largest ? counts[lane] : largest;
-    }
-    totals[pixel].squares = (std::uint64_t{squares_high} << 16) + squares_low;
-    totals[pixel].sum = sum;
-    totals[pixel].largest = largest;
-  }
+  using enum Variance;
+  const auto accumulate = [&] {
+    if (variance == nullptr)
+      return values.is_wide ? accumulator_for<true, none>(tile)
+                            : accumulator_for<false, none>(tile);
+    if (values.is_wide) return accumulator_for<true, above_floor>(tile);
+    return variance_floor == 0 ? accumulator_for<false, of_counts>(tile)
+                               : accumulator_for<false, above_floor>(tile);
+  }();
+  accumulate(tile, values.words, variance_floor, signal, variance);
 }
 
 }  // namespace ringfold::cpu::HWY_NAMESPACE

@@ -18,17 +18,25 @@ double scale_for(double largest) {
 
 BinConstants::Terms BinConstants::terms_of(std::size_t pixel, double weight) const {
   Terms terms{};
+  terms[kCount] = weight;
+  if (is_for_scatter_) {
+    const double omega = static_cast<float>(weight * plan_.normalization[pixel]);
+    terms[kNormalization] = omega;
+    terms[kNormalization2] = omega * omega;
+    terms[kVariance] = omega * omega * omega;
+    return terms;
+  }
   terms[kSignal] = -weight * plan_.dark_of(pixel);
   terms[kNormalization] = weight * plan_.normalization[pixel];
   terms[kVariance] = weight * weight * variance_floor_;
-  terms[kCount] = weight;
   terms[kNormalization2] = terms[kNormalization] * terms[kNormalization];
   return terms;
 }
 
 BinConstants::BinConstants(const Pattern& pattern, std::size_t threads)
     : plan_(*pattern.plan),
-      kinds_(pattern.statistic.sum_kinds()),
+      is_for_scatter_(pattern.statistic.reports_scatter()),
+      kinds_(is_for_scatter_ ? kAllSumKinds : pattern.statistic.sum_kinds()),
       variance_floor_(pattern.statistic.has_errors() ? pattern.statistic.variance_floor() : 0),
       totals_(plan_.bins * kinds_) {
   const Plan& plan = plan_;
@@ -95,6 +103,24 @@ void BinConstants::complete(const CountedSums& counted, std::size_t first_bin, s
 
 void BinConstants::leave_out(std::span<const std::uint32_t> pixels, const CountedSums& counted,
                              const BinSums<float>& sums, LostTerms& lost) const {
+  for_each_rest(pixels, lost, [&](std::size_t bin, const Terms& rest) {
+    for (std::size_t kind = 0; kind < kinds_; ++kind) {
+      const double* own = counted.kind(kind);
+      sums.kind(kind)[bin] =
+          static_cast<float>((own != nullptr ? own[bin * counted.stride] : 0) + rest[kind]);
+    }
+  });
+}
+
+BinConstants::Terms BinConstants::whole(std::size_t bin) const {
+  Terms terms{};
+  for (std::size_t kind = 0; kind < kinds_; ++kind) terms[kind] = whole_[kind * plan_.bins + bin];
+  return terms;
+}
+
+void BinConstants::for_each_rest(
+    std::span<const std::uint32_t> pixels, LostTerms& lost,
+    const std::function<void(std::size_t bin, const Terms& rest)>& visit) const {
   if (pixels.empty()) return;
   lost.terms.resize(totals_.size());
   lost.by_bin.resize(plan_.bins);
@@ -108,12 +134,10 @@ void BinConstants::leave_out(std::span<const std::uint32_t> pixels, const Counte
   }
   for (const std::uint32_t bin : bins) {
     lost.by_bin[bin] = false;
-    for (std::size_t kind = 0; kind < kinds_; ++kind) {
-      const double* own = counted.kind(kind);
-      const double rest = remaining(bin, kind, std::exchange(lost.terms[bin * kinds_ + kind], {}));
-      sums.kind(kind)[bin] =
-          static_cast<float>((own != nullptr ? own[bin * counted.stride] : 0) + rest);
-    }
+    Terms rest{};
+    for (std::size_t kind = 0; kind < kinds_; ++kind)
+      rest[kind] = remaining(bin, kind, std::exchange(lost.terms[bin * kinds_ + kind], {}));
+    visit(bin, rest);
   }
 }
 

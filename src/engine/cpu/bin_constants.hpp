@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -63,8 +64,11 @@ struct LostTerms {
 };
 
 /// For the signal, the constant is the dark's share, and for the variance, that of the floor.
+/// With azimuthal errors, the signal has none, and the variance's place holds Σ(c·n)³.
 class BinConstants {
  public:
+  using Terms = std::array<double, kAllSumKinds>;
+
   BinConstants(const Pattern& pattern, std::size_t threads);
 
   /// Writes the sums of some bins, as if every pixel were valid.
@@ -75,9 +79,15 @@ class BinConstants {
   void leave_out(std::span<const std::uint32_t> pixels, const CountedSums& counted,
                  const BinSums<float>& sums, LostTerms& lost) const;
 
- private:
-  using Terms = std::array<double, kAllSumKinds>;
+  /// Returns a bin's constants if every pixel is valid.
+  [[nodiscard]] Terms whole(std::size_t bin) const;
+  /// Calls `visit` with each bin that these pixels belong to, and its constants without them.
+  void for_each_rest(std::span<const std::uint32_t> pixels, LostTerms& lost,
+                     const std::function<void(std::size_t bin, const Terms& rest)>& visit) const;
+  /// No term of this kind is larger, and the sums' precision is a share of it.
+  [[nodiscard]] double bound(std::size_t kind) const { return 1 / scales_[kind]; }
 
+ private:
   [[nodiscard]] Terms terms_of(std::size_t pixel, double weight) const;
   /// `by_bin` is [bin][kind].
   void add_pixel(std::size_t pixel, std::span<ExactSum> by_bin) const;
@@ -86,6 +96,7 @@ class BinConstants {
   }
 
   const Plan& plan_;
+  bool is_for_scatter_;
   std::size_t kinds_;
   double variance_floor_;
   /// Powers of two that bring every term within ±1.

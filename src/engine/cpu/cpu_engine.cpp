@@ -1,12 +1,15 @@
 #include "engine/cpu/cpu_engine.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "engine/cpu/decoded_pass.hpp"
 #include "engine/cpu/fused_pass.hpp"
+#include "engine/cpu/parted_engine.hpp"
+#include "platform/machine/cgroup.hpp"
 
 namespace ringfold {
 namespace {
@@ -35,13 +38,14 @@ using DecodedPasses = std::vector<cpu::DecodedPass>;
 
 class CpuWorker final : public Worker {
  public:
-  /// `fused` is null if some pattern needs whole frames.
+  /// `fused` is null if the reduction cannot fuse. `memory_bytes` bounds the frames that it holds.
   CpuWorker(const Reduction& reduction, const cpu::FusedLayout* fused,
             const PlacedLayout<DecodedPasses>& decoded, const cpu::Kernels& kernels,
-            cpu::StackSums& stack, const WorkerContext& context)
+            cpu::StackSums& stack, std::size_t memory_bytes, const WorkerContext& context)
       : reduction_(reduction),
         decoded_(decoded),
         stack_(stack),
+        memory_bytes_(memory_bytes),
         context_(context),
         sums_(reduction) {
     if (fused != nullptr) fused_.emplace(reduction, *fused, kernels, stack, context.clock);
@@ -49,17 +53,20 @@ class CpuWorker final : public Worker {
 
   void integrate(Batch batch) override {
     sums_.reset(batch.frames.size());
-    if (fused_) fused_->run(batch, sums_);
+    cpu::FrameBits streamed;
+    cpu::FrameBits whole;
+    cpu::FrameBits alone;
     for (std::size_t i = 0; i < batch.frames.size(); ++i) {
-      Frame& frame = batch.frames[i];
+      const Frame& frame = batch.frames[i];
       if (frame.fault() != nullptr) continue;
-      if (fused_ && std::holds_alternative<BitshuffleChunk>(frame.content)) continue;
-      pixels_.resize(reduction_.frame_values() * pixel_bytes(batch.type));
-      const bool loaded = load_pixels(frame, pixels_);
-      context_.clock.charge(Stage::decoding);
-      if (loaded) integrate_decoded(i, batch);
-      context_.clock.charge(Stage::integrating);
+      // A batch has few frames that are in memory already, too few to repay a sweep.
+      const auto* loader = std::get_if<PixelLoader>(&frame.content);
+      const bool is_held = loader != nullptr && loader->held_bytes > 0;
+      (!fused_ || is_held ? alone : stream_of(frame) ? streamed : whole).set(i);
     }
+    fuse(batch, streamed);
+    while (whole.any()) fuse(batch, load_some(batch, whole));
+    complete(batch, alone, {});
     context_.sink.accept(batch, sums_.view());
     context_.clock.charge(Stage::writing);
   }
@@ -67,32 +74,83 @@ class CpuWorker final : public Worker {
   [[nodiscard]] bool needs_read_ahead() const override { return true; }
 
  private:
-  void integrate_decoded(std::size_t frame, const Batch& batch) {
-    const InvalidPixels invalid = reduction_.invalid_pixels.within(batch.limits);
+  [[nodiscard]] std::size_t frame_bytes(const Batch& batch) const {
+    return reduction_.frame_values() * pixel_bytes(batch.type);
+  }
+
+  /// Takes some frames out of `rest`, and gives them streams over their pixels.
+  cpu::FrameBits load_some(Batch& batch, cpu::FrameBits& rest) {
+    const std::size_t bytes = frame_bytes(batch);
+    const std::size_t wanted = std::max(cpu::kWholeFramesBytes / bytes, cpu::kLeastWholeFrames);
+    const std::size_t most = std::clamp<std::size_t>(memory_bytes_ / bytes, 1, wanted);
+    cpu::FrameBits loaded;
+    for (std::size_t i = 0; i < batch.frames.size() && loaded.count() < most; ++i) {
+      if (!rest[i]) continue;
+      rest.reset(i);
+      Bytes& room = whole_frames_.at(loaded.count());
+      room.resize(bytes);
+      if (!load_pixels(batch.frames[i], room)) continue;
+      loaded.set(i);
+      const ByteView pixels = room;
+      batch.frames[i].content = PixelLoader{
+          [pixels](ByteSpan copy) { std::ranges::copy(pixels, copy.begin()); }, 0,
+          [pixels](std::size_t /*bytes*/, StageClock& /*clock*/) { return stream_over(pixels); }};
+    }
+    context_.clock.charge(Stage::decoding);
+    return loaded;
+  }
+
+  void fuse(Batch& batch, cpu::FrameBits chosen) {
+    if (fused_ && chosen.any()) complete(batch, chosen, fused_->run(batch, chosen, sums_));
+  }
+
+  /// Does frame by frame whatever the lanes have not done.
+  void complete(Batch& batch, cpu::FrameBits chosen, const cpu::FusedFrames& done) {
+    for (std::size_t i = 0; i < batch.frames.size(); ++i) {
+      Frame& frame = batch.frames[i];
+      const bool lacks_stack = reduction_.stack_stats && !done.in_stack[i];
+      if (!chosen[i] || frame.fault() != nullptr || (done.in_patterns[i] && !lacks_stack)) continue;
+      pixels_.resize(frame_bytes(batch));
+      const bool loaded = load_pixels(frame, pixels_);
+      context_.clock.charge(Stage::decoding);
+      if (!loaded) continue;
+      const InvalidPixels invalid = reduction_.invalid_pixels.within(batch.limits);
+      if (!done.in_patterns[i]) integrate_decoded(i, batch.type, invalid);
+      if (lacks_stack) stack_.add(batch.type, pixels_, invalid);
+      context_.clock.charge(Stage::integrating);
+    }
+  }
+
+  void integrate_decoded(std::size_t frame, PixelType type, const InvalidPixels& invalid) {
     const DecodedPasses& passes = decoded_.near(context_.numa_node);
     for (std::size_t i = 0; i < passes.size(); ++i) {
       const cpu::DecodedFrame decoded{pixels_.data(), reduction_.variance_of(pixels_),
                                       sums_.of(frame, i)};
-      sums_.suspects_of(frame) |= passes[i].run({&decoded, 1}, batch.type, invalid, 1);
+      sums_.suspects_of(frame) |= passes[i].run({&decoded, 1}, type, invalid, 1);
     }
-    if (reduction_.stack_stats) stack_.add(batch.type, pixels_, invalid);
   }
 
   const Reduction& reduction_;
   const PlacedLayout<DecodedPasses>& decoded_;
   cpu::StackSums& stack_;
+  std::size_t memory_bytes_;
   WorkerContext context_;
   std::optional<cpu::FusedPass> fused_;
+  std::array<Bytes, cpu::kLanes> whole_frames_;
   Bytes pixels_;
   SumsBuffer sums_;
 };
 
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(Reduction reduction, const cpu::Kernels& kernels, std::size_t threads)
+  /// It is one of `engines`, which share the memory.
+  CpuEngine(Reduction reduction, const cpu::Kernels& kernels, std::size_t threads,
+            std::size_t engines)
       : reduction_(std::move(reduction)),
         kernels_(kernels),
-        fuses_(std::ranges::all_of(reduction_.patterns, &Statistic::additive, &Pattern::statistic)),
+        threads_(threads),
+        memory_bytes_(static_cast<std::size_t>(usable_memory_bytes()) / engines),
+        fuses_(cpu::can_fuse(reduction_)),
         fused_([this, threads] { return cpu::FusedLayout(reduction_, threads); }),
         decoded_([this, threads] {
           DecodedPasses passes;
@@ -113,10 +171,19 @@ class CpuEngine final : public Engine {
     return fuses_ ? cpu::kLanes : cpu::kDecodedBatchFrames;
   }
 
+  /// Workers that keep pixels may take half of the memory, even if their frames are floats.
+  [[nodiscard]] std::size_t worker_count(std::size_t available) const override {
+    const std::size_t slots = fuses_ ? fused_.near(std::nullopt).kept.slots() : 0;
+    if (slots == 0) return available;
+    return std::clamp<std::size_t>(memory_bytes_ / 2 / (slots * cpu::kLanes * sizeof(float)), 1,
+                                   available);
+  }
+
+  /// Whole frames may take a quarter.
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override {
     return std::make_unique<CpuWorker>(reduction_,
                                        fuses_ ? &fused_.near(context.numa_node) : nullptr, decoded_,
-                                       kernels_, stack_, context);
+                                       kernels_, stack_, memory_bytes_ / 4 / threads_, context);
   }
 
   [[nodiscard]] std::vector<PixelSums> take_stack_sums() override { return stack_.take(); }
@@ -124,6 +191,8 @@ class CpuEngine final : public Engine {
  private:
   Reduction reduction_;
   const cpu::Kernels& kernels_;
+  std::size_t threads_;
+  std::size_t memory_bytes_;
   bool fuses_;
   PlacedLayout<cpu::FusedLayout> fused_;
   PlacedLayout<DecodedPasses> decoded_;
@@ -134,7 +203,12 @@ class CpuEngine final : public Engine {
 
 std::unique_ptr<Engine> make_cpu_engine(Reduction reduction, const cpu::Kernels& kernels,
                                         std::size_t threads) {
-  return std::make_unique<CpuEngine>(std::move(reduction), kernels, threads);
+  const std::size_t parts = can_part(reduction) ? reduction.parts.size() : 1;
+  const auto make = [&](Reduction own) -> std::unique_ptr<Engine> {
+    return std::make_unique<CpuEngine>(std::move(own), kernels, threads, parts);
+  };
+  return can_part(reduction) ? make_parted_engine(std::move(reduction), make)
+                             : make(std::move(reduction));
 }
 
 }  // namespace ringfold

@@ -9,7 +9,7 @@
 
 namespace ringfold {
 
-/// `threads` is for laying the plan out.
+/// `threads` lay the plan out, and share the memory.
 std::unique_ptr<Engine> make_cpu_engine(Reduction reduction, const cpu::Kernels& kernels,
                                         std::size_t threads);
 

@@ -1,52 +1,49 @@
-// From compressed chunks to sums, up to kLanes frames at a time, without a frame ever being whole.
+// From stored frames to sums, up to kLanes frames at a time, without a frame ever being whole.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
-#include "engine/cpu/fused_layout.hpp"
-#include "engine/cpu/kernels.hpp"
+#include "engine/cpu/kept_pixels.hpp"
+#include "engine/cpu/lane_feed.hpp"
 #include "engine/cpu/lane_sums.hpp"
-#include "engine/cpu/strip_reader.hpp"
+#include "engine/cpu/scatter_sums.hpp"
 #include "engine/engine.hpp"
 
 namespace ringfold::cpu {
+
+/// Says for which frames of a batch the work is complete.
+struct FusedFrames {
+  FrameBits in_patterns;
+  FrameBits in_stack;
+};
 
 class FusedPass {
  public:
   FusedPass(const Reduction& reduction, const FusedLayout& layout, const Kernels& kernels,
             StackSums& stack, StageClock& clock);
 
-  /// Integrates those frames of the batch that are a BitshuffleChunk. Frame i takes lane i.
-  void run(Batch& batch, SumsBuffer& sums);
+  /// The `chosen` frames have a stream. What is done with each depends on that frame alone.
+  FusedFrames run(Batch& batch, FrameBits chosen, SumsBuffer& sums);
 
  private:
-  struct Lane {
-    /// Null while the lane is idle.
-    Frame* frame = nullptr;
-    StripReader reader;
-    /// The lane's staged planes from this one up are all 0.
-    std::size_t staged_planes = 0;
-    std::vector<std::uint32_t> invalid_pixels;
-    std::uint32_t suspects = 0;
+  /// At most one of these is set. A pattern with neither has all its pixels kept.
+  struct PatternSums {
+    std::optional<LaneSums> additive;
+    std::optional<ScatterSums> scatter;
   };
 
-  void begin(Batch& batch);
-  [[nodiscard]] std::size_t busy_lanes() const;
-  template <class T>
-  void sweep(const PixelRule<T>& rule);
-  template <class T>
-  void stage(std::size_t lane, StripInput& strip, std::size_t first_pixel,
-             const PixelRule<T>& rule);
-  template <class T>
-  void add_exceptions(std::size_t lane, std::size_t first_pixel, const PixelRule<T>& rule);
-  template <class Step>
-  void attempt(Lane& lane, Step step);
-  /// Returns whether the pixel is in any bin.
-  bool add_count(std::size_t lane, std::size_t pixel, double count);
-  void collect(SumsBuffer& sums);
+  /// Returns the sound frames that need wide tiles.
+  FrameBits integrate(Batch& batch, FrameBits chosen, LaneFeed& feed, bool is_wide,
+                      SumsBuffer& sums, FusedFrames& done);
+  void sweep(LaneFeed& feed, TileValues values, bool with_stack);
+  void add_tile(std::size_t tile, TileValues values);
+  [[nodiscard]] FrameBits busy_lanes() const;
+  /// Returns the lanes whose sums are right.
+  FrameBits collect(SumsBuffer& sums);
 
   const Reduction& reduction_;
   const FusedLayout& layout_;
@@ -54,16 +51,14 @@ class FusedPass {
   StackSums& stack_;
   StageClock& clock_;
 
-  std::array<Lane, kLanes> lanes_;
-  /// One strip, shared by the lanes so that it stays in L1.
-  Bytes planes_;
-  Bytes exceptions_;
-  Bytes staged_;
-  /// One tile, as [pixel][lane].
-  Buffer<std::uint16_t> counts_;
-  std::vector<LaneSums> patterns_;
-  /// Empty without Reduction::stack_stats.
-  BatchTotals totals_;
+  Lanes lanes_;
+  std::unique_ptr<LaneFeed> plane_feed_;
+  std::unique_ptr<LaneFeed> pixel_feed_;
+  Buffer<std::uint16_t> tile_words_;
+  std::vector<PatternSums> patterns_;
+  KeptPixels kept_;
+  /// These wait until it is known that no frame is damaged. They are empty without stack_stats.
+  Buffer<TileTotals> totals_;
 };
 
 }  // namespace ringfold::cpu

@@ -87,25 +87,20 @@ std::uint32_t GeneralPass::run(std::span<const DecodedFrame> frames, PixelType t
   }
 
   std::atomic<std::uint32_t> suspects = 0;
-  const auto sum_tiles = [&](const void* rule) {
-    parallel_for(layout_.tiles.size(), threads, [&](std::size_t tile) {
-      alignas(64) float values[kQuadTilePixels + kQuadPixels];
-      const std::size_t first = tile * kQuadTilePixels;
-      const std::size_t end = std::min(first + kQuadTilePixels, pattern_.plan->shape.pixels());
-      for (std::size_t i = 0; i < frames.size() && !layout_.tiles[tile].runs.empty(); ++i) {
-        suspects |= kernels_.convert_pixels(
-            {frames[i].pixels, type, first, end, rule, layout_.unmasked.data()}, values,
-            parts[i].invalid_pixels[tile]);
-        (pattern_.statistic.has_errors()
-             ? sum_runs<true>
-             : sum_runs<false>)(layout_.tiles[tile], values, pattern_.statistic.variance_floor(),
-                                &parts[i].runs[layout_.first_run[tile]]);
-      }
-    });
-  };
-  visit_pixel_type(type, [&]<class T>(T) {
-    const PixelRule<T> rule = make_pixel_rule<T>(invalid);
-    sum_tiles(&rule);
+  const AnyPixelRule rule = make_any_pixel_rule(type, invalid);
+  parallel_for(layout_.tiles.size(), threads, [&](std::size_t tile) {
+    alignas(64) float values[kQuadTilePixels + kQuadPixels];
+    const std::size_t first = tile * kQuadTilePixels;
+    const std::size_t end = std::min(first + kQuadTilePixels, pattern_.plan->shape.pixels());
+    for (std::size_t i = 0; i < frames.size() && !layout_.tiles[tile].runs.empty(); ++i) {
+      suspects |= kernels_.convert_pixels({frames[i].pixels + first * pixel_bytes(type), first,
+                                           end - first, rule, layout_.unmasked.data()},
+                                          values, parts[i].invalid_pixels[tile]);
+      (pattern_.statistic.has_errors() ? sum_runs<true>
+                                       : sum_runs<false>)(layout_.tiles[tile], values,
+                                                          pattern_.statistic.variance_floor(),
+                                                          &parts[i].runs[layout_.first_run[tile]]);
+    }
   });
 
   // [bin][signal, variance]

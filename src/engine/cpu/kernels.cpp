@@ -13,19 +13,45 @@
 #include <hwy/highway.h>
 
 #include "codec/lz4_block-inl.hpp"
+#include "engine/cpu/accumulate_scatter-inl.hpp"
 #include "engine/cpu/accumulate_tile-inl.hpp"
+#include "engine/cpu/add_planes-inl.hpp"
 #include "engine/cpu/convert_pixels-inl.hpp"
+#include "engine/cpu/list_counts-inl.hpp"
 #include "engine/cpu/measure_bin-inl.hpp"
+#include "engine/cpu/rank_bin-inl.hpp"
 #include "engine/cpu/stage_strip-inl.hpp"
+#include "engine/cpu/transpose_rows-inl.hpp"
 #include "engine/cpu/transpose_strip-inl.hpp"
 
 namespace ringfold::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Kernels kKernels{HWY_TARGET,      ringfold::HWY_NAMESPACE::decode_lz4_planes,
-                           stage_strip,     transpose_strip,
-                           accumulate_tile, total_lanes,
-                           measure_bin,     convert_pixels};
+constexpr Kernels kKernels{
+    .target = HWY_TARGET,
+    .decode_lz4 = ringfold::HWY_NAMESPACE::decode_lz4_planes,
+    .stage_strip = stage_strip,
+    .list_counts = list_counts,
+    .transpose_strip = transpose_strip,
+    .convert_counts = convert_counts,
+    .convert_pixels = convert_pixels,
+    .add_valid = add_valid,
+    .add_planes = add_planes,
+    .round_sums = round_sums,
+    .transpose_rows = transpose_rows,
+    .accumulate_tile = accumulate_tile,
+    .accumulate_scatter = accumulate_scatter,
+    .total_lanes = total_lanes,
+    .keep_pixels = keep_pixels,
+    .gather_rows = gather_rows,
+    .widen_row = widen_row,
+    .fill_bin = fill_bin,
+    .measure_bin = measure_bin,
+    .holds_whole_counts = holds_whole_counts,
+    .total_share = total_share,
+    .first_reaching = first_reaching,
+    .keep_between = keep_between,
+};
 
 }  // namespace
 }  // namespace ringfold::cpu::HWY_NAMESPACE

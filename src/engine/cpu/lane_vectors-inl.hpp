@@ -25,12 +25,28 @@ using Floats = SizedVec<FloatTag>;
 inline constexpr std::size_t kFloatLanes = hn::MaxLanes(FloatTag());
 inline constexpr std::size_t kFloatVectors = kLanes / kFloatLanes;
 
-enum class Variance : std::uint8_t { none, of_counts, above_one };
+/// Counts that are never negative can spare a step where the floor is 0.
+enum class Variance : std::uint8_t { none, of_counts, above_floor };
 
-HWY_INLINE Floats load_counts(const std::uint16_t* counts) {
-  const hn::RebindToSigned<FloatTag> d_wide;
-  const hn::Rebind<std::uint16_t, FloatTag> d_narrow;
-  return hn::ConvertTo(FloatTag(), hn::PromoteTo(d_wide, hn::Load(d_narrow, counts)));
+/// Only a wide value has a high word.
+template <bool Wide, class D>
+HWY_INLINE hn::Vec<D> join_words(D d, const std::uint16_t* low, const std::uint16_t* high) {
+  const hn::RebindToSigned<D> d_wide;
+  const hn::Rebind<std::uint16_t, D> d_narrow;
+  const auto bits = hn::PromoteTo(d_wide, hn::Load(d_narrow, low));
+  if constexpr (Wide) {
+    return hn::BitCast(
+        d, hn::Or(bits, hn::ShiftLeft<16>(hn::PromoteTo(d_wide, hn::Load(d_narrow, high)))));
+  } else {
+    return hn::ConvertTo(d, bits);
+  }
+}
+
+/// `words` points to some lane of a tile's first pixel.
+template <bool Wide, class D>
+HWY_INLINE hn::Vec<D> load_values(D d, const std::uint16_t* words, std::size_t place) {
+  const std::uint16_t* low = words + place * kCountsPerPlace * (Wide ? 2 : 1);
+  return join_words<Wide>(d, low, Wide ? low + kLanes : low);
 }
 
 HWY_INLINE void add_widened(Floats sums, double* HWY_RESTRICT totals) {

@@ -1,4 +1,4 @@
-// The moments of one bin's pixels, in float64.
+// The values of one bin's pixels, and their moments in float64.
 
 // Highway's include guard, which lets the file in once for each target.
 #if defined(RINGFOLD_ENGINE_CPU_MEASURE_BIN_INL_HPP) == defined(HWY_TARGET_TOGGLE)
@@ -10,12 +10,44 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/bin_major_plan.hpp"
 #include "engine/cpu/kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+inline void fill_bin(const BinPixels& bin, const float* HWY_RESTRICT raw, float variance_floor) {
+  const std::size_t count = bin.count;
+  float* HWY_RESTRICT values = bin.values;
+  const float* darks = bin.darks;
+  const float* normalizations = bin.normalizations;
+  for (std::size_t i = 0; i < count; ++i)
+    values[i] = (darks != nullptr ? raw[i] - darks[i] : raw[i]) / normalizations[i];
+  std::fill_n(values + count, BinMajorPlan::kPadding, std::numeric_limits<float>::quiet_NaN());
+  float* HWY_RESTRICT variances = bin.variances;
+  if (variances == nullptr) return;
+  for (std::size_t i = 0; i < count; ++i) variances[i] = std::max(variance_floor, raw[i]);
+  std::fill_n(variances + count, BinMajorPlan::kPadding, 0.0F);
+}
+
+inline bool holds_whole_counts(const BinPixels& bin) {
+  const auto holds_with = [&](auto dark_of) HWY_ATTR {
+    unsigned all = 1;
+    for (std::size_t i = 0; i < bin.count; ++i) {
+      all &= unsigned{std::isnan(bin.values[i])} |
+             unsigned{is_whole_count(bin.values[i], bin.normalizations[i], dark_of(i))};
+    }
+    return all != 0;
+  };
+  return bin.darks != nullptr ? holds_with([&](std::size_t i) { return bin.darks[i]; })
+                              : holds_with([](std::size_t /*i*/) { return 0.0F; });
+}
 
 inline Moments measure_bin(const BinPixels& bin, ValueWindow window, double centre) {
   const hn::CappedTag<double, 8> d;
@@ -37,6 +69,8 @@ inline Moments measure_bin(const BinPixels& bin, ValueWindow window, double cent
   for (std::size_t i = 0; i < bin.count; i += hn::Lanes(d)) {
     const auto x = hn::LoadU(narrow, bin.values + i);
     const auto inside = hn::And(hn::Ge(x, low), hn::Le(x, high));
+    // A median leaves next to nothing.
+    if (hn::AllFalse(narrow, inside)) continue;
     lowest = hn::Min(lowest, hn::IfThenElse(inside, x, lowest));
     highest = hn::Max(highest, hn::IfThenElse(inside, x, highest));
     const auto c = hn::IfThenElseZero(inside, hn::LoadU(narrow, bin.weights + i));

@@ -12,8 +12,6 @@
 namespace ringfold::cpu {
 
 inline constexpr std::size_t kQuadPixels = 4;
-/// The pixels of one word in a bit plane.
-inline constexpr std::size_t kWordPixels = 64;
 
 struct QuadLayout {
   /// An entry is a quad: its first pixel, and four weights. A tile has one run for each of its

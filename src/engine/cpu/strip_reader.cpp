@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "codec/bit_planes.hpp"
-#include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
 #include "codec/lz4.hpp"
 
@@ -32,12 +31,9 @@ std::size_t StripReader::read_strip(std::uint8_t* planes) {
 
 std::size_t StripReader::decode_next_block(std::uint8_t* planes) {
   const std::size_t block = next_block_++;
-  check_block_fits(block, kBlockLengthBytes, window_.remaining_bytes());
-  const std::size_t length = load_big_endian<std::uint32_t>(window_.take(kBlockLengthBytes).data());
-  check_block_fits(block, length, window_.remaining_bytes());
   const std::size_t elements = layout_.elements_in(block);
   const std::size_t written = kernels_->decode_lz4(
-      window_.take(length), {planes, elements * layout_.element_bytes}, elements / 8);
+      window_.take_block(block), {planes, elements * layout_.element_bytes}, elements / 8);
   if (written == 0) throw DamagedData(undecodable_block(block));
   return written;
 }

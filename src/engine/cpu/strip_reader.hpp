@@ -3,22 +3,27 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "codec/bitshuffle.hpp"
-#include "engine/cpu/chunk_window.hpp"
 #include "engine/cpu/kernels.hpp"
+#include "input/chunk_window.hpp"
 
 namespace ringfold::cpu {
 
 /// Both calls throw DamagedData.
 class StripReader {
  public:
+  explicit StripReader(ChunkWindow window = {}) : window_(std::move(window)) {}
+
   void open(const StoredBytes& stored, std::size_t element_bytes, std::size_t elements,
             const Kernels& kernels, StageClock& clock);
 
   /// Writes the next strip's planes as an lz4::PlaneDecoder does, and returns their bytes.
   /// Pixels past the end of the frame are 0.
   std::size_t read_strip(std::uint8_t* planes);
+
+  void close() { window_.close(); }
 
  private:
   std::size_t decode_next_block(std::uint8_t* planes);

@@ -26,6 +26,8 @@ constexpr std::uint16_t place_of(std::size_t pixel_in_tile) {
   return static_cast<std::uint16_t>(pixel_in_tile * (kLanes / kCountsPerPlace));
 }
 
+constexpr std::size_t pixel_of(std::uint16_t place) { return place / (kLanes / kCountsPerPlace); }
+
 struct Tile {
   std::vector<Run> runs;
   /// The runs' entries, one after the other.

@@ -35,15 +35,16 @@ using Words = SizedVec<WordTag>;
 
 /// A cell is the 128 pixels of one plane that fill a 128-bit block.
 inline constexpr std::size_t kCellWords = 8;
-inline constexpr std::size_t kWordPixels = 16;
+inline constexpr std::size_t kWordBits = 16;
 
 using LaneTag = hn::CappedTag<std::uint16_t, kLanes>;
 
 #if HWY_TARGET == HWY_SCALAR
 
-HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWords]) {
+template <class CellOf>
+HWY_INLINE void transpose_words(CellOf cell_of, Words (&words)[kCellWords]) {
   for (std::size_t w = 0; w < kCellWords; ++w) {
-    words[w] = hn::Set(WordTag(), load_little_endian<std::uint16_t>(cell + 2 * w));
+    words[w] = hn::Set(WordTag(), load_little_endian<std::uint16_t>(cell_of(0) + 2 * w));
   }
 }
 
@@ -51,15 +52,15 @@ HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWo
 
 /// One frame's cells and, in the upper half of a vector of 256 bits or more, those of the frame 8
 /// lanes on.
-template <class D>
-HWY_INLINE hn::Vec<D> load_cells(D d, const std::uint8_t* cell) {
+template <class D, class CellOf>
+HWY_INLINE hn::Vec<D> load_cells(D d, CellOf cell_of, std::size_t frame) {
   const hn::Repartition<std::uint8_t, D> bytes;
   if constexpr (hn::MaxLanes(d) == kCellWords) {
-    return hn::BitCast(d, hn::Load(bytes, cell));
+    return hn::BitCast(d, hn::Load(bytes, cell_of(frame)));
   } else {
     const hn::Half<decltype(bytes)> half;
-    return hn::BitCast(d, hn::Combine(bytes, hn::Load(half, cell + kCellWords * kStagedLaneBytes),
-                                      hn::Load(half, cell)));
+    return hn::BitCast(d, hn::Combine(bytes, hn::Load(half, cell_of(frame + kCellWords)),
+                                      hn::Load(half, cell_of(frame))));
   }
 }
 
@@ -84,13 +85,13 @@ HWY_INLINE void interleave_quads(Words first, Words second, Words& lower, Words&
 #endif
 }
 
-HWY_INLINE void transpose_words(const std::uint8_t* cell, Words (&words)[kCellWords]) {
+template <class CellOf>
+HWY_INLINE void transpose_words(CellOf cell_of, Words (&words)[kCellWords]) {
   Words pairs[kCellWords];
   Words quads[kCellWords];
   for (std::size_t f = 0; f < kCellWords; f += 2) {
-    interleave<std::uint16_t>(load_cells(WordTag(), cell + f * kStagedLaneBytes),
-                              load_cells(WordTag(), cell + (f + 1) * kStagedLaneBytes), pairs[f],
-                              pairs[f + 1]);
+    interleave<std::uint16_t>(load_cells(WordTag(), cell_of, f),
+                              load_cells(WordTag(), cell_of, f + 1), pairs[f], pairs[f + 1]);
   }
   for (std::size_t f = 0; f < kCellWords; f += 4) {
     interleave<std::uint32_t>(pairs[f], pairs[f + 2], quads[f], quads[f + 1]);
@@ -124,7 +125,7 @@ HWY_INLINE void store_pixels(Words first, Words second, std::uint16_t* counts) {
   const WordTag d;
 #if RINGFOLD_AVX512
   hn::Store(hn::ConcatLowerLower(d, second, first), d, counts);
-  hn::Store(hn::ConcatUpperUpper(d, second, first), d, counts + kCellWords * kWordPixels * kLanes);
+  hn::Store(hn::ConcatUpperUpper(d, second, first), d, counts + kCellWords * kWordBits * kLanes);
 #else
   hn::Store(first, d, counts);
   hn::Store(second, d, counts + kLanes);
@@ -160,7 +161,8 @@ HWY_NOINLINE void transpose_planes(const std::uint8_t* HWY_RESTRICT staged, std:
     for (std::size_t lane = 0; lane < kLanes; lane += hn::Lanes(d)) {
       Words words[Planes][kCellWords];
       for (std::size_t plane = 0; plane < Planes; ++plane) {
-        transpose_words(staged + lane * kStagedLaneBytes + plane * plane_bytes + column,
+        const std::uint8_t* cell = staged + lane * kStagedLaneBytes + plane * plane_bytes + column;
+        transpose_words([cell](std::size_t frame) { return cell + frame * kStagedLaneBytes; },
                         words[plane]);
       }
       for (std::size_t w = 0; w < kCellWords; ++w) {
@@ -170,8 +172,8 @@ HWY_NOINLINE void transpose_planes(const std::uint8_t* HWY_RESTRICT staged, std:
         trade_blocks<2, round_up(Planes, 2)>(rows);
         trade_blocks<4, round_up(Planes, 4)>(rows);
         trade_blocks<8, round_up(Planes, 8)>(rows);
-        std::uint16_t* first = counts + (8 * column + w * kWordPixels) * kLanes + lane;
-        for (std::size_t pixel = 0; pixel < kWordPixels; pixel += 2)
+        std::uint16_t* first = counts + (8 * column + w * kWordBits) * kLanes + lane;
+        for (std::size_t pixel = 0; pixel < kWordBits; pixel += 2)
           store_pixels(rows[pixel], rows[pixel + 1], first + pixel * kLanes);
       }
     }

@@ -9,9 +9,29 @@ namespace ringfold::cpu {
 /// AVX-512 register as floats, and the plan is read once for them all.
 inline constexpr std::size_t kLanes = 16;
 
-/// Frames that are decoded whole are done one by one, so their batches only save trips to the
-/// queue.
+/// A job that never uses the lanes has its frames done one by one, so its batches only save trips
+/// to the queue.
 inline constexpr std::size_t kDecodedBatchFrames = 4;
+
+/// Frames that can only be decoded whole wait in memory for the lanes. A worker spends up to this
+/// much on them, which fills half the lanes with frames of 4 million 32-bit pixels.
+inline constexpr std::size_t kWholeFramesBytes = std::size_t{144} << 20;
+/// With fewer busy lanes, the summing would take as long as the decoding.
+inline constexpr std::size_t kLeastWholeFrames = 4;
+
+/// The pixels of one word in a bit plane.
+inline constexpr std::size_t kWordPixels = 64;
+
+/// Plain pixels go into the lanes so many at a time. As floats they fill a block of the usual size.
+inline constexpr std::size_t kPlainStripPixels = 2048;
+
+/// A pixel that is added by itself costs about as much as 60 in the lanes. So a frame goes that way
+/// with at most one in so many of the pixels that it has shown, and a lead of one in so many of
+/// all.
+inline constexpr std::size_t kPixelsPerApart = 128;
+inline constexpr std::size_t kPixelsPerLead = 1024;
+/// A frame is no longer faint once one in so many pixels of a strip has counts.
+inline constexpr std::size_t kPixelsPerBright = 8;
 
 /// Counts that fit in this many bits go through the vector kernels; the others one by one.
 inline constexpr std::size_t kTilePlanes = 16;
@@ -55,7 +75,7 @@ inline constexpr std::size_t kLeastPixelsPerThread = std::size_t{1} << 17;
 /// A band's values take 256 KiB, and stay in L2. It is about a cache line wide on a large detector.
 inline constexpr std::size_t kBandEntries = std::size_t{1} << 16;
 
-/// A cached chunk is read in pieces this large, which are decoded before they leave the cache.
-inline constexpr std::size_t kReadWindowBytes = std::size_t{32} << 10;
+/// The scatter of fewer pixels than this is often a small difference of large sums.
+inline constexpr double kLeastScatteredPixels = 32;
 
 }  // namespace ringfold::cpu

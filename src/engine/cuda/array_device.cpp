@@ -20,12 +20,12 @@ class CudaDecoder final : public gpu::Decoder, private BatchWork {
       : device_(device),
         frame_pixels_(frame_pixels),
         queue_(make_queue(*this, batch_frames, Waiting::spinning)),
-        uploader_(*queue_, frame_pixels, clock_) {}
+        uploader_(*queue_, clock_) {}
 
   void decode(Batch& batch, std::uint8_t* target) override {
     const DeviceScope scope(device_);
     target_ = target;
-    queue_->launch(uploader_.upload(batch));
+    queue_->launch(uploader_.upload(batch, frame_values()));
     gpu::mark_undecodable(batch, queue_->collect().flags);
   }
 

@@ -1,4 +1,7 @@
-// The two ends of a caller's arrays: strided frames to plain ones, and sums to intensities.
+// What goes element by element: strided frames to plain ones, frames to their composite, and sums
+// to intensities.
+#include <limits>
+
 #include "engine/cuda/kernels.hpp"
 #include "engine/cuda/launch.cuh"
 #include "engine/sum_kinds.hpp"
@@ -25,6 +28,30 @@ auto* packing_kernel(std::size_t element_bytes) {
   if (element_bytes == 1) return &pack_frames<std::uint8_t>;
   if (element_bytes == 2) return &pack_frames<std::uint16_t>;
   return element_bytes == 4 ? &pack_frames<std::uint32_t> : &pack_frames<std::uint64_t>;
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    add_to_composite(DeviceFrames frames, PixelRule<T> rule, CompositeRows rows) {
+  const unsigned place = blockIdx.x * kThreads + threadIdx.x;
+  if (place >= rows.rows * rows.columns) return;
+  const unsigned column = place % rows.columns;
+  if (column >= rows.own_columns) {
+    rows.values[place] = 0;
+    return;
+  }
+  const unsigned pixel = place / rows.columns * rows.own_columns + column;
+  double sum = rows.earlier_sums != nullptr ? rows.earlier_sums[pixel] : 0;
+#pragma unroll 4
+  for (unsigned frame = 0; frame < frames.count; ++frame) {
+    const T raw = reinterpret_cast<const T*>(frames.pixels + frame * frames.stride_bytes)[pixel];
+    sum += rule.valid(raw) ? static_cast<float>(raw) : std::numeric_limits<float>::quiet_NaN();
+  }
+  if (rows.open_sums != nullptr) {
+    rows.open_sums[pixel] = sum;
+  } else {
+    rows.values[place] = static_cast<float>(sum);
+  }
 }
 
 /// The grid is bins by frames.
@@ -55,6 +82,16 @@ cudaError_t enqueue_packing(const StridedFrames& frames, std::size_t element_byt
                             std::uint8_t* plain, cudaStream_t stream) {
   const dim3 grid(blocks_for(std::size_t{frames.rows} * frames.columns, kThreads).x, frames.count);
   return launch(packing_kernel(element_bytes), grid, kThreads, stream, frames, plain);
+}
+
+cudaError_t enqueue_addition(const DeviceFrames& frames, PixelType type,
+                             const InvalidPixels& invalid, const CompositeRows& rows,
+                             cudaStream_t stream) {
+  return visit_pixel_type(type, [&](auto zero) {
+    using T = decltype(zero);
+    return launch(add_to_composite<T>, blocks_for(std::size_t{rows.rows} * rows.columns, kThreads),
+                  kThreads, stream, frames, make_pixel_rule<T>(invalid), rows);
+  });
 }
 
 cudaError_t enqueue_scaling(const DeviceSums& sums, std::uint32_t frames, std::uint32_t bins,

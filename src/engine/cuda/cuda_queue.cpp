@@ -53,6 +53,8 @@ class CudaQueue final : public gpu::Queue {
     piece_ = (piece_ + 1) % gpu::kPiecesPerWorker;
   }
 
+  [[nodiscard]] bool composes() const override { return true; }
+
   void launch(const gpu::Launch& launch) override {
     constexpr std::string_view kAction = "start the kernels";
     const std::size_t index = launched_++ % gpu::kBatchesInFlight;
@@ -63,12 +65,21 @@ class CudaQueue final : public gpu::Queue {
     check(cudaStreamWaitEvent(stream, piece_sent_.at(last_piece).get(), 0), kAction);
     check(cudaMemsetAsync(output_.get(), 0, flags_bytes_, stream), kAction);
 
-    const DeviceFrames frames = decode(launch, slot.upload.data());
-    work_.enqueue(frames, launch, scratch_.get(),
-                  reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
-    check(cudaMemcpyAsync(host_output(index), output_.get(), output_bytes(launch.frames),
-                          cudaMemcpyDeviceToHost, stream),
-          kAction);
+    const bool has_sums = launch.ingredients.additions.empty();
+    if (has_sums) {
+      const DeviceFrames frames =
+          launch.takes_composites
+              ? frames_in(composites_, launch.frames, work_.frame_values(), PixelType::float32)
+              : decode(launch, work_.frame_values(), slot.upload.data());
+      work_.enqueue(frames, launch, scratch_.get(),
+                    reinterpret_cast<float*>(output_.get() + flags_bytes_), stream);
+    } else {
+      add_ingredients(launch, slot.upload.data());
+    }
+    check(
+        cudaMemcpyAsync(host_output(index), output_.get(),
+                        output_bytes(has_sums ? launch.frames : 0), cudaMemcpyDeviceToHost, stream),
+        kAction);
     check(cudaEventRecord(slot.finished.get(), stream), kAction);
   }
 
@@ -102,29 +113,56 @@ class CudaQueue final : public gpu::Queue {
     return pinned_.get() + kRingBytes + slot * output_bytes(batch_frames_);
   }
 
-  DeviceFrames decode(const gpu::Launch& launch, const std::uint8_t* upload) {
+  /// The buffer gets room for a whole batch.
+  DeviceFrames frames_in(GrowingBuffer& buffer, std::size_t count, std::size_t frame_pixels,
+                         PixelType type) {
     constexpr std::size_t kFrameAlignment = 256;
+    const std::size_t stride_bytes = round_up(frame_pixels * pixel_bytes(type), kFrameAlignment);
+    return {buffer.at_least(batch_frames_ * stride_bytes, compute_.get()), stride_bytes,
+            static_cast<std::uint32_t>(count), reinterpret_cast<gpu::FrameFlags*>(output_.get())};
+  }
+
+  void add_ingredients(const gpu::Launch& launch, const std::uint8_t* upload) {
+    const auto& [shape, columns, additions] = launch.ingredients;
+    const DeviceFrames all = decode(launch, shape.pixels(), upload);
+    const DeviceFrames composites =
+        frames_in(composites_, batch_frames_, work_.frame_values(), PixelType::float32);
+    for (const gpu::Addition& addition : additions) {
+      DeviceFrames own = all;
+      own.pixels += addition.first_frame * all.stride_bytes;
+      own.count = static_cast<std::uint32_t>(addition.frames);
+      if (addition.goes_on) open_sums_.at_least(shape.pixels() * sizeof(double), compute_.get());
+      auto* open_sums = reinterpret_cast<double*>(open_sums_.data());
+      auto* composite = reinterpret_cast<float*>(composites.pixels +
+                                                 addition.composite * composites.stride_bytes);
+      const CompositeRows rows{
+          static_cast<std::uint32_t>(shape.rows), static_cast<std::uint32_t>(shape.columns),
+          static_cast<std::uint32_t>(columns),    addition.is_continued ? open_sums : nullptr,
+          addition.goes_on ? open_sums : nullptr, composite + addition.first_row * columns};
+      check(enqueue_addition(own, launch.type, addition.invalid_pixels, rows, compute_.get()),
+            "start the kernels");
+    }
+  }
+
+  DeviceFrames decode(const gpu::Launch& launch, std::size_t frame_pixels,
+                      const std::uint8_t* upload) {
     cudaStream_t stream = compute_.get();
-    const auto frame_pixels = static_cast<std::uint32_t>(work_.frame_values());
     const std::size_t frame_bytes = frame_pixels * pixel_bytes(launch.type);
-    const std::size_t stride_bytes = round_up(frame_bytes, kFrameAlignment);
-    const DeviceFrames frames{decoded_.at_least(batch_frames_ * stride_bytes, stream), stride_bytes,
-                              static_cast<std::uint32_t>(launch.frames),
-                              reinterpret_cast<gpu::FrameFlags*>(output_.get())};
+    const DeviceFrames frames = frames_in(decoded_, launch.frames, frame_pixels, launch.type);
 
     for (const gpu::PlainFrame& plain : launch.plain_frames) {
-      check(
-          cudaMemcpyAsync(frames.pixels + plain.frame * stride_bytes, upload + plain.upload_offset,
-                          frame_bytes, cudaMemcpyDeviceToDevice, stream),
-          "copy a frame");
+      check(cudaMemcpyAsync(frames.pixels + plain.frame * frames.stride_bytes,
+                            upload + plain.upload_offset, frame_bytes, cudaMemcpyDeviceToDevice,
+                            stream),
+            "copy a frame");
     }
     if (launch.largest_block_bytes == 0) return frames;
     if (launch.largest_block_bytes > kUsualBlockBytes)
       large_blocks_.at_least(decoded_.size_bytes(), stream);
     const DeviceChunks chunks{
         upload, reinterpret_cast<const gpu::ChunkTask*>(upload + launch.tasks_offset),
-        reinterpret_cast<const std::uint32_t*>(upload + launch.block_table_offset), frame_pixels,
-        large_blocks_.data()};
+        reinterpret_cast<const std::uint32_t*>(upload + launch.block_table_offset),
+        static_cast<std::uint32_t>(frame_pixels), large_blocks_.data()};
     check(enqueue_decode(chunks, pixel_bytes(launch.type), launch.most_blocks, frames, stream),
           "start decoding");
     return frames;
@@ -149,6 +187,9 @@ class CudaQueue final : public gpu::Queue {
   /// The compute stream runs one batch at a time, so the slots share these.
   GrowingBuffer decoded_;
   GrowingBuffer large_blocks_;
+  GrowingBuffer composites_;
+  /// This carries a sum from one Addition to the next.
+  GrowingBuffer open_sums_;
   DeviceArray<float> scratch_;
   DeviceArray<std::uint8_t> output_;
 };

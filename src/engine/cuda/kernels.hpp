@@ -46,6 +46,19 @@ struct DeviceChunks {
   std::uint8_t* large_blocks;
 };
 
+/// The rows of a composite to which some frames are added.
+struct CompositeRows {
+  std::uint32_t rows;
+  /// The frames have so many columns, and the composite at least as many.
+  std::uint32_t own_columns;
+  std::uint32_t columns;
+  /// These two are laid out like a frame, and may be the same. With the first, a sum goes on. With
+  /// the second, it is left open and `values` are not written.
+  const double* earlier_sums;
+  double* open_sums;
+  float* values;
+};
+
 /// gpu::TileLayout, and what else the kernels need of the plan.
 struct DeviceTiles {
   Statistic statistic;
@@ -97,6 +110,10 @@ cudaError_t load_array_kernels();
 cudaError_t enqueue_decode(const DeviceChunks& chunks, std::size_t element_bytes,
                            std::size_t most_blocks, const DeviceFrames& frames,
                            cudaStream_t stream);
+
+cudaError_t enqueue_addition(const DeviceFrames& frames, PixelType type,
+                             const InvalidPixels& invalid, const CompositeRows& rows,
+                             cudaStream_t stream);
 
 /// `scratch` takes the partial sums, as [group of frames][slot][kind][frame].
 cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, PixelType type,

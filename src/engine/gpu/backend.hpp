@@ -23,6 +23,24 @@ struct PlainFrame {
   std::size_t upload_offset;
 };
 
+/// Consecutive frames of an upload, which are added to the same rows of one composite.
+struct Addition {
+  std::size_t first_frame;
+  std::size_t frames;
+  InvalidPixels invalid_pixels;
+  std::size_t composite;
+  std::size_t first_row;
+  /// Whether the Addition before has begun this sum, and whether the next goes on with it.
+  bool is_continued;
+  bool goes_on;
+};
+
+struct Ingredients {
+  Shape shape;
+  std::size_t composite_columns = 0;
+  std::vector<Addition> additions;
+};
+
 /// What a batch's upload holds, and where.
 struct Launch {
   PixelType type = PixelType::uint8;
@@ -37,6 +55,13 @@ struct Launch {
   std::size_t largest_block_bytes = 0;
   std::vector<PlainFrame> plain_frames;
   ValueLimits limits;
+
+  // These two are only for a queue that composes.
+
+  /// If this has additions, the frames get no sums of their own.
+  Ingredients ingredients;
+  /// Nothing is uploaded. The frames are the composites that the launches before have made.
+  bool takes_composites = false;
 };
 
 struct BatchOutput {
@@ -56,6 +81,10 @@ class Queue {
   virtual ByteSpan next_piece() = 0;
   /// Appends the start of that piece to the batch's upload.
   virtual void send_piece(std::size_t count) = 0;
+  /// Whether it can put rows of several frames together.
+  [[nodiscard]] virtual bool composes() const { return false; }
+  /// Whether frames of this type must be decoded on the host, even if they are chunks.
+  [[nodiscard]] virtual bool needs_plain_frames(PixelType /*type*/) const { return false; }
   /// Shows a frame that the host has decoded, before it is sent.
   virtual void note_plain_frame(const Batch& /*batch*/, ByteView /*pixels*/) {}
   virtual void launch(const Launch& launch) = 0;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "engine/gpu/ingredient_turns.hpp"
 #include "engine/gpu/tuning.hpp"
 #include "engine/gpu/uploader.hpp"
 
@@ -12,15 +13,19 @@ namespace {
 
 class GpuWorker final : public Worker {
  public:
-  GpuWorker(const Reduction& reduction, std::unique_ptr<gpu::Queue> queue,
+  GpuWorker(const Reduction& reduction, std::unique_ptr<gpu::Queue> queue, std::size_t batch_frames,
             const WorkerContext& context)
       : reduction_(reduction),
+        batch_frames_(batch_frames),
         context_(context),
         queue_(std::move(queue)),
-        uploader_(*queue_, reduction.frame_values(), context.clock) {}
+        uploader_(*queue_, context.clock) {}
 
   void integrate(Batch batch) override {
-    queue_->launch(uploader_.upload(batch));
+    std::vector<gpu::IngredientTurn> turns;
+    if (queue_->composes()) turns = gpu::plan_turns(batch, batch_frames_);
+    queue_->launch(turns.empty() ? uploader_.upload(batch, reduction_.frame_values())
+                                 : compose(turns, batch));
     context_.clock.charge(Stage::gpu);
     in_flight_.push_back(std::move(batch));
     if (in_flight_.size() == gpu::kBatchesInFlight) deliver_oldest();
@@ -31,6 +36,35 @@ class GpuWorker final : public Worker {
   }
 
  private:
+  /// Waits for every turn, so that the launch it returns leaves out the damaged composites.
+  gpu::Launch compose(std::vector<gpu::IngredientTurn>& turns, Batch& composites) {
+    static_assert(gpu::kBatchesInFlight == 2);
+    const auto collect = [&](gpu::IngredientTurn& turn) {
+      gpu::mark_undecodable(turn.batch, queue_->collect().flags);
+      turn.pass_on_damage(composites);
+    };
+    for (std::size_t i = 0; i < turns.size(); ++i) {
+      gpu::Launch launch = uploader_.upload(turns[i].batch, turns[i].ingredients.shape.pixels());
+      launch.ingredients = turns[i].ingredients;
+      queue_->launch(launch);
+      if (i == 0) flush();
+      if (i > 0) collect(turns[i - 1]);
+      context_.clock.charge(Stage::gpu);
+    }
+    collect(turns.back());
+
+    gpu::Launch launch;
+    launch.type = composites.type;
+    launch.limits = composites.limits;
+    launch.frames = composites.frames.size();
+    launch.takes_composites = true;
+    for (std::size_t i = 0; i < launch.frames; ++i) {
+      if (composites.frames[i].fault() == nullptr) launch.sent_frames |= std::uint64_t{1} << i;
+    }
+    queue_->begin(0);
+    return launch;
+  }
+
   void deliver_oldest() {
     const gpu::BatchOutput output = queue_->collect();
     context_.clock.charge(Stage::gpu);
@@ -44,6 +78,7 @@ class GpuWorker final : public Worker {
   }
 
   const Reduction& reduction_;
+  std::size_t batch_frames_;
   WorkerContext context_;
   std::unique_ptr<gpu::Queue> queue_;
   gpu::Uploader uploader_;
@@ -80,7 +115,8 @@ class GpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::unique_ptr<Worker> make_worker(const WorkerContext& context) const override {
-    return std::make_unique<GpuWorker>(reduction_, backend_->make_queue(batch_frames_), context);
+    return std::make_unique<GpuWorker>(reduction_, backend_->make_queue(batch_frames_),
+                                       batch_frames_, context);
   }
 
   [[nodiscard]] std::vector<PixelSums> take_stack_sums() override {

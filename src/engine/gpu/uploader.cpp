@@ -9,10 +9,8 @@
 
 namespace ringfold::gpu {
 
-Uploader::Uploader(Queue& queue, std::size_t frame_pixels, StageClock& clock)
-    : queue_(queue), frame_pixels_(frame_pixels), clock_(clock) {}
-
-Launch Uploader::upload(Batch& batch) {
+Launch Uploader::upload(Batch& batch, std::size_t frame_pixels) {
+  frame_pixels_ = frame_pixels;
   queue_.begin(most_upload_bytes(batch));
   sent_bytes_ = 0;
   tasks_.assign(batch.frames.size(), ChunkTask{});
@@ -24,7 +22,7 @@ Launch Uploader::upload(Batch& batch) {
 
   for (std::size_t i = 0; i < batch.frames.size(); ++i) {
     Frame& frame = batch.frames[i];
-    if (const auto* chunk = std::get_if<BitshuffleChunk>(&frame.content)) {
+    if (const BitshuffleChunk* chunk = chunk_to_send(frame)) {
       try {
         tasks_[i] = append_chunk(chunk->stored, launch);
       } catch (const DamagedData& error) {
@@ -47,11 +45,16 @@ Launch Uploader::upload(Batch& batch) {
   return launch;
 }
 
+const BitshuffleChunk* Uploader::chunk_to_send(const Frame& frame) const {
+  return queue_.needs_plain_frames(frame.type) ? nullptr
+                                               : std::get_if<BitshuffleChunk>(&frame.content);
+}
+
 std::size_t Uploader::most_upload_bytes(const Batch& batch) const {
   std::size_t total = 3 * kUploadAlignment;
   for (const Frame& frame : batch.frames) {
     total += sizeof(ChunkTask) + kUploadAlignment;
-    if (const auto* chunk = std::get_if<BitshuffleChunk>(&frame.content)) {
+    if (const BitshuffleChunk* chunk = chunk_to_send(frame)) {
       // A block takes as many bytes in the table as its length does in the chunk.
       const std::size_t most_blocks =
           std::min(chunk->stored.size / kBlockLengthBytes, frame_pixels_ / 8);

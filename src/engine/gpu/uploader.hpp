@@ -11,12 +11,14 @@ namespace ringfold::gpu {
 
 class Uploader {
  public:
-  Uploader(Queue& queue, std::size_t frame_pixels, StageClock& clock);
+  Uploader(Queue& queue, StageClock& clock) : queue_(queue), clock_(clock) {}
 
   /// Begins a batch on the queue and sends all of it. Frames found damaged get their fault.
-  Launch upload(Batch& batch);
+  Launch upload(Batch& batch, std::size_t frame_pixels);
 
  private:
+  /// Returns null for a frame that the host has to decode.
+  [[nodiscard]] const BitshuffleChunk* chunk_to_send(const Frame& frame) const;
   [[nodiscard]] std::size_t most_upload_bytes(const Batch& batch) const;
   ChunkTask append_chunk(const StoredBytes& stored, Launch& launch);
   std::size_t append_bytes(ByteView bytes);
@@ -25,9 +27,9 @@ class Uploader {
   void send_piece();
 
   Queue& queue_;
-  std::size_t frame_pixels_;
   StageClock& clock_;
 
+  std::size_t frame_pixels_ = 0;
   /// Empty until there is something to put into it.
   ByteSpan piece_;
   std::size_t filled_bytes_ = 0;

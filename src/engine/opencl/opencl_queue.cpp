@@ -105,6 +105,10 @@ class OpenClQueue final : public gpu::Queue {
     piece_ = (piece_ + 1) % gpu::kPiecesPerWorker;
   }
 
+  [[nodiscard]] bool needs_plain_frames(PixelType type) const override {
+    return job_.stack_sums && !is_counter(type);
+  }
+
   void note_plain_frame(const Batch& batch, ByteView pixels) override {
     if (job_.stack_sums) job_.stack_sums->add_on_host(batch.type, batch.limits, pixels);
   }

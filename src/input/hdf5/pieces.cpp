@@ -7,6 +7,7 @@
 
 #include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
+#include "input/chunk_streams.hpp"
 #include "platform/fail.hpp"
 
 namespace ringfold {
@@ -28,16 +29,22 @@ bool is_whole_chunk(const Pieces& pieces, Shape shape) {
          piece.chunk->decoded_bytes == shape.pixels() * pixel_bytes(piece.chunk->encoding->type);
 }
 
+/// Whether that chunk's filters, all of them, give the pixels as this machine has them.
+bool is_ordinary_chunk(const Pieces& pieces, Shape shape) {
+  const Chunk& chunk = *pieces.front().chunk;
+  return is_whole_chunk(pieces, shape) && !chunk.read_by_library && chunk.skipped_filters == 0 &&
+         !chunk.encoding->big_endian;
+}
+
 Route route_of(const Pieces& pieces, Shape shape) {
   const auto needs_library = [](const Piece& piece) {
     return piece.chunk->read_by_library != nullptr;
   };
   if (std::ranges::any_of(pieces, needs_library)) return Route::library;
-  const Chunk& chunk = *pieces.front().chunk;
-  const Encoding& encoding = *chunk.encoding;
-  const bool direct = is_whole_chunk(pieces, shape) && chunk.skipped_filters == 0 &&
-                      !encoding.big_endian && is_counter(encoding.type) &&
-                      is_bitshuffle_lz4(encoding.filters, pixel_bytes(encoding.type));
+  const Encoding& encoding = *pieces.front().chunk->encoding;
+  const bool direct =
+      is_ordinary_chunk(pieces, shape) && pixel_bytes(encoding.type) <= 4 &&
+      codec_of_bitshuffle(encoding.filters, pixel_bytes(encoding.type)) == BlockCodec::lz4;
   return direct ? Route::direct : Route::workers;
 }
 
@@ -160,6 +167,11 @@ Frame frame_from_pieces(Pieces pieces, Shape shape) {
     return frame;
   }
   PixelLoader loader;
+  if (is_ordinary_chunk(pieces, shape)) {
+    const Chunk& chunk = *pieces.front().chunk;
+    loader.open = stream_of_chunk(chunk.stored, chunk.encoding->filters, pixel_bytes(frame.type),
+                                  chunk.decoded_bytes);
+  }
   for (const Piece& piece : pieces) {
     Chunk& chunk = *piece.chunk;
     if (!chunk.read_by_library) continue;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codec/byte_order.hpp"
+#include "input/chunk_streams.hpp"
 #include "platform/fail.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
@@ -62,10 +63,13 @@ void check_room(const File& file, Shape shape, std::size_t least_bits_a_pixel) {
 }
 
 Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool big_endian) {
-  return {type, [=](ByteSpan pixels) {
-            StoredBytes{file, offset, pixels.size()}.read(0, pixels);
-            if (big_endian) swap_byte_order(pixels, pixel_bytes(type));
-          }};
+  return {.type = type,
+          .load =
+              [=](ByteSpan pixels) {
+                StoredBytes{file, offset, pixels.size()}.read(0, pixels);
+                if (big_endian) swap_byte_order(pixels, pixel_bytes(type));
+              },
+          .open = big_endian ? OpenPixels() : stream_of_raw(file, offset)};
 }
 
 ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type) {

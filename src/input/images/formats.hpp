@@ -28,6 +28,8 @@ struct Page {
   std::optional<std::pair<double, double>> dummy{};
   ValueLimits limits{};
   std::optional<Filling> filling{};
+  /// This is set where the same pixels can also be read piece by piece.
+  OpenPixels open{};
 };
 
 /// The images in one file.

@@ -47,7 +47,11 @@ class ImageStack final : public Stack {
 
   Frame frame(std::size_t index) override {
     Page page = pages_.page(index);
-    Frame frame{PixelLoader{std::move(page.load)}, page.type, {file_.get()}, name_, index};
+    Frame frame{PixelLoader{std::move(page.load), 0, std::move(page.open)},
+                page.type,
+                {file_.get()},
+                name_,
+                index};
     if (!file_) frame.files.clear();
     frame.filling = page.filling;
     if (!page.dummy || !marks_dummies_) return frame;

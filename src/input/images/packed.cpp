@@ -71,8 +71,11 @@ Catalogue catalogue_of_packed(const SharedFile& content, const Format& format) {
   const std::size_t count = count_frames(whole.scan_shape, facts->path);
   if (count > content->size_bytes())
     fail<DamagedData>("claims {} images (was it cut short?)", count);
-  for (std::size_t index = 0; index < count; ++index)
-    facts->pages.emplace_back(whole.page(index)).load = nullptr;
+  for (std::size_t index = 0; index < count; ++index) {
+    Page& page = facts->pages.emplace_back(whole.page(index));
+    page.load = nullptr;
+    page.open = nullptr;
+  }
   return [facts] {
     return Pages{facts->shape, facts->scan_shape,
                  [facts, shared = std::make_shared<PackedContent>()](std::size_t index) {

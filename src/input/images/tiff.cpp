@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "codec/inflate.hpp"
+#include "input/chunk_streams.hpp"
 #include "input/images/formats.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/fail.hpp"
@@ -193,6 +194,35 @@ void read_pixels(const Reader& reader, ByteSpan pixels) {
   }
 }
 
+/// Returns where the pixels begin if they lie in the file as they do in memory, and otherwise 0.
+std::uint64_t offset_of_plain_pixels(const Reader& reader) {
+  const std::size_t bits = reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  if (reader.field<std::uint16_t>(TIFFTAG_COMPRESSION) > COMPRESSION_NONE || bits < 8 ||
+      reader.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB ||
+      TIFFIsTiled(reader.tiff()) != 0 || TIFFIsByteSwapped(reader.tiff()) != 0)
+    return 0;
+  const Shape shape = reader.shape();
+  const std::size_t strip_rows = reader.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP);
+  if (strip_rows == 0 || shape.pixels() > limits::kFramePixels) return 0;
+  const std::uint64_t first = TIFFGetStrileOffset(reader.tiff(), 0);
+  std::uint64_t end = first;
+  std::uint32_t strip = 0;
+  for (std::size_t top = 0; top < shape.rows; top += strip_rows, ++strip) {
+    const std::size_t bytes = std::min(strip_rows, shape.rows - top) * shape.columns * bits / 8;
+    if (TIFFGetStrileOffset(reader.tiff(), strip) != end ||
+        TIFFGetStrileByteCount(reader.tiff(), strip) < bytes)
+      return 0;
+    end += bytes;
+  }
+  return first < end && end <= reader.file().size_bytes() ? first : 0;
+}
+
+struct Directory {
+  std::uint64_t offset;
+  PixelType type;
+  std::uint64_t offset_of_plain_pixels;
+};
+
 /// How many images the first directory's description promises. ImageJ has "images=3", and tifffile
 /// a shape with "truncated".
 std::size_t promised_images(std::string_view description, Shape shape) {
@@ -243,7 +273,7 @@ Pages read_tiff(const SharedFile& file) {
   const std::size_t images = promised_images(description, reader.shape());
   if (images > 1 && TIFFLastDirectory(reader.tiff()) != 0)
     return read_undirected_images(reader, file, images);
-  const auto directories = std::make_shared<std::vector<std::pair<std::uint64_t, PixelType>>>();
+  const auto directories = std::make_shared<std::vector<Directory>>();
   Shape shape;
   for (;;) {
     if ((reader.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
@@ -252,18 +282,20 @@ Pages read_tiff(const SharedFile& file) {
       }
       check_same_shape(directories->size(), reader.shape(), shape);
       shape = reader.shape();
-      directories->emplace_back(TIFFCurrentDirOffset(reader.tiff()), sample_type(reader));
+      directories->push_back({TIFFCurrentDirOffset(reader.tiff()), sample_type(reader),
+                              offset_of_plain_pixels(reader)});
     }
     if (TIFFLastDirectory(reader.tiff()) != 0) break;
     reader.check(TIFFReadDirectory(reader.tiff()) == 1);
   }
   if (directories->empty()) throw DamagedData("holds no image");
   return {shape, {directories->size()}, [=](std::size_t index) {
-            const auto [directory, type] = (*directories)[index];
+            const auto [directory, type, plain_at] = (*directories)[index];
             return Page{.type = type,
                         .load = [file, at = directory](
                                     ByteSpan pixels) { read_pixels(Reader(file, at), pixels); },
-                        .limits = limits_in_pilatus_header(description, type)};
+                        .limits = limits_in_pilatus_header(description, type),
+                        .open = plain_at != 0 ? stream_of_raw(file, plain_at) : OpenPixels()};
           }};
 }
 

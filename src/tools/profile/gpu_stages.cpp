@@ -52,12 +52,12 @@ Rate GpuStages::measure_kernels(const std::vector<Batch>& batches, double second
   const Rate rate = time_on_threads(seats_, seconds, [&](std::size_t number) -> TimedStep {
     const std::shared_ptr<gpu::Queue> queue = make_queue(number);
     StageClock clock;
-    gpu::Uploader uploader(*queue, reduction_.frame_values(), clock);
+    gpu::Uploader uploader(*queue, clock);
     gpu::Launch launch;
     Bytes sums;
     for (std::size_t i = 0; i < gpu::kBatchesInFlight; ++i) {
       Batch batch = batches[number];
-      launch = uploader.upload(batch);
+      launch = uploader.upload(batch, reduction_.frame_values());
       queue->launch(launch);
       sums = sound_sums(launch, queue->collect());
     }

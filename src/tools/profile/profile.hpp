@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/stage_clock.hpp"
 #include "input/stack.hpp"
 #include "platform/machine/energy_meter.hpp"
 #include "platform/shape.hpp"
+#include "platform/stage_clock.hpp"
 #include "ringfold/options.hpp"
 #include "tools/profile/rate.hpp"
 

@@ -55,6 +55,8 @@ inline constexpr auto kWorkloads = std::to_array<Workload>({
      "--npt 1000 --error-model poisson"},
     {"sparse", "Eiger2_4M", PixelType::uint16, kTilted, Content::rings, 0.001,
      "--npt 1000 --split bbox"},
+    {"faint", "Eiger2_4M", PixelType::uint16, kTilted, Content::rings, 0.00005,
+     "--npt 1000 --split bbox"},
     {"xrdct",
      "PilatusCdTe2M",
      PixelType::int32,

@@ -1,21 +1,34 @@
+// Chooses among the instruction sets for which the decoders are compiled.
 #include <algorithm>
 #include <cstring>
 
+#include "codec/bit_planes.hpp"
 #include "codec/lz4.hpp"
 
 // Highway includes this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "codec/lz4_planes.cpp"
+#define HWY_TARGET_INCLUDE "codec/kernels.cpp"
 #include <hwy/foreach_target.h>
 // Only after foreach_target.h:
 #include <hwy/highway.h>
 
 #include "codec/lz4_block-inl.hpp"
+#include "codec/unshuffle-inl.hpp"
 
 #if HWY_ONCE
 namespace ringfold {
 
 HWY_EXPORT(decode_lz4_planes);
+HWY_EXPORT(unshuffle_bit_planes);
+HWY_EXPORT(unshuffle_byte_planes);
+
+void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
+  HWY_DYNAMIC_DISPATCH(unshuffle_bit_planes)(planes, element_bytes, elements);
+}
+
+void unshuffle_bytes(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
+  HWY_DYNAMIC_DISPATCH(unshuffle_byte_planes)(planes, element_bytes, elements.data());
+}
 
 std::size_t lz4::decode_planes(ByteView block, ByteSpan decoded, std::size_t plane_bytes) {
   return HWY_DYNAMIC_DISPATCH(decode_lz4_planes)(block, decoded, plane_bytes);

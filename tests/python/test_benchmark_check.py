@@ -1,0 +1,46 @@
+"""What `./run bench --check` makes of given ratios. Nothing is timed here."""
+
+import pytest
+
+from bench import manual, options
+
+PAGE = f"""
+{manual.OPTIONS_HEADING}
+
+| job | Xeon | Zen 5 |
+| --- | --- | --- |
+| `median` | 10 | 5 |
+
+{manual.PEER_HEADING}
+
+| stack | Xeon | Zen 5 |
+| --- | --- | --- |
+| `faint` | 2.4 | 1.2 |
+"""
+
+
+@pytest.mark.parametrize(
+    ("processor", "multiple", "ratio", "failing"),
+    [
+        ("Intel Xeon", 11.9, 2.1, []),
+        ("Intel Xeon", 12.1, 2.1, ["median"]),
+        ("Intel Xeon", 1, 1.9, ["faint"]),
+        ("AMD EPYC", 6.1, 1.1, ["median"]),
+    ],
+)
+def test_only_a_ratio_that_is_a_fifth_worse_fails(processor, multiple, ratio, failing):
+    found = manual.find_regressions(
+        [{"job": "median", "multiple": multiple}],
+        [{"stack": "faint", "ratio": ratio}],
+        processor,
+        PAGE,
+    )
+    assert [line.split()[0] for line in found] == failing
+
+
+@pytest.mark.parametrize("processor", ["Intel Xeon", "AMD EPYC"])
+def test_the_manual_has_a_figure_for_every_job(processor):
+    rows = [{"job": job, "multiple": 1000} for job in options.JOBS]
+    peer = [{"stack": stack, "ratio": 0} for stack in manual.PEER_STACKS]
+    found = manual.find_regressions(rows, peer, processor, manual.PAGE.read_text())
+    assert len(found) == len(rows) + len(peer)
