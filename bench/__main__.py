@@ -96,7 +96,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--check",
         action="store_true",
-        help="measure the options and the peer on one core, and fail if a ratio is 20%% worse than the manual's",
+        help="fail if a ratio of one core is 20%% worse than in docs/performance.md",
     )
     arguments = parser.parse_args()
     if arguments.check:

@@ -90,7 +90,7 @@ def _check(name: str, result: Path, due: NDArray[np.floating] | None, period: in
         raise ValueError(f"{name}: equal frames have given different rows")
     if due is None:
         return
-    # With several geometries, pyFAI's end bins take in what lies beyond the outermost pixel centres.
+    # With several geometries, pyFAI's end bins take in what lies beyond them.
     difference = relative_difference(first[2:-2], due[2:-2])
     if not difference <= PLAIN.tolerance:
         raise ValueError(f"{name}: is {difference:.1e} from pyFAI's")

@@ -103,8 +103,8 @@ def test_a_large_cbf_file_with_differences_of_every_width(job):
         frame += (random.random(frame.shape) < share) * random.integers(0, top, frame.shape, "i4")
     path = written(job, "cbf", frame)
     job.assert_reads(path, frame[None])
-    # An escape takes the bytes of two more pixels, so that the data also ends too early.
-    overwrite_bytes(path, path.read_bytes().index(b"\x0c\x1a\x04\xd5") + 100_000, b"\x80")
+    # An escape in the place of a difference also makes the data end too early.
+    overwrite_bytes(path, path.read_bytes().index(b"\x01", 100_000), b"\x80")
     assert "MD5 sum is wrong" in job.refusal(path)
 
 

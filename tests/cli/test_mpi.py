@@ -16,7 +16,7 @@ from experiment import (
     write_bliss_scan,
     write_experiment,
 )
-from harness import PROGRAM, SLOW_FLAGS, counts, write_stack
+from harness import PROGRAM, SLOW_FLAGS, SLOW_OPTIONS, counts, write_stack
 from mock_gpus import large_stack
 
 MPI_PROGRAM = PROGRAM.with_name("ringfold-mpi")
@@ -165,9 +165,8 @@ def test_a_job_whose_rank_was_killed_resumes_to_the_same_bits(job, stop):
     assert process.returncode != 0
     assert not output.exists()
     assert "holds unfinished work" in mpirun(job, *flags, "-o", output, code=1).stderr
-    assert (
-        "--npt was 40" in mpirun(job, *flags, "-o", output, "--resume", "--npt", 9, code=1).stderr
-    )
+    other = [9 if word == SLOW_OPTIONS["npt"] else word for word in flags]
+    assert "--npt was 400" in mpirun(job, *other, "-o", output, "--resume", code=1).stderr
     mpirun(job, *flags, "-o", output, "--resume", ranks=2)
     job.run(*flags)
     assert_same_result(output, job.output)
