@@ -19,15 +19,20 @@ bool decode_lz4_block(ByteView block, ByteSpan decoded) {
   return std::cmp_equal(size, decoded.size());
 }
 
-void decode_lz4_chunk(ByteView chunk, ByteSpan decoded) {
-  check_header_fits(chunk.size());
-  const auto claimed_bytes = load_big_endian<std::uint64_t>(chunk.data());
-  const std::size_t block_bytes = load_big_endian<std::uint32_t>(chunk.data() + 8);
-  if (claimed_bytes != decoded.size() || block_bytes == 0) {
+std::size_t lz4_block_bytes(const std::uint8_t* header, std::size_t decoded_bytes) {
+  const auto claimed_bytes = load_big_endian<std::uint64_t>(header);
+  const std::size_t block_bytes = load_big_endian<std::uint32_t>(header + 8);
+  if (claimed_bytes != decoded_bytes || block_bytes == 0) {
     fail<DamagedData>(
         "the chunk's header claims {} bytes of pixels in blocks of {}, and {} are due",
-        claimed_bytes, block_bytes, decoded.size());
+        claimed_bytes, block_bytes, decoded_bytes);
   }
+  return block_bytes;
+}
+
+void decode_lz4_chunk(ByteView chunk, ByteSpan decoded) {
+  check_header_fits(chunk.size());
+  const std::size_t block_bytes = lz4_block_bytes(chunk.data(), decoded.size());
   ByteView rest = chunk.subspan(kChunkHeaderBytes);
   for (std::size_t block = 0; !decoded.empty(); ++block) {
     const ByteSpan target = decoded.first(std::min(block_bytes, decoded.size()));

@@ -37,7 +37,10 @@ void repeat_last_plane(ByteSpan decoded, std::size_t written_bytes, std::size_t 
 /// True if `block` decodes to exactly `decoded.size()` bytes.
 [[nodiscard]] bool decode_lz4_block(ByteView block, ByteSpan decoded);
 
-/// A chunk of HDF5's filter 32004. Throws DamagedData.
+// These two take a chunk of HDF5's filter 32004, and throw DamagedData.
+
+/// Checks its header, and returns the size of its blocks when they are decoded.
+std::size_t lz4_block_bytes(const std::uint8_t* header, std::size_t decoded_bytes);
 void decode_lz4_chunk(ByteView chunk, ByteSpan decoded);
 
 }  // namespace ringfold

@@ -16,11 +16,11 @@ void ChunkWindow::open(StoredBytes stored, StageClock& clock) {
   fetched_ = next_ = end_ = 0;
 }
 
-ByteView ChunkWindow::take_block(std::size_t number) {
+std::size_t ChunkWindow::take_block_length(std::size_t number) {
   check_block_fits(number, kBlockLengthBytes, remaining_bytes());
   const std::size_t length = load_big_endian<std::uint32_t>(take(kBlockLengthBytes).data());
   check_block_fits(number, length, remaining_bytes());
-  return take(length);
+  return length;
 }
 
 ByteSpan ChunkWindow::room_for(std::size_t count) {

@@ -39,10 +39,16 @@ class ChunkWindow {
     next_ += count;
     return bytes;
   }
+  /// Peeks at up to `most` bytes, and reads only if none are left.
+  ByteView peek_some(std::size_t most) {
+    return peek(std::min(most, next_ < end_ ? end_ - next_ : kCachedBytes));
+  }
   /// Takes as much as one reading gives.
   ByteView take_some() { return take(std::min(remaining_bytes(), kCachedBytes)); }
-  /// Takes a block that begins with its length, as those of bitshuffle and LZ4 do.
-  ByteView take_block(std::size_t number);
+
+  /// Blocks of bitshuffle and LZ4 begin with their length, which this checks.
+  std::size_t take_block_length(std::size_t number);
+  ByteView take_block(std::size_t number) { return take(take_block_length(number)); }
 
   /// Lets go of the file, and keeps the memory.
   void close() { stored_ = {}; }

@@ -5,6 +5,7 @@
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
 #include "codec/lz4.hpp"
+#include "codec/lz4_pieces.hpp"
 #include "engine/cpu/kernels.hpp"
 #include "engine/gpu/block_walker.hpp"
 #include "support.hpp"
@@ -130,6 +131,39 @@ TEST(WideLz4, AcceptsDamagedRepeatsOnlyAsLiblz4ReadsThem) {
     }
   }
   EXPECT_GT(shortened, 100);
+}
+
+/// Cuts both the block and the room for its bytes at random places.
+std::optional<Bytes> decode_in_pieces(Random& random, ByteView block, std::size_t size) {
+  Bytes decoded(size);
+  Lz4Pieces pieces(block.size(), size);
+  const auto longest = random.pick<std::size_t>({3, 200, 100'000});
+  for (ByteSpan rest = decoded; !rest.empty();) {
+    ByteView packed = block.last(pieces.unread_bytes());
+    packed = packed.first(std::min<std::size_t>(packed.size(), random.between(1, longest)));
+    ByteSpan room = rest.first(std::min<std::size_t>(rest.size(), random.between(1, longest)));
+    if (!pieces.decode(packed, room)) return std::nullopt;
+    rest = rest.subspan(static_cast<std::size_t>(room.data() - rest.data()));
+  }
+  return pieces.has_ended() ? std::optional(decoded) : std::nullopt;
+}
+
+TEST(Lz4Pieces, DecodeWhatLiblz4EncodesAndAcceptDamageOnlyAsItDoes) {
+  std::size_t refused = 0;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Random random(seed);
+    const std::size_t size = random.between(1, random.pick<std::size_t>({40, 4000, 4000, 150'000}));
+    Bytes bytes = compressible_bytes(random, size);
+    Bytes block = compress(bytes, false);
+    ASSERT_TRUE(decode_in_pieces(random, block, size) == bytes) << "seed " << seed;
+    ASSERT_FALSE(decode_in_pieces(random, block, size + 1)) << "seed " << seed;
+    damage(random, block);
+    const std::optional<Bytes> decoded = decode_in_pieces(random, block, size);
+    ASSERT_TRUE(!decoded || (decode_lz4_block(block, bytes) && *decoded == bytes))
+        << "seed " << seed;
+    refused += decoded ? 0 : 1;
+  }
+  EXPECT_GT(refused, 200);
 }
 
 TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {

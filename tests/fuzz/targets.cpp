@@ -66,6 +66,11 @@ void fuzz_chunk(ByteView input) {
       stream_of_chunk({file, 0, input.size()}, filters, element_bytes, decoded.size());
   if (open && !decoded.empty() && (choice & 64U) != 0) {
     load_from_stream(open, decoded);
+    // Whatever our own decoder accepts must be what liblz4 makes of it.
+    if (filters[0].id != Filter::kLz4) return;
+    std::vector<std::uint8_t> whole(decoded.size());
+    EXPECT_NO_THROW(undo_filters(filters, 0, input, whole));
+    EXPECT_TRUE(whole == decoded);
   } else if (can_decode(filters)) {
     undo_filters(filters, 0, input, decoded);
   }

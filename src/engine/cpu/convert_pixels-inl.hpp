@@ -123,6 +123,10 @@ HWY_INLINE void for_each_word(const PixelStretch& stretch, Visit visit) {
   const std::uint64_t* unmasked = stretch.unmasked + stretch.first / kWordPixels;
   T last_word[kWordPixels];
   for (std::size_t at = 0; at < count; at += kWordPixels) {
+    // A frame that is whole comes from memory, and the lanes take turns too quickly for the
+    // processor to follow any.
+    for (std::size_t byte = 0; byte < kWordPixels * sizeof(T); byte += 64)
+      __builtin_prefetch(stretch.pixels + (at + kPlainStripPixels) * sizeof(T) + byte, 0, 2);
     const bool is_short = count - at < kWordPixels;
     if (is_short) std::fill(std::copy(all + at, all + count, last_word), std::end(last_word), T{0});
     visit(at, is_short ? last_word : all + at, *unmasked++);

@@ -30,7 +30,7 @@ inline constexpr std::size_t kStagedLaneBytes = kStripBytes + 64;
 
 /// One strip of one frame, to be sorted into ordinary counts and exceptions.
 struct StripInput {
-  /// Room for all planes, which `stage_strip` fills if there are exceptions.
+  /// Room for all planes, which `stage_strip` may fill.
   std::uint8_t* planes;
   /// Those that are there. The others equal the last of these.
   std::size_t written_planes;

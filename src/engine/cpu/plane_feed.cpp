@@ -103,7 +103,7 @@ class PlaneFeed final : public LaneFeed {
 
   template <class T>
   void sort_out(Lane& lane, const TileRequest& tile, std::size_t first_pixel,
-                const PixelRule<T>& rule) const {
+                const PixelRule<T>& rule) {
     if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
       constexpr std::size_t kPlaneBytes = kStripBytes / sizeof(T) / 8;
       for (std::size_t at = 0; at < kPlaneBytes; at += sizeof(std::uint64_t)) {
@@ -112,10 +112,14 @@ class PlaneFeed final : public LaneFeed {
         const PixelWord word = tile.word(context_.layout, first_pixel + 8 * at);
         // Most are the marker that has every bit set, and need not be picked out of the planes.
         std::uint64_t markers = rule.valid(static_cast<T>(-1)) ? 0 : marked;
-        for (std::size_t plane = 0; plane < 8 * sizeof(T); ++plane)
+        for (std::size_t plane = 0; plane < strip_.written_planes; ++plane)
           markers &= load_little_endian<std::uint64_t>(&planes_[plane * kPlaneBytes + at]);
         lane.drop(word, markers);
+        if (marked == markers) continue;
 
+        lz4::repeat_last_plane({planes_.data(), kStripBytes}, strip_.written_planes * kPlaneBytes,
+                               kPlaneBytes);
+        strip_.written_planes = 8 * sizeof(T);
         std::array<std::uint64_t, sizeof(T)> bytes{};
         std::size_t gathered_column = kPlaneBytes;
         lane.sort_out(word, marked & ~markers, rule, [&](std::size_t bit) {

@@ -62,11 +62,11 @@ HWY_INLINE bool any_chosen(D d, const std::uint8_t* plane, const std::uint8_t* c
   return any_bit(d, bits);
 }
 
-/// Divides the unmasked pixels, whose values fit in the first `planes`, into two planes. Returns
-/// whether there are exceptions.
+/// Divides the unmasked pixels into two planes, by their first `planes`. Any that is set in
+/// `too_large` is an exception. Returns whether there are some.
 template <std::size_t PlaneBytes, class D>
 HWY_INLINE bool sort_pixels(D d, const StripInput& strip, std::size_t planes,
-                            std::uint8_t* HWY_RESTRICT ordinary,
+                            const std::uint8_t* too_large, std::uint8_t* HWY_RESTRICT ordinary,
                             std::uint8_t* HWY_RESTRICT exceptions) {
   const std::size_t step = hn::Lanes(d);
   const auto largest = static_cast<std::uint32_t>((std::uint64_t{1} << planes) - 1);
@@ -81,6 +81,7 @@ HWY_INLINE bool sort_pixels(D d, const StripInput& strip, std::size_t planes,
     for (std::size_t v = 0; v < kStageVectors; ++v) {
       const std::size_t at = column + v * step;
       const auto unmasked = hn::LoadU(d, strip.unmasked + at);
+      if (too_large != nullptr) outside[v] = hn::Or(outside[v], hn::Load(d, too_large + at));
       const auto exceptional = hn::And(outside[v], unmasked);
       hn::Store(exceptional, d, exceptions + at);
       hn::Store(hn::AndNot(outside[v], unmasked), d, ordinary + at);
@@ -97,19 +98,18 @@ HWY_INLINE StagedStrip stage_strip_of(const StripInput& strip, std::uint8_t* HWY
   constexpr std::size_t kPlaneBytes = kStripBytes / kPlanes;
   const hn::CappedTag<std::uint8_t, 64> d;
   const auto plane_at = [&](std::size_t plane) { return strip.planes + plane * kPlaneBytes; };
-  const auto write_all_planes = [&] {
+
+  // Mostly the plane that repeats holds nothing but the detector's gaps. In a wide type, no count
+  // that fits a tile has its bit.
+  const std::uint8_t* last = plane_at(strip.written_planes - 1);
+  const bool needs_all = kPlanes <= kTilePlanes && any_chosen<kPlaneBytes>(d, last, strip.unmasked);
+  if (needs_all)
     lz4::repeat_last_plane({strip.planes, kStripBytes}, strip.written_planes * kPlaneBytes,
                            kPlaneBytes);
-  };
-
-  // Mostly the plane that repeats holds nothing but the detector's gaps.
-  const bool needs_all =
-      any_chosen<kPlaneBytes>(d, plane_at(strip.written_planes - 1), strip.unmasked);
-  if (needs_all) write_all_planes();
   const std::size_t planes = needs_all ? kPlanes : strip.written_planes - 1;
   alignas(64) std::uint8_t ordinary[kPlaneBytes];
-  const bool has_exceptions = sort_pixels<kPlaneBytes>(d, strip, planes, ordinary, exceptions);
-  if (has_exceptions && !needs_all) write_all_planes();
+  const bool has_exceptions = sort_pixels<kPlaneBytes>(
+      d, strip, planes, kPlanes > kTilePlanes ? last : nullptr, ordinary, exceptions);
 
   std::size_t used = std::min(planes, kTilePlanes);
   while (used > 0 && !any_chosen<kPlaneBytes>(d, plane_at(used - 1), ordinary)) --used;
