@@ -8,7 +8,7 @@ from bench.measurements import Row
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 OPTIONS_HEADING = "## Options and storage formats"
 PEER_HEADING = "## Faint frames"
-PEER_STACKS = ["faint", "sparse", "powder"]
+PEER_STACKS = ["faint", "sparse"]
 ALLOWED_LOSS = 0.2
 
 
