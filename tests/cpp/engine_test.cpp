@@ -467,7 +467,8 @@ TEST_P(EngineTest, RowsOfSeveralFramesAreTheirSumsOneBelowTheOther) {
         if (random.chance(plain_share)) stored = {pixels, true, random.chance(0.5)};
         if (row == kDamagedRow && i == summed) {
           stored = {encode_bitshuffle_lz4(pixels, pixel_bytes(type))};
-          std::fill(stored.bytes.begin() + 16, stored.bytes.end(), 0xFF);
+          // Its first sequence then has a match, and nothing before it to copy.
+          stored.bytes[kChunkHeaderBytes + kBlockLengthBytes] = 0;
         }
         Frame frame = store_frames({{}, type, {stored}}).front();
         frame.row = row;

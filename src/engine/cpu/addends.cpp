@@ -118,7 +118,7 @@ class PlaneAddend final : public Addend {
   };
 
   void add_next_strips() {
-    static const AnyPixelRule kOfSums =
+    static const AnyPixelRule rule_of_sums =
         make_any_pixel_rule(PixelType::int32, {.negatives = Negatives::markers});
     const std::size_t plane_bytes = strip_sums_.size() / 8;
     std::ranges::fill(strip_sums_, 0);
@@ -142,7 +142,7 @@ class PlaneAddend final : public Addend {
     // The plane of markers comes last and repeats, which makes their sums negative.
     unshuffle_bits(ByteView(added_).first((kSumPlanes + 1) * plane_bytes), sizeof(std::int32_t),
                    pixels_);
-    kernels_.add_valid(pixels_, kOfSums, strip_sums_.data());
+    kernels_.add_valid(pixels_, rule_of_sums, strip_sums_.data());
     unused_ = strip_sums_;
   }
 

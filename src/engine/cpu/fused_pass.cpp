@@ -95,7 +95,7 @@ void FusedPass::sweep(LaneFeed& feed, TileValues values, bool with_stack) {
     const bool is_lit =
         feed.fill({first_pixel, values, with_stack ? totals_[tile].absent.data() : nullptr});
     for (Lane& lane : lanes_) {
-      if (lane.unfitting > most_apart(first_pixel + kTilePixels, layout_.pixels))
+      if (lane.unfitting > kUnfittingShare.most(first_pixel + kTilePixels, layout_.pixels))
         lane.frame = nullptr;
     }
     if (!is_lit && layout_.is_additive && !with_stack) continue;

@@ -93,9 +93,4 @@ struct Lane {
 
 using Lanes = std::array<Lane, kLanes>;
 
-/// How many of a frame's first `shown` pixels are worth adding by themselves.
-constexpr std::size_t most_apart(std::size_t shown, std::size_t frame_pixels) {
-  return shown / kPixelsPerApart + frame_pixels / kPixelsPerLead;
-}
-
 }  // namespace ringfold::cpu

@@ -84,7 +84,7 @@ class PlaneFeed final : public LaneFeed {
         strip_, source.is_faint ? faint_planes_.data() : staged, exceptions_.data());
     if (source.is_faint) {
       const std::size_t pixels = 8 * plane_bytes_;
-      const std::size_t room = most_apart(first_pixel + pixels, context_.layout.pixels) -
+      const std::size_t room = kFaintShare.most(first_pixel + pixels, context_.layout.pixels) -
                                (lane.apart.size() - lane.unfitting);
       source.is_faint =
           kernels.list_counts({faint_planes_.data(), result.planes * plane_bytes_}, plane_bytes_,

@@ -25,11 +25,21 @@ inline constexpr std::size_t kWordPixels = 64;
 /// Plain pixels go into the lanes so many at a time. As floats they fill a block of the usual size.
 inline constexpr std::size_t kPlainStripPixels = 2048;
 
-/// A pixel that is added by itself costs about as much as 60 in the lanes. So a frame goes that way
-/// with at most one in so many of the pixels that it has shown, and a lead of one in so many of
-/// all.
-inline constexpr std::size_t kPixelsPerApart = 128;
-inline constexpr std::size_t kPixelsPerLead = 1024;
+/// A frame may have one in so many of the pixels that it has shown added by themselves, and has a
+/// lead of one in so many of all its pixels.
+struct ApartShare {
+  std::size_t of_shown;
+  std::size_t of_all;
+
+  [[nodiscard]] constexpr std::size_t most(std::size_t shown, std::size_t all) const {
+    return shown / of_shown + all / of_all;
+  }
+};
+/// A photon that is listed costs as much as 120 pixels in the lanes. With half that share, a frame
+/// that proves not to be faint has lost nothing.
+inline constexpr ApartShare kFaintShare{256, 4096};
+/// Beyond this share of counts that do not fit, a second sweep with wide tiles is quicker.
+inline constexpr ApartShare kUnfittingShare{128, 1024};
 /// A frame is no longer faint once one in so many pixels of a strip has counts.
 inline constexpr std::size_t kPixelsPerBright = 8;
 
