@@ -14,6 +14,8 @@ install_arm_libraries() {
   # shellcheck disable=SC2046
   "${apt[@]}" install --download-only --no-install-recommends \
     $(printf '%s\n' "${build_packages[@]}" | grep -E -- '-(dev|headers)$')
+  # The cross compiler has the C library's headers already, and those of two updates do not mix.
+  rm -f "$folder"/apt/archives/libc6-dev_*.deb
   for package in "$folder"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$folder/root"; done
   # Some links name absolute paths, which would lead into the host's system.
   find "$folder/root" -type l -lname '/*' -printf '%p\0%l\0' | while IFS= read -rd '' link && IFS= read -rd '' target; do

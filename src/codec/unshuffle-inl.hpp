@@ -64,8 +64,10 @@ HWY_INLINE void interleave_bytes(const PlaneBytes* in, PlaneBytes* out) {
     interleave_bytes<Count / 2, 2 * Stride>(in, even);
     interleave_bytes<Count / 2, 2 * Stride>(in + Stride, odd);
     for (std::size_t i = 0; i < Count / 2; ++i) {
-      out[2 * i] = hn::InterleaveLower(PlaneTag(), even[i], odd[i]);
-      out[2 * i + 1] = hn::InterleaveUpper(PlaneTag(), even[i], odd[i]);
+      // Highway's templates know SVE's own types only, which the casts give.
+      const PlaneTag d;
+      out[2 * i] = hn::InterleaveLower(d, hn::BitCast(d, even[i]), hn::BitCast(d, odd[i]));
+      out[2 * i + 1] = hn::InterleaveUpper(d, hn::BitCast(d, even[i]), hn::BitCast(d, odd[i]));
     }
   }
 }
