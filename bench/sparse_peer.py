@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -17,6 +18,7 @@ from bench.workloads import UNIT
 
 BATCH_FRAMES = (1, 4, 16, 64)
 TRIAL_FRAMES = 64
+PAIRS = 5
 # Weights of 16 bits are good to about this share of a bin's sum.
 TOLERANCE = 1e-3
 
@@ -66,14 +68,22 @@ def compare(bench: StackBench, cpu: int) -> Row:
                 trials.append((rate, name, batch, peer))
         best_rate, name, batch, peer = max(trials, key=lambda trial: trial[0])
         timed = chunks[: max(int(2 * best_rate), TRIAL_FRAMES)]
-        theirs = median(_rate(peer, timed, batch, cut) for _ in range(bench.repeats))
+        # The two take turns, so that a drift in the machine's speed hits both.
+        once = replace(bench, repeats=1)
+        once.rival_curves([cpu])
+        pairs = [
+            (
+                once.median_run("cpu", [cpu], -(-count // stack.frames))[0]["frames_per_second"],
+                _rate(peer, timed, batch, cut),
+            )
+            for _ in range(PAIRS)
+        ]
     finally:
         os.sched_setaffinity(0, allowed)
-    ours = bench.median_run("cpu", [cpu], -(-count // stack.frames))[0]["frames_per_second"]
     return {
         "stack": workload.name,
-        "frames/s": ours,
-        "peer": theirs,
+        "frames/s": median(ours for ours, _ in pairs),
+        "peer": median(theirs for _, theirs in pairs),
         "its settings": f"{name} weights, batches of {batch}",
-        "ratio": ours / theirs,
+        "ratio": median(ours / theirs for ours, theirs in pairs),
     }

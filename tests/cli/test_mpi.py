@@ -153,7 +153,7 @@ def test_a_failing_rank_ends_the_job_with_its_message(job):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_job_whose_rank_was_killed_resumes_to_the_same_bits(job, stop):
-    inputs = [write_stack(job.folder / "scan.h5", counts(20, (300, 300)))] * 15
+    inputs = [write_stack(job.folder / "scan.h5", counts(20, (300, 300)))] * 75
     flags = [*inputs, *SLOW_FLAGS]
     output = job.folder / "mpi.h5"
     with subprocess.Popen(
