@@ -90,7 +90,7 @@ hdf5::Handle open_dataset(hid_t file, const std::string& file_name, const std::s
   const std::string reason = hdf5::last_failure().reason;
   if (H5Iget_type(hdf5::try_open(file, path)) == H5I_GROUP)
     fail("{}::{}: is a group, not a dataset", file_name, path);
-  if (reason.find("bad version number") != std::string::npos) {
+  if (reason.find("bad version") != std::string::npos) {
     if (H5_VERS_MAJOR >= 2) fail("{}::{}: is damaged ({})", file_name, path, reason);
     fail("{}::{}: is damaged ({}), or in a format newer than this build's HDF5 {}.{}; if so, {}",
          file_name, path, reason, H5_VERS_MAJOR, H5_VERS_MINOR, hdf5::kNewerLibraries);
