@@ -1,13 +1,14 @@
 #include "command_line.hpp"
 
+#include <algorithm>
+
 #include "bench.hpp"
 #include "commands.hpp"
 #include "companions.hpp"
-#include "export/text_formats.hpp"
+#include "examples.hpp"
 #include "job/options/expanded_globs.hpp"
 #include "job/options/option_table.hpp"
 #include "parsing.hpp"
-#include "platform/choice.hpp"
 #include "ringfold/version.hpp"
 #include "shell.hpp"
 
@@ -27,13 +28,16 @@ CLI::App* add_merge(CLI::App& app, MergeCommand& command) {
 }
 
 CLI::App* add_export(CLI::App& app, ExportCommand& command) {
-  CLI::App* parser = app.add_subcommand("export", "Write a result's patterns as text files");
+  CLI::App* parser =
+      app.add_subcommand("export", "Write patterns in the formats of other programs");
   ExportOptions& options = command.options;
-  parser->add_option("RESULT", options.result, "A file that 'ringfold integrate' wrote")
+  parser
+      ->add_option("RESULT", options.result,
+                   "A file that 'ringfold integrate' wrote, or a folder of them")
       ->type_name("")
       ->required();
   add_value<std::string>(*parser, "--format", "FORMAT", options.format,
-                         "One of " + list_names(text_formats()) + " (default: the suffix of -o)");
+                         "One of " + list_export_formats() + " (default: the suffix of -o)");
   add_value<std::string>(*parser, "--output", "DIR", options.output,
                          "The folder to write in, or a file such as NAME.xye")
       ->required();
@@ -91,11 +95,13 @@ CLI::App* add_devices(CLI::App& app, DevicesCommand& command) {
 }
 
 CLI::App* add_simulate(CLI::App& app, Simulation& command) {
-  CLI::App* parser = app.add_subcommand("simulate", "Write a synthetic stack and its PONI file");
-  parser->add_option("WORKLOAD", command.workload, "One of " + list_names(kWorkloads))
+  CLI::App* parser = app.add_subcommand(
+      "simulate", "Write a tutorial's experiment, or a stack to measure speed on");
+  parser->add_option("WORKLOAD", command.workload, "One of " + list_simulations())
       ->type_name("")
       ->required();
-  add_value<std::size_t>(*parser, "--frames", "N", command.frames, "How many frames")->required();
+  add_value<std::size_t>(*parser, "--frames", "N", command.frames,
+                         "How many frames; the first three have their own");
   add_value<std::string>(*parser, "--output", "DIR", command.folder,
                          "The folder for WORKLOAD.h5 and WORKLOAD.poni")
       ->required();
@@ -133,10 +139,14 @@ int run_command_line(const std::string& own_name, const std::vector<std::string>
   const CLI::App* devices_parser = add_devices(app, devices);
   const CLI::App* simulate_parser = add_simulate(app, simulation);
   const CLI::App* bench_parser = add_bench(app, bench);
-  app.footer(describe_companions());
+  app.footer(describe_companions() + "\n\n" + examples_of("ringfold"));
+  for (CLI::App* command : app.get_subcommands({}))
+    command->footer(examples_of(command->get_name()));
   if (!arguments.empty() && !arguments.front().starts_with('-')) {
-    const auto is_named = [&](const CLI::App* own) { return own->get_name() == arguments.front(); };
-    if (app.get_subcommands(is_named).empty()) run_companion(own_name, arguments);
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    if (std::ranges::count(names, arguments.front()) == 0)
+      run_companion(own_name, arguments, names);
   }
   if (const auto code = parse(app, arguments)) return *code;
 

@@ -10,6 +10,7 @@
 
 #include "platform/fail.hpp"
 #include "platform/file.hpp"
+#include "platform/nearest_name.hpp"
 #include "platform/text.hpp"
 
 namespace ringfold::app {
@@ -62,7 +63,8 @@ std::optional<std::string> find_program(const std::string& own_name, std::string
   return std::nullopt;
 }
 
-void run_companion(const std::string& own_name, std::vector<std::string> arguments) {
+void run_companion(const std::string& own_name, std::vector<std::string> arguments,
+                   std::vector<std::string> own_commands) {
   const std::string name = arguments.front();
   if (const auto program = find_program(own_name, "ringfold-" + name)) {
     arguments.front() = *program;
@@ -77,7 +79,8 @@ void run_companion(const std::string& own_name, std::vector<std::string> argumen
     if (companion.name == name)
       fail("ringfold-{} is neither beside ringfold nor in PATH; {}", name, companion.origin);
   }
-  fail<UsageError>("the command '{}' is not supported", name);
+  for (const Companion& companion : kCompanions) own_commands.emplace_back(companion.name);
+  fail<UsageError>("the command '{}' is not supported{}", name, suggestion(name, own_commands));
 }
 
 }  // namespace ringfold::app

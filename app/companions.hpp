@@ -15,6 +15,8 @@ std::string describe_companions();
 std::optional<std::string> find_program(const std::string& own_name, std::string_view name);
 
 /// Replaces this process with the program for the first argument, or throws. `own_name` is argv[0].
-[[noreturn]] void run_companion(const std::string& own_name, std::vector<std::string> arguments);
+/// A refusal may suggest one of `own_commands`.
+[[noreturn]] void run_companion(const std::string& own_name, std::vector<std::string> arguments,
+                                std::vector<std::string> own_commands);
 
 }  // namespace ringfold::app

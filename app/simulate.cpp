@@ -8,10 +8,13 @@ namespace ringfold::app {
 
 int run(const Simulation& command) {
   const SimulatedFiles files = simulate(command);
-  fmt::print("Wrote {} and {}. To integrate them:\n  {} {} -o result.h5\n", files.stack, files.poni,
+  std::string others;
+  for (const std::string& path : files.others) others += ", " + path;
+  fmt::print("Wrote {}{} and {}. To integrate them:\n  {} {} -o result.h5\n", files.stack, others,
+             files.poni,
              shell_command(
                  {"ringfold", "integrate", files.stack, "--poni", files.poni, "--unit", "q_nm^-1"}),
-             files.workload->job);
+             files.job);
   return kSuccess;
 }
 

@@ -61,7 +61,7 @@ target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
 
 ringfold_layer(screening USES ringfold_engine)
 ringfold_layer(result USES ringfold_engine ringfold_hdf5)
-ringfold_layer(export USES ringfold_result)
+ringfold_layer(export USES ringfold_result PRIVATE TIFF::TIFF)
 ringfold_layer(job USES ringfold_screening ringfold_export
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml PkgConfig::deflate)
 ringfold_layer(source USES ringfold_job)
@@ -70,7 +70,7 @@ ringfold_layer(tools USES ringfold_run)
 # These layers would take a third longer to compile, and only two of their files touch pixels.
 set_source_files_properties(job/side_images.cpp tools/simulate/frame_painter.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-foreach(layer job run tools)
+foreach(layer export job run tools)
   target_compile_options(ringfold_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

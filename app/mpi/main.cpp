@@ -1,6 +1,7 @@
 // ringfold-mpi: the options of `ringfold integrate`, with a rank for each GPU or CPU node.
 #include <optional>
 
+#include "examples.hpp"
 #include "job/options/expanded_globs.hpp"
 #include "mpi/node_share.hpp"
 #include "mpi/rounds.hpp"
@@ -39,6 +40,7 @@ class Program {
                     "ringfold-mpi");
     parser.set_version_flag("--version", fmt::format("ringfold {}", version()));
     parser.allow_extras();
+    parser.footer(app::examples_of("mpi"));
     GeometryFiles files;
     app::add_job_options(parser, command_, files);
     const std::optional<int> code = app::parse(parser, arguments_);

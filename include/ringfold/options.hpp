@@ -58,9 +58,20 @@ struct JobOptions {
   std::optional<std::string> flat;
   std::optional<std::string> dark;
   std::optional<std::string> absorption;
+  bool sensor_efficiency = false;
+  /// The material and the thickness in micrometres, as in "Si 450".
+  std::optional<std::string> sensor;
   std::optional<double> normalization;
-  std::optional<std::string> monitor;
   std::optional<double> empty;
+
+  std::optional<std::string> monitor;
+  /// If `--monitor` is given several times, these follow the first.
+  std::vector<std::string> more_monitors;
+  /// Each of these three is a number or a counter.
+  std::optional<std::string> transmission;
+  std::optional<std::string> thickness;
+  std::optional<std::string> background_scale;
+  std::optional<std::string> background;
 
   std::optional<std::string> mask;
   /// If `--mask` is given several times, these follow the first. Each excludes its pixels.
@@ -81,6 +92,8 @@ struct JobOptions {
   std::optional<int> channel;
   bool no_series_gaps = false;
   std::optional<std::array<int, 2>> map;
+  /// This is `--map auto`, and takes the place of `map`.
+  bool map_auto = false;
   bool zigzag = false;
   std::vector<std::string> copy;
   bool stack_stats = false;

@@ -6,6 +6,7 @@
 
 #include "binding.hpp"
 #include "request.hpp"
+#include "result_record.hpp"
 #include "run/array_plan.hpp"
 
 namespace ringfold::python {
@@ -49,6 +50,19 @@ auto list_axes(const ArrayPlan& plan) {
   for (const Axis& axis : plan.pattern().plan->axes)
     axes.emplace_back(axis.unit.name, numpy_array(axis.centres), numpy_array(axis.edges));
   return axes;
+}
+
+/// Returns the correlation, if there is one, and the record that a Result is exported with.
+std::pair<std::optional<NumpyArray>, Facts> describe_plan(const ArrayPlan& plan) {
+  const ResultDescription& description = plan.description();
+  if (description.outputs.empty()) return {std::nullopt, nb::borrow<Facts>(nb::dict())};
+  const OutputDescription& output = description.outputs.front();
+  nb::dict record = own_record(output);
+  record.update(shared_record(description));
+  const auto& [lags, values] = output.correlation;
+  if (lags == 0) return {std::nullopt, nb::borrow<Facts>(record)};
+  return {numpy_array(values, PixelType::float64, {output.bins(), lags}),
+          nb::borrow<Facts>(record)};
 }
 
 /// An address of 0 leaves that result out.
@@ -99,6 +113,7 @@ void bind_integrator(nb::module_& module) {
                    [](const ArrayPlan& plan) { return plan.pattern().statistic.has_errors(); })
       .def_prop_ro("warnings", &ArrayPlan::warnings)
       .def("list_axes", list_axes)
+      .def("describe", describe_plan)
       .def("task", make_task)
       .def("integrate", integrate)
       .def("enqueue", enqueue)

@@ -12,7 +12,10 @@
 #include "job/options/geometry_files.hpp"
 #include "job/options/option_table.hpp"
 #include "job/side_images.hpp"
+#include "platform/nearest_name.hpp"
+#include "platform/text.hpp"
 #include "request.hpp"
+#include "result_record.hpp"
 #include "source/counted_pixels.hpp"
 #include "source/rehearsals.hpp"
 
@@ -42,16 +45,17 @@ bool is_per_geometry(std::string_view name) {
   return std::ranges::count(kGeometryOptions, name, &GeometryOption::name) > 0;
 }
 
-/// Each row has an option's name and kind, whether each geometry has its own, its help, its default
-/// and the name of its value.
+/// Each row has an option's name and kind, whether each geometry has its own, its help, its
+/// default, the name of its value and its group.
 auto list_options() {
   using Text = std::string;
   const JobOptions defaults = default_options();
-  std::vector<std::tuple<Text, Text, bool, Text, std::optional<Text>, Text>> rows;
+  std::vector<std::tuple<Text, Text, bool, Text, std::optional<Text>, Text, Text>> rows;
   for (const Option& option : option_table()) {
     const char* kind = std::visit([]<class T>(T JobOptions::*) { return kKind<T>; }, option.member);
+    if (option.more != nullptr) kind = kKind<std::vector<std::string>>;
     rows.emplace_back(option.name, kind, is_per_geometry(option.name), option.help,
-                      option.text_in(defaults), option.value_name);
+                      option.text_in(defaults), option.value_name, option.group);
   }
   return rows;
 }
@@ -67,6 +71,10 @@ JobOptions options_of(std::vector<std::string> inputs, const nb::dict& keywords)
     const nb::object value = keywords[name.c_str()];
     if (is_per_geometry(name)) {
       files[option.name] = nb::cast<std::vector<std::string>>(value);
+    } else if (option.more != nullptr) {
+      option.set_values(nb::cast<std::vector<std::string>>(value), options);
+    } else if (option.automatic != nullptr && nb::isinstance<nb::str>(value)) {
+      options.*option.automatic = true;
     } else {
       std::visit([&]<class T>(T JobOptions::* member) { options.*member = nb::cast<T>(value); },
                  option.member);
@@ -148,6 +156,15 @@ void bind_job(nb::module_& module) {
              request.attachments.images[name] = std::make_shared<const Image>(copy_image(image));
            })
       .def("attach_feed", attach_feed)
+      .def("attach_counter",
+           [](Request& request, const std::string& name, const std::string& label,
+              const Numbers<double>& values) {
+             request.attachments.counters[name] = {label, "", vector_of(values)};
+           })
+      .def("attach_result",
+           [](Request& request, const std::string& name, const Facts& fields) {
+             request.attachments.results[name] = result_of(name, fields);
+           })
       .def("attach_geometry",
            [](Request& request, const std::string& name, const PoniFile& poni) {
              request.attachments.geometries[name] = poni;
@@ -172,6 +189,11 @@ void bind_job(nb::module_& module) {
       });
   module.def("list_options", list_options);
   module.def("read_edges", [](const std::string& path) { return numpy_array(read_edges(path)); });
+  module.def("read_lines", [](const std::string& path, const std::string& kind) {
+    const std::string text = decode_text(read_text_file(path, kind));
+    const std::vector<std::string_view> lines = split_lines(text);
+    return std::vector<std::string>(lines.begin(), lines.end());
+  });
   module.def("read_image", [](const std::string& name, const std::string& role) {
     Links links;
     const bool is_mean = role != "mask" && role != "variance";
@@ -185,6 +207,9 @@ void bind_job(nb::module_& module) {
     const MaskConventions mask =
         in_hdf5_turn([&] { return conventions_of_mask(parse_input_name(name)); });
     return std::tuple(mask.is_inverted, mask.is_from_dioptas, mask.may_be_flipped);
+  });
+  module.def("suggestion", [](const std::string& typed, const std::vector<std::string>& known) {
+    return suggestion(typed, known);
   });
   module.def("check_expanded_globs", check_expanded_globs);
 }

@@ -1,9 +1,13 @@
 // A stored result as the fields of Python's Result, so that reading one needs no h5py.
 #include "binding.hpp"
+#include "export/axis_conversion.hpp"
+#include "export/export.hpp"
 #include "hdf5/rehearsal.hpp"
+#include "platform/choice.hpp"
 #include "result/products/patterns.hpp"
 #include "result/products/scan_map.hpp"
 #include "result/products/stack_statistics.hpp"
+#include "result_record.hpp"
 
 namespace ringfold::python {
 namespace {
@@ -11,7 +15,7 @@ namespace {
 struct LoadedOutput {
   LoadedPatterns rows;
   std::optional<LoadedMap> map;
-  /// Only the map of a zigzag scan has rows of its own.
+  /// Only a reordered map has rows of its own.
   std::optional<LoadedPatterns> map_rows;
 };
 
@@ -24,7 +28,7 @@ struct LoadedResult {
 
 LoadedResult load_result(const std::string& path) {
   const ResultReader stored(path);
-  LoadedResult loaded{stored.describe(), stored.first_output(), {}, {}};
+  LoadedResult loaded{stored.describe_with_record(), stored.first_output(), {}, {}};
   if (!stored.is_named_partial()) stored.check_finished();
   const ResultDescription& description = loaded.description;
   for (const OutputDescription& output : description.outputs) {
@@ -32,7 +36,8 @@ LoadedResult load_result(const std::string& path) {
     own.rows = load_patterns(stored, description, output);
     if (!description.scan.has_map() || own.rows.status.size() < description.rows) continue;
     own.map = load_scan_map(stored, output, description.scan);
-    if (description.scan.zigzag) own.map_rows = load_patterns(stored, description, output, true);
+    if (description.scan.has_reordered_map())
+      own.map_rows = load_patterns(stored, description, output, true);
   }
   loaded.stack_images = load_stack_images(stored, description);
   return loaded;
@@ -79,6 +84,7 @@ std::pair<Facts, std::string> read_result(const std::string& path) {
   const ScanRecord& scan = loaded.description.scan;
   nb::dict stack_stats;
   for (const auto& [name, image] : loaded.stack_images) stack_stats[name.c_str()] = as_numpy(image);
+  const nb::dict shared = shared_record(loaded.description);
   nb::dict outputs;
   for (std::size_t i = 0; i < loaded.outputs.size(); ++i) {
     const OutputDescription& output = loaded.description.outputs[i];
@@ -97,14 +103,54 @@ std::pair<Facts, std::string> read_result(const std::string& path) {
     fields["counters"] = counters;
     fields["_counter_units"] = units;
     fields["stack_stats"] = stack_stats;
+    nb::dict record = own_record(output);
+    record.update(shared);
+    fields["_record"] = record;
+    if (const auto& [lags, values] = output.correlation; lags > 0)
+      fields["correlation"] = numpy_array(values, PixelType::float64, {output.bins(), lags});
     fields["map"] = own.map ? nb::object(map_fields(own, *own.map, output, scan)) : nb::none();
     outputs[nb::cast(output.name)] = fields;
   }
   return {outputs, loaded.first_output};
 }
 
+using Texts = std::vector<std::string>;
+using OptionalText = std::optional<std::string>;
+
+/// Returns the files, the warnings, and what is to be said of lost rows.
+std::tuple<Texts, Texts, Texts> export_fields(const std::string& name, const Facts& fields,
+                                              const std::string& output, const OptionalText& format,
+                                              const OptionalText& unit, const OptionalText& frames,
+                                              bool mean, bool overwrite) {
+  const ExportOptions options{name, format, output, unit, frames, {}, mean, overwrite, {}};
+  check_export_options(options);
+  const ExportedResult result = result_of(name, fields);
+  ExportReport report = in_hdf5_turn([&] { return export_result(result, options); });
+  return {std::move(report.files), std::move(report.warnings), std::move(report.faults)};
+}
+
+/// Returns where lattice planes scatter on an axis, or nothing if the record does not tell.
+std::optional<NumpyArray> place_spacings(const Numbers<double>& spacings_angstrom,
+                                         const std::string& unit, const Facts& record) {
+  ExportedResult result;
+  take_provenance(record, result.description);
+  const OutputDescription output{
+      "", {{choose(kUnits, "d_A", ""), {}, vector_of(spacings_angstrom)}}, {}};
+  try {
+    return numpy_array(
+        in_hdf5_turn([&] { return convert_axis({result, output}, choose(kUnits, unit, "")); }));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
-void bind_result_file(nb::module_& module) { module.def("read_result", read_result); }
+void bind_result_file(nb::module_& module) {
+  module.def("read_result", read_result);
+  module.def("place_spacings", place_spacings);
+  module.def("export_result", export_fields, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+}
 
 }  // namespace ringfold::python

@@ -19,13 +19,22 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number") from None
 
 
+def _shape(text: str) -> list[int] | str:
+    if text == "auto":
+        return text
+    if not re.fullmatch(r"[-+]?\d+ [-+]?\d+", text):
+        raise argparse.ArgumentTypeError(f"takes SLOW FAST or auto, not '{text}'")
+    return [int(word) for word in text.split()]
+
+
+_JOINED_FLAGS = "--percentile", "--map", "--sensor"
 _VALUES_OF_KIND: dict[str, dict[str, Any]] = {
     "integer": {"type": int},
     "number": {"type": float},
     "numbers": {"type": _numbers},
     "text": {},
     "texts": {"action": "append"},
-    "two integers": {"type": int, "nargs": 2},
+    "two integers": {"type": _shape},
     "two numbers": {"type": float, "nargs": 2},
 }
 
@@ -35,8 +44,13 @@ def flag_of(name: str) -> str:
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, **settings)
+    def __init__(self, examples: Sequence[str], **settings: Any) -> None:
+        super().__init__(
+            allow_abbrev=False,
+            epilog="\n  ".join(["Examples:", *examples]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            **settings,
+        )
         # argparse takes -1e3 and the slice -5: for options.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
 
@@ -44,20 +58,21 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(message)
 
     def read(self, words: Sequence[str] | None) -> argparse.Namespace:
-        """Joins an option's one or two numbers, for which argparse would take an input too."""
-        lists = {flag_of(name) for name, facts in NATIVE_OPTIONS.items() if facts[0] == "numbers"}
+        """Joins an option's one or two values, for which argparse would take an input too."""
         joined: list[str] = []
         words = sys.argv[1:] if words is None else words
         for word in words:
-            if (
-                len(joined) > 1
-                and joined[-2] in lists
-                and re.fullmatch(r"[-+]?\.?\d[\d.e+-]*", word)
-            ):
+            is_second = len(joined) > 1 and joined[-2] in _JOINED_FLAGS and joined[-1] != "auto"
+            if is_second and re.fullmatch(r"[-+]?\.?\d[\d.e+-]*", word):
                 joined[-1] += f" {word}"
             else:
                 joined.append(word)
-        given = self.parse_intermixed_args(joined)
+        given, unknown = self.parse_known_intermixed_args(joined)
+        if unknown:
+            flag = next((word for word in unknown if word.startswith("-")), unknown[0])
+            typed = "--" + flag.partition("=")[0].lstrip("-")
+            hint = _core.suggestion(typed, list(self._option_string_actions))
+            raise UsageError(f"the option {flag} is not supported{hint}")
         _core.check_expanded_globs(words, given.inputs)
         return given
 
@@ -75,7 +90,7 @@ class Once(argparse.Action):
 
 def add_native_option(group: Any, name: str, text: str | None = None) -> None:
     """It is None if it is not given. `text` replaces its help."""
-    kind, per_geometry, own_text, default, value_name = NATIVE_OPTIONS[name]
+    kind, per_geometry, own_text, default, value_name, _ = NATIVE_OPTIONS[name]
     if text is None:
         text = (f"{own_text} (default: {default})" if default else own_text).replace("%", "%%")
     how: dict[str, Any] = {"action": "store_true", "default": None}

@@ -37,12 +37,16 @@ class Folded(NamedTuple):
     errors: Any
     # With `all_sums`: [frames..., SUM_KINDS, bins...], before `normalization` is applied.
     sums: Any
+    # These two are those of the Result, and the same for every call.
+    correlation: NDArray[np.float64] | None = None
+    record: dict[str, Any] | None = None
 
 
 @dataclass
 class _Planned:
     plan: _core.Plan
     axes: list[Axis]
+    description: tuple[NDArray[np.float64] | None, dict[str, Any]]
     # By the GPU's number, and under None for the CPU.
     engines: dict[int | None, Any] = field(default_factory=dict)
 
@@ -99,7 +103,8 @@ class ArrayJob:
         )
         if warning := planned.plan.integrate(engine, task):
             warn(warning)
-        return Folded(planned.axes, frames_shape, *outputs)
+        intensity, errors, sums = outputs
+        return Folded(planned.axes, frames_shape, intensity, errors, sums, *planned.description)
 
     def _run_on_gpu_array(self, frames: GpuView, variance: Any) -> Folded:
         stream = frames.stream
@@ -123,8 +128,10 @@ class ArrayJob:
             for output in outputs:
                 if output is not None:
                     output._settle()
-        arrays = (None if own is None else hand_back(own, frames.library) for own in outputs)
-        return Folded(planned.axes, frames_shape, *arrays)
+        intensity, errors, sums = (
+            None if own is None else hand_back(own, frames.library) for own in outputs
+        )
+        return Folded(planned.axes, frames_shape, intensity, errors, sums, *planned.description)
 
     def _check_device(self, frames: GpuView, variances: GpuView | None) -> None:
         place = f"the frames are on cuda:{frames.device}"
@@ -191,4 +198,8 @@ class ArrayJob:
             axes = [Axis(*axis) for axis in plan.list_axes()]
         for warning in plan.warnings:
             warn(warning)
-        return _Planned(plan, axes)
+        correlation, record = plan.describe()
+        if correlation is not None:
+            # All results share it.
+            correlation.flags.writeable = False
+        return _Planned(plan, axes, (correlation, record))

@@ -104,4 +104,6 @@ class Integrator:
             azimuthal_edges=azimuthal.edges.copy() if azimuthal else None,
             unit_azim=azimuthal.unit if azimuthal else None,
             empty=self._options.get("empty", 0.0),
+            correlation=folded.correlation,
+            _record=folded.record or {},
         )

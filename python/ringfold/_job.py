@@ -78,8 +78,8 @@ def integrate(
     the frames themselves: an array, an h5py, zarr or dask dataset, or any iterable of images.
 
     Each of the command's options is a keyword, with underscores for its hyphens. Images and `edges`
-    may also be arrays, and `poni` may be a live pyFAI integrator. Without `output`, no file is left
-    behind.
+    may also be arrays, and so may counters, which `copy` takes as a dict. `poni` may be a live
+    pyFAI integrator, and `background` a Result. Without `output`, no file is left behind.
 
     Missing and damaged frames give a `DataWarning`, and NaN in their rows. Ctrl-C raises
     `KeyboardInterrupt`, and `resume=True` goes on from there if there is an `output`.

@@ -1,14 +1,18 @@
 """The command line's options as keywords. docs/usage.md says what each one means."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike, NDArray
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Image: TypeAlias = PathLike | NDArray[Any]
 Images: TypeAlias = Image | Sequence[Image]
+Counter: TypeAlias = str | ArrayLike
+Counters: TypeAlias = (
+    Counter | Mapping[str, ArrayLike] | Sequence[Counter | Mapping[str, ArrayLike]]
+)
 
 
 class IntegratorOptions(TypedDict, total=False):
@@ -36,6 +40,8 @@ class IntegratorOptions(TypedDict, total=False):
     flat: Images | None
     dark: Images | None
     absorption: Images | None
+    sensor_efficiency: bool | None
+    sensor: str | tuple[str, float] | None
     normalization: float | None
     empty: float | None
     mask: Images | None
@@ -60,14 +66,19 @@ class JobOptions(IntegratorOptions, total=False):
     poni: Any
     config: PathLike | None
     job: PathLike | None
-    monitor: str | None
+    monitor: Counters | None
+    transmission: float | Counter | None
+    thickness: float | Counter | None
+    # A path or a Result.
+    background: Any
+    background_scale: float | Counter | None
     frames: slice | int | str | range | list[Any] | NDArray[Any] | None
     sum: int | None
     channel: int | None
     no_series_gaps: bool | None
-    map: Sequence[int] | None
+    map: Sequence[int] | Literal["auto"] | None
     zigzag: bool | None
-    copy: str | Sequence[str] | None
+    copy: Counters | None
     stack_stats: bool | None
     detector: str | None
     output_template: str | None

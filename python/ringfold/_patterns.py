@@ -24,6 +24,7 @@ class Patterns:
     azimuthal_edges: NDArray[np.float64] | None = None
     unit_azim: str | None = None
     empty: float = 0.0
+    correlation: NDArray[np.float64] | None = None
     counters: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     map: Self | None = None
     stack_stats: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -32,3 +33,12 @@ class Patterns:
     _counter_units: dict[str, str] = field(default_factory=dict)
     # Each axis of a map has the name of the counter that is its motor, or None.
     _motors: tuple[str | None, ...] = ()
+    # bindings/result_record.cpp writes and reads this.
+    _record: dict[str, Any] = field(default_factory=dict)
+    # A map has the same frames here, in the order in which they were recorded.
+    _rows: Self | None = None
+
+    @property
+    def _name(self) -> str:
+        """For messages."""
+        return "the result" if self.path is None else str(self.path)

@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from ringfold import _core
 from ringfold._errors import UsageError
+from ringfold._export import native_fields
 from ringfold._feeds import ArrayFeed, Feed
 from ringfold._geometry import GeometrySource
 from ringfold._host_arrays import frames_of
-from ringfold._keywords import PER_GEOMETRY, read_keywords
+from ringfold._keywords import COUNTERS, PER_GEOMETRY, GivenCounter, read_keywords
+from ringfold._patterns import Patterns
 from ringfold._pyfai_geometry import capture_integrator, is_integrator
 
 
@@ -57,6 +59,10 @@ def make_request(
         if isinstance(value, str):
             return value
         name = first = value.name if option == "poni" else f"<{option} array>"
+        if isinstance(value, GivenCounter):
+            name = first = f"<{value.name} array>"
+        elif isinstance(value, Patterns):
+            name = first = f"<background {value.path or 'result'}>"
         while name in attached:
             name = f"{first} {len(attached) + 1}"
         attached[name] = value
@@ -65,8 +71,12 @@ def make_request(
     named = dict(options)
     for option in sorted(PER_GEOMETRY & options.keys()):
         named[option] = [name_of(option, value) for value in options[option]]
-    if "edges" in options:
-        named["edges"] = name_of("edges", options["edges"])
+    for option in sorted({"edges", "background", *COUNTERS} & options.keys()):
+        value = options[option]
+        is_list = isinstance(value, list)
+        named[option] = (
+            [name_of(option, own) for own in value] if is_list else name_of(option, value)
+        )
 
     if isinstance(inputs, Feed):
         attached["<frames>"], inputs = inputs, ["<frames>"]
@@ -75,6 +85,10 @@ def make_request(
     for name, value in attached.items():
         if name in named.get("poni", ()):
             request.attach_geometry(name, value.load())
+        elif isinstance(value, GivenCounter):
+            request.attach_counter(name, value.name, value.values)
+        elif isinstance(value, Patterns):
+            request.attach_result(name, native_fields(value))
         elif isinstance(value, ReadMask):
             request.attach_image(name, frames_of(value.pixels))
             request.describe_mask(name, *value.conventions)

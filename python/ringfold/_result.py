@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ringfold._area import Area, integrate_range
+from ringfold._export import export
+from ringfold._options import PathLike
 from ringfold._patterns import DONE, Patterns
 
 if TYPE_CHECKING:
@@ -26,6 +30,8 @@ class Result(Patterns):
         radial, radial_edges, unit: The bins' centres and edges, and pyFAI's name of their unit.
         azimuthal, azimuthal_edges, unit_azim: The same for a cake's second axis, or None.
         empty: What a bin without pixels holds. If that is 0, it holds -0.
+        correlation: For split curves with errors, each bin's correlation with the next ones, as
+            [bins, lags]. Otherwise None.
         counters: Copied motors and counters by name, with a value for each frame.
         map: The same frames in the scan's shape, or None. Among its counters, the motor of an axis
             has a value for each step of that axis.
@@ -36,6 +42,31 @@ class Result(Patterns):
 
     __module__ = "ringfold"
 
+    def area(self, lo: float, hi: float) -> Area:
+        """Each curve's integral from `lo` to `hi`, and its error, as `value, sigma`.
+
+        The error allows for the pixels that bins share. Both are NaN for a frame that is not done,
+        and where a bin within the range is empty.
+        """
+        return integrate_range(self, lo, hi)
+
+    def export(
+        self,
+        output: PathLike,
+        format: str | None = None,
+        *,
+        unit: str | None = None,
+        frames: Any = None,
+        mean: bool = False,
+        overwrite: bool = False,
+    ) -> list[Path]:
+        """Writes this result as `ringfold export` does, and returns the files' paths.
+
+        `output` is a folder, or a file whose suffix gives the format. The result need not have a
+        file of its own. A named output is exported through `outputs`.
+        """
+        return export(self, output, format, unit, frames, mean, overwrite)
+
     def plot(
         self,
         kind: Literal["pattern", "waterfall", "cake", "map", "sinogram"] | None = None,
@@ -43,6 +74,8 @@ class Result(Patterns):
         frames: int | slice | tuple[int | slice, ...] | str | None = None,
         window: Sequence[float] | None = None,
         log: bool = False,
+        calibrant: PathLike | None = None,
+        against: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draws the result, and returns matplotlib's axes. It needs `ringfold[plots]`.
@@ -56,11 +89,14 @@ class Result(Patterns):
                 Without it, a pattern or a cake shows the first frame that is done.
             window: The radial range to show or, for a map or a sinogram, to average.
             log: Whether the scale of intensity is logarithmic.
+            calibrant: A name such as "CeO2", or a file of d-spacings, whose lines are drawn.
+            against: A copied counter, for the vertical axis of a waterfall.
             ax: The axes to draw on, in the place of a new figure of pyplot's.
         """
         from ringfold._plot.notebook import plot
+        from ringfold._plot.wish import Wish
 
-        return plot(self, kind, frames, window, log, ax)
+        return plot(self, Wish(kind, frames, window, calibrant, against), log, ax)
 
     def to_xarray(self) -> "Dataset":
         """`intensity` and `sigma` with their coordinates. It needs `ringfold[plots]`.

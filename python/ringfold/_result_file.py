@@ -15,13 +15,13 @@ from ringfold._result import Result
 
 
 def _as_map(flat: Result, shape: list[int], axes: list[str], **fields: Any) -> Result:
-    """Unless the scan is a zigzag, the map is a view of the rows, here as in the file."""
+    """Unless it has another order, the map is a view of the rows, here as in the file."""
     for name in ("frame_status", "intensity", "sigma"):
         rows = getattr(flat, name)
         if name not in fields and rows is not None:
             fields[name] = rows.reshape(*shape, *rows.shape[1:])
     motors = tuple(name if name in flat.counters else None for name in axes)
-    return dataclasses.replace(flat, **fields, _motors=motors)
+    return dataclasses.replace(flat, **fields, _motors=motors, _rows=flat)
 
 
 def _as_result(fields: dict[str, Any], path: Path | None) -> Result:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
+from ringfold._absent import find_absent
 from ringfold._gpu_arrays import to_host
 from ringfold._patterns import DONE, Patterns
 from ringfold._plot.labels import quantity_and_unit
-from ringfold._plot.values import find_absent
 
 # A larger array is read as its parts are used, since it may exceed the memory.
 _MOST_COPIED_BYTES = 64 << 20

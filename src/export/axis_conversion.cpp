@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "geometry/poni.hpp"
+#include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {
@@ -18,11 +19,11 @@ bool is_radial(const Unit& unit) {
 }
 
 /// Only then is the distance from the beam a function of 2θ.
-std::optional<double> distance_of_upright_detector_m(const ResultReader& stored) {
-  const std::optional<std::string> poni = stored.only_poni();
-  if (!poni) return std::nullopt;
+std::optional<double> distance_of_upright_detector_m(const ExportedResult& result) {
+  const std::vector<std::string> texts = result.poni_texts();
+  if (texts.size() != 1) return std::nullopt;
   try {
-    const Geometry geometry = parse_poni(*poni, "its geometry").geometry;
+    const Geometry geometry = parse_poni(texts.front(), "its geometry").geometry;
     if (geometry.rot1_rad == 0 && geometry.rot2_rad == 0 && !geometry.detector.corners)
       return geometry.distance_m;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a file that it names has gone.
@@ -57,15 +58,15 @@ std::vector<double> convert_axis(const ExportedOutput& output, const Unit& unit)
   if (std::ranges::count(std::array{two_theta_rad, q_per_nm, d_m, r_m}, stored.coordinate) == 0 ||
       !is_radial(unit))
     refuse("only 2theta, q, d and r are converted");
-  const bool has_wavelength = output.result.wavelength_angstrom > 0;
+  const bool has_wavelength = output.wavelength_angstrom() > 0;
   if ((stored.needs_wavelength || unit.needs_wavelength) && !has_wavelength)
     refuse("its geometry has no wavelength");
   const bool has_radius = stored.coordinate == r_m || unit.coordinate == r_m;
   const std::optional<double> distance_m =
-      has_radius ? distance_of_upright_detector_m(output.stored) : 1.0;
+      has_radius ? distance_of_upright_detector_m(output.result) : 1.0;
   if (!distance_m) refuse("r follows from 2theta only on one flat detector that is not tilted");
 
-  const Beam beam((has_wavelength ? output.result.wavelength_angstrom : 1) * 1e-10);
+  const Beam beam((has_wavelength ? output.wavelength_angstrom() : 1) * 1e-10);
   for (double& x : centres) {
     const double angle_rad =
         two_theta_of(x / stored.scale, stored, beam.wavelength_m, distance_m.value_or(1));

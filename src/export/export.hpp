@@ -1,12 +1,13 @@
-// Turns a result into text patterns.
+// Turns a result into the files of other programs.
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "export/exported_output.hpp"
 
 namespace ringfold {
 
@@ -26,7 +27,9 @@ struct ExportOptions {
 };
 
 struct ExportReport {
-  std::size_t files = 0;
+  std::string result;
+  /// These are the paths that were written, without that of the index.
+  std::vector<std::string> files;
   /// The folder, the one file, or a pattern such as "curve_*.xy".
   std::string place;
   /// Those selected, and those of them that the result holds no pattern for.
@@ -35,13 +38,17 @@ struct ExportReport {
   /// Which were lost, and how: the first few stretches, a line each.
   std::vector<std::string> faults;
   std::vector<std::string> warnings;
-  /// Then no file was written.
-  bool interrupted = false;
 };
 
-/// Writes every file or, if it throws, none. `should_stop` is asked before each frame.
-ExportReport export_patterns(const ExportOptions& options,
-                             const std::function<bool()>& should_stop);
+std::string list_export_formats();
+
+/// Refuses options that make no sense, whatever the result holds.
+void check_export_options(const ExportOptions& options);
+
+/// Writes every file or, if it throws, none. It may throw Interrupted. If there is a list of paths
+/// that have been `written`, those are not replaced, and the new ones are added.
+ExportReport export_result(const ExportedResult& result, const ExportOptions& options,
+                           std::set<std::string>* written = nullptr);
 
 /// Refuses, before there is a result, a file's name to which it could not be exported.
 void check_text_target(const std::string& path, bool overwrite);

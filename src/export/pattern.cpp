@@ -2,32 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace ringfold {
-
-void MeanOfFrames::add(const Bins& frame, double weight) {
-  sums_.resize(frame.intensity.size());
-  weights_.resize(frame.intensity.size());
-  variances_.resize(frame.sigma.size());
-  for (std::size_t bin = 0; bin < sums_.size(); ++bin) {
-    if (std::isnan(frame.intensity[bin])) continue;
-    sums_[bin] += weight * frame.intensity[bin];
-    if (!variances_.empty()) variances_[bin] += std::pow(weight * frame.sigma[bin], 2);
-    weights_[bin] += weight;
-  }
-}
-
-Bins MeanOfFrames::result() const {
-  Bins mean{sums_, variances_};
-  for (std::size_t bin = 0; bin < sums_.size(); ++bin) {
-    const double weight =
-        weights_[bin] > 0 ? weights_[bin] : std::numeric_limits<double>::quiet_NaN();
-    mean.intensity[bin] /= weight;
-    if (!variances_.empty()) mean.sigma[bin] = std::sqrt(variances_[bin]) / weight;
-  }
-  return mean;
-}
 
 TextPattern make_pattern(const Bins& bins, const std::vector<double>& x, std::size_t sector,
                          bool with_errors) {

@@ -8,9 +8,11 @@
 #include <cstdlib>
 #include <utility>
 
+#include "export/binary_formats.hpp"
 #include "export/text_formats.hpp"
 #include "platform/fail.hpp"
 #include "platform/file_error.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
 namespace {
@@ -68,7 +70,7 @@ void StagedFiles::check_free(const std::string& name) const {
   if (fs::is_directory(path, ignored)) fail("{}: is a folder", path);
   const bool is_file = fs::is_regular_file(path, ignored);
   const std::string head = is_file ? File::open_input(path).read_text(0, kHeadBytes) : "";
-  if (!is_file || !(head.empty() || is_exported_text(head)))
+  if (!is_file || !(head.empty() || is_exported_text(head) || is_exported_binary(path)))
     throw FileError(EEXIST, path +
                                 ": exists already, and is no pattern that ringfold wrote, so "
                                 "--overwrite does not replace it");
@@ -102,7 +104,7 @@ void StagedFiles::close_files() {
   }
 }
 
-void StagedFiles::write(const std::string& name, std::string_view text) {
+void StagedFiles::write(const std::string& name, std::string_view text, bool replaces) {
   if (files_.size() - closed_files_ >= descriptor_limit() / 2) close_files();
   const std::string path = folder_ / name;
   int descriptor = ::open(base_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
@@ -114,17 +116,36 @@ void StagedFiles::write(const std::string& name, std::string_view text) {
   file.write(0, view_bytes(text));
   file.start_storing(0, text.size());
   file.check_closing();
-  files_.push_back({name, std::move(file), needs_name});
+  files_.push_back({name, std::move(file), needs_name, replace_ || replaces});
+}
+
+void StagedFiles::write_by_path(const std::string& name,
+                                const std::function<void(const std::string&)>& write) {
+  if (files_.size() - closed_files_ >= descriptor_limit() / 2) close_files();
+  const std::string path = stage() / name;
+  try {
+    write(path);
+  } catch (const Error& error) {
+    throw Error(replaced(error.what(), path, (folder_ / name).string()));
+  }
+  files_.push_back({name, File::open_input(path), true, replace_});
+}
+
+std::vector<std::string> StagedFiles::paths() const {
+  std::vector<std::string> all;
+  all.reserve(files_.size());
+  for (const Staged& staged : files_) all.push_back(folder_ / staged.name);
+  return all;
 }
 
 int StagedFiles::give_name(Staged& staged) {
   const fs::path path = folder_ / staged.name;
   if (!staged.is_in_stage && staged.file) {
     const int error = link_name(*staged.file, path);
-    if (error != EEXIST || !replace_) return error;
+    if (error != EEXIST || !staged.replaces) return error;
   }
   put_in_stage(staged);
-  return move_file(stage_ / staged.name, path, replace_);
+  return move_file(stage_ / staged.name, path, staged.replaces);
 }
 
 void StagedFiles::publish() {
@@ -137,7 +158,7 @@ void StagedFiles::publish() {
   std::vector<fs::path> added;
   for (Staged& staged : files_) {
     const fs::path path = folder_ / staged.name;
-    const bool is_new = !replace_ || !name_is_taken(path);
+    const bool is_new = !staged.replaces || !name_is_taken(path);
     if (const int error = give_name(staged)) {
       // Files that have replaced others stay, since the old ones are gone.
       for (const fs::path& own : added) ::unlink(own.c_str());

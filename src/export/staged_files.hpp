@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,10 +24,14 @@ class StagedFiles {
 
   /// Refuses a name that is taken, unless it is an earlier export's and may be replaced.
   void check_free(const std::string& name) const;
-  void write(const std::string& name, std::string_view text);
+  /// A file that `replaces` does so whether the others may or not.
+  void write(const std::string& name, std::string_view text, bool replaces = false);
+  /// This is for a library that needs a path to write to.
+  void write_by_path(const std::string& name, const std::function<void(const std::string&)>& write);
   void publish();
 
   [[nodiscard]] std::size_t size() const { return files_.size(); }
+  [[nodiscard]] std::vector<std::string> paths() const;
 
  private:
   struct Staged {
@@ -34,6 +39,7 @@ class StagedFiles {
     /// Empty once it has been closed.
     std::optional<File> file;
     bool is_in_stage = false;
+    bool replaces = false;
   };
 
   /// Makes it when it is first needed.

@@ -51,11 +51,16 @@ DetectorSurface::DetectorSurface(const Geometry& geometry, Shape shape, std::siz
   mirrored_ = mirrored_ != table_is_mirrored(threads);
 }
 
-double DetectorSurface::solid_angle(std::size_t row, std::size_t column) const {
-  if (curved_) return std::pow(std::abs(table_cosine(row, column)), 3);
+double DetectorSurface::incidence_cosine(std::size_t row, std::size_t column) const {
+  if (curved_) return std::abs(table_cosine(row, column));
   const auto [a, b, height_m] = from_sample(
       plain_ ? grid_point(rows_.centre(row), columns_.centre(column)) : centre_point(row, column));
-  const double cosine = height_m / std::sqrt(height_m * height_m + a * a + b * b);
+  return height_m / std::sqrt(height_m * height_m + a * a + b * b);
+}
+
+double DetectorSurface::solid_angle(std::size_t row, std::size_t column) const {
+  const double cosine = incidence_cosine(row, column);
+  if (curved_) return std::pow(cosine, 3);
   const double stretch =
       distortion_ ? distortion_->stretch(rows_.centre(row), columns_.centre(column)) : 1;
   return stretch * cosine * cosine * cosine;

@@ -31,6 +31,9 @@ class DetectorSurface {
   /// Relative to a pixel at the PONI.
   [[nodiscard]] double solid_angle(std::size_t row, std::size_t column) const;
 
+  /// Of the angle between the ray and the pixel's normal.
+  [[nodiscard]] double incidence_cosine(std::size_t row, std::size_t column) const;
+
   /// Whether a pixel's corners go round in the reverse sense, as seen from the sample.
   [[nodiscard]] bool mirrored() const { return mirrored_; }
 

@@ -31,7 +31,8 @@ Parallax::Parallax(const Geometry& geometry) : distance_m_(geometry.distance_m) 
   if (!geometry.wavelength_m) fail("the parallax correction needs a Wavelength");
   if (detector.corners && !detector.corners->flat())
     fail("the parallax correction needs a flat detector, and this one is curved");
-  const double attenuation = attenuation_per_m(detector.sensor->material, *geometry.wavelength_m);
+  const double attenuation = attenuation_per_m(detector.sensor->material, *geometry.wavelength_m,
+                                               Interpolation::straight_line);
 
   std::vector<double> entered_m;
   std::vector<double> recorded_m;

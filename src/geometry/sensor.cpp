@@ -97,42 +97,82 @@ constexpr auto kBaFBrI = std::to_array<Entry>({
 
 struct Material {
   std::string_view name;
+  /// Detectors write this, here in lower case and without spaces.
+  std::string_view long_name;
   double density_g_per_cm3;
   std::span<const Entry> table;
 };
 
 constexpr auto kMaterials = std::to_array<Material>({
-    {"Si", 2.329, kSi},
-    {"Ge", 5.327, kGe},
-    {"GaAs", 5.3176, kGaAs},
-    {"CdTe", 5.85, kCdTe},
-    {"CZT", 5.75, kCzt},
-    {"Se", 4.26, kSe},
-    {"Gd2O2S", 7.32, kGd2O2S},
-    {"BaFBr0.85I0.15", 3.18, kBaFBrI},
+    {"Si", "silicon", 2.329, kSi},
+    {"Ge", "germanium", 5.327, kGe},
+    {"GaAs", "galliumarsenide", 5.3176, kGaAs},
+    {"CdTe", "cadmiumtelluride", 5.85, kCdTe},
+    {"CZT", "cdznte", 5.75, kCzt},
+    {"Se", "selenium", 4.26, kSe},
+    {"Gd2O2S", "gadox", 7.32, kGd2O2S},
+    {"BaFBr0.85I0.15", "bafbri", 3.18, kBaFBrI},
 });
 
 /// Planck's constant times the speed of light.
 constexpr double kHcKevM = 1.2398419843320026e-9;
 
+const Material& find_material(std::string_view name) {
+  std::string plain = to_lower(name);
+  std::erase(plain, ' ');
+  for (const Material& material : kMaterials) {
+    if (to_lower(material.name) == plain || material.long_name == plain) return material;
+  }
+  fail("the sensor material '{}' is unknown; choose from {}", excerpt(name),
+       list_names(kMaterials));
+}
+
 }  // namespace
 
-double attenuation_per_m(std::string_view material, double wavelength_m) {
-  for (const auto& [name, density_g_per_cm3, table] : kMaterials) {
-    if (to_lower(name) != to_lower(material)) continue;
-    const double energy_kev = kHcKevM / wavelength_m;
-    const auto above = std::ranges::upper_bound(table, energy_kev, {}, &Entry::energy_kev);
-    if (above == table.begin() || above == table.end()) {
-      fail("the attenuation of {} is known from {} to {} keV, but the wavelength means {:.5g} keV",
-           name, table.front().energy_kev, table.back().energy_kev, energy_kev);
-    }
-    // A power law would be truer, but the geometry was refined with pyFAI's straight lines.
-    const Entry& below = *(above - 1);
+Sensor parse_sensor(std::string_view text) {
+  text = trim(text);
+  const std::size_t space = text.rfind(' ');
+  const auto microns =
+      space == std::string_view::npos ? std::nullopt : parse_number<double>(text.substr(space + 1));
+  if (!microns) fail("'{}' is not a material and micrometres, as in Si 450", excerpt(text));
+  return checked_sensor({std::string(text.substr(0, space)), *microns * 1e-6});
+}
+
+std::string to_string(const Sensor& sensor) {
+  return fmt::format("{} {:.6g}", sensor.material, sensor.thickness_m.value_or(INFINITY) * 1e6);
+}
+
+Sensor checked_sensor(Sensor sensor) {
+  // A number in millimetres or in metres lies below this range.
+  constexpr double kThinnestMicrons = 5;
+  constexpr double kThickestMicrons = 20'000;
+  sensor.material = find_material(sensor.material).name;
+  const double microns = sensor.thickness_m.value_or(0) * 1e6;
+  if (!(microns >= kThinnestMicrons && microns <= kThickestMicrons)) {
+    fail("a sensor is from {} to {} micrometres thick, and not {:g}", kThinnestMicrons,
+         kThickestMicrons, microns);
+  }
+  return sensor;
+}
+
+double attenuation_per_m(std::string_view material, double wavelength_m,
+                         Interpolation interpolation) {
+  const auto& [name, long_name, density_g_per_cm3, table] = find_material(material);
+  const double energy_kev = kHcKevM / wavelength_m;
+  const auto above = std::ranges::upper_bound(table, energy_kev, {}, &Entry::energy_kev);
+  if (above == table.begin() || above == table.end()) {
+    fail("the attenuation of {} is known from {} to {} keV, but the wavelength means {:.5g} keV",
+         name, table.front().energy_kev, table.back().energy_kev, energy_kev);
+  }
+  const Entry& below = *(above - 1);
+  if (interpolation == Interpolation::straight_line) {
     const double share = (energy_kev - below.energy_kev) / (above->energy_kev - below.energy_kev);
     return 100 * density_g_per_cm3 * std::lerp(below.cm2_per_g, above->cm2_per_g, share);
   }
-  fail("the sensor material '{}' is unknown; choose from {}", excerpt(material),
-       list_names(kMaterials));
+  const double exponent =
+      std::log(above->cm2_per_g / below.cm2_per_g) / std::log(above->energy_kev / below.energy_kev);
+  return 100 * density_g_per_cm3 * below.cm2_per_g *
+         std::pow(energy_kev / below.energy_kev, exponent);
 }
 
 }  // namespace ringfold

@@ -69,6 +69,20 @@ struct Filling {
   bool is_allocated_early = false;
 };
 
+/// These say what a row's pattern is corrected for: I = (S/(M·T·g) - k·B)/d.
+struct RowFactors {
+  double monitor = 1;
+  double transmission = 1;
+  double thickness_mm = 10;
+  double background_scale = 1;
+
+  [[nodiscard]] double thickness_cm() const { return thickness_mm / 10; }
+  /// Returns M·T·d.
+  [[nodiscard]] double exposure() const { return monitor * transmission * thickness_cm(); }
+  /// Returns k/d.
+  [[nodiscard]] double background_share() const { return background_scale / thickness_cm(); }
+};
+
 struct Frame {
   std::variant<Fault, BitshuffleChunk, PixelLoader> content;
   PixelType type = PixelType::uint8;
@@ -81,8 +95,7 @@ struct Frame {
   std::size_t row = 0;
   ValueLimits limits{};
   std::optional<Filling> filling{};
-  /// The row's pattern is divided by this.
-  double monitor = 1;
+  RowFactors factors{};
 
   [[nodiscard]] const Fault* fault() const { return std::get_if<Fault>(&content); }
   /// Once an engine has dealt with it.

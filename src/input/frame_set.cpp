@@ -201,6 +201,12 @@ const Input& FrameSet::holder_of(std::size_t index) const {
   return *std::prev(std::ranges::upper_bound(inputs_, index, {}, &Input::first_frame));
 }
 
+std::optional<Sensor> FrameSet::sensor() const {
+  const auto readable =
+      std::ranges::find_if(inputs_, [](const Input& input) { return !input.facts->fault; });
+  return readable == inputs_.end() ? std::nullopt : open(readable->name(), false)->sensor();
+}
+
 bool FrameSet::was_never_written(std::size_t index) {
   const std::size_t frames = inputs_[open_input_].frames();
   // A lone image has no scan that could have been aborted.

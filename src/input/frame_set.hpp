@@ -58,6 +58,9 @@ class FrameSet {
   /// The input that holds a frame.
   [[nodiscard]] const Input& holder_of(std::size_t index) const;
 
+  /// Returns the sensor that the first readable input describes.
+  [[nodiscard]] std::optional<Sensor> sensor() const;
+
   FrameSurvey survey(std::size_t index);
   Frame frame(std::size_t index);
   /// Frames that were handed out stay readable.

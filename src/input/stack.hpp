@@ -11,7 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "geometry/sensor.hpp"
 #include "input/frame.hpp"
+#include "input/header_items.hpp"
 #include "platform/shape.hpp"
 
 namespace ringfold {
@@ -99,10 +101,9 @@ class Stack {
   virtual PixelFacts pixel_facts() { return {}; }
   /// Non-zero for the pixels that no source supplies, such as gaps between tiled modules.
   virtual std::vector<std::uint8_t> unmapped_pixels() { return {}; }
-  /// An item of an image's text header, if it has that.
-  virtual std::optional<std::string> header_value(std::size_t /*index*/, std::string_view /*key*/) {
-    return std::nullopt;
-  }
+  virtual HeaderItems header(std::size_t /*index*/) { return {}; }
+  /// Returns the sensor as the file gives it, unchecked.
+  virtual std::optional<Sensor> sensor() { return std::nullopt; }
 };
 
 struct Image;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "export/exported_output.hpp"
 #include "geometry/poni.hpp"
 #include "input/image.hpp"
 #include "input/input_names.hpp"
@@ -30,6 +31,10 @@ struct Attachments {
   std::map<std::string, MaskConventions> mask_conventions{};
   /// These are frames, or stacks of darks and flats.
   std::map<std::string, std::shared_ptr<const FrameFeed>> feeds{};
+  /// Each has a value for each frame.
+  std::map<std::string, Counter> counters{};
+  /// These serve as backgrounds.
+  std::map<std::string, ExportedResult> results{};
 
   [[nodiscard]] InputName image(const std::string& name) const {
     if (!images.contains(name)) return parse_input_name(name);

@@ -109,6 +109,41 @@ bool flips_mask(const JobOptions& options, const ModuleSettings& own, const Mask
          (mask.is_from_dioptas && flips_rows(own.poni.geometry.detector.orientation));
 }
 
+bool is_same_sensor(const Sensor& checked, const Sensor& other) {
+  try {
+    return to_string(checked) == to_string(checked_sensor(other));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Sensor choose_sensor(const JobOptions& options, const PoniFile& poni, const FrameFacts& frames,
+                     std::vector<std::string>& warnings) {
+  if (options.sensor) return parse_sensor(*options.sensor);
+  const auto checked = [](const Sensor& sensor, const std::string& place) {
+    try {
+      return checked_sensor(sensor);
+    } catch (const Error& error) {
+      fail("{}: {}; give --sensor MATERIAL MICRONS", place, error.what());
+    }
+  };
+  const std::optional<Sensor>& described = poni.geometry.detector.sensor;
+  if (!described || !described->thickness_m) {
+    if (frames.sensor) return checked(*frames.sensor, frames.name);
+    fail(
+        "{}: neither it nor {} gives the sensor's material and thickness; give --sensor MATERIAL "
+        "MICRONS, as in --sensor Si 450",
+        frames.name, poni.path);
+  }
+  Sensor sensor = checked(*described, poni.path);
+  if (frames.sensor && !is_same_sensor(sensor, *frames.sensor)) {
+    warnings.push_back(
+        fmt::format("{}: its sensor, {}, is used, although {} names {}; --sensor settles it",
+                    poni.path, to_string(sensor), frames.name, excerpt(to_string(*frames.sensor))));
+  }
+  return sensor;
+}
+
 }  // namespace
 
 Module calibrate(const Settings& settings, const ModuleSettings& own, const FrameFacts& frames,
@@ -150,6 +185,9 @@ Module calibrate(const Settings& settings, const ModuleSettings& own, const Fram
   corrections.polarization_factor = options.polarization;
   corrections.polarization_offset_rad =
       options.polarization_offset.value_or(0) * std::numbers::pi / 180;
+  if (options.sensor_efficiency || options.sensor)
+    corrections.sensor = choose_sensor(options, own.poni, frames, findings.warnings);
+  corrections.through_plate = options.transmission.has_value();
   corrections.flat = read_mean(own.flats, detector.flat.get(), "flat", images);
   if (own.files.absorption)
     corrections.absorption = read_mean({*own.files.absorption}, nullptr, "absorption", images);

@@ -27,6 +27,8 @@ struct FrameFacts {
   Shape shape;
   /// This is empty if the inputs exclude no pixel.
   std::vector<std::uint8_t> mask{};
+  /// This is looked for only if the job needs it.
+  std::optional<Sensor> sensor{};
 };
 
 /// Refuses a PONI file or an image that was made for frames of another shape. The module's mask

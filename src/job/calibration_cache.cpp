@@ -31,7 +31,7 @@ std::string checksum(ByteView bytes) {
 std::shared_ptr<const Calibration> CalibrationCache::get(const Settings& settings,
                                                          std::vector<FrameFacts> frames) {
   const auto alike = [](const FrameFacts& left, const FrameFacts& right) {
-    return left.shape == right.shape && left.mask == right.mask;
+    return left.shape == right.shape && left.mask == right.mask && left.sensor == right.sensor;
   };
   if (latest_ && std::ranges::equal(frames, frames_, alike)) return latest_;
   auto made = std::make_shared<Calibration>();
@@ -40,6 +40,8 @@ std::shared_ptr<const Calibration> CalibrationCache::get(const Settings& setting
     made->modules.push_back(calibrate(settings, own, frames[i], made->findings));
     made->checksums.push_back(checksums_of(own.poni, made->modules.back().corrections));
   }
+  if (settings.options.background)
+    made->backgrounds = read_backgrounds(settings, made->modules, made->findings);
   frames_ = std::move(frames);
   return latest_ = std::move(made);
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "job/background.hpp"
 #include "job/calibration.hpp"
 
 namespace ringfold {
@@ -31,6 +32,8 @@ struct Calibration {
   std::vector<Module> modules;
   std::vector<Checksums> checksums;
   Findings findings;
+  /// There is one for each output, or none.
+  std::vector<Background> backgrounds;
 };
 
 /// It serves settings that differ in their inputs and their output alone.

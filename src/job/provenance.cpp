@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "job/options/option_table.hpp"
+#include "platform/text.hpp"
 
 namespace ringfold {
-namespace {
 
 Fields list_parameters(const JobOptions& options) {
   Fields fields;
@@ -28,21 +28,36 @@ Fields list_parameters(const JobOptions& options) {
           }
         },
         option.member);
+    if (option.more != nullptr && !(options.*option.more).empty())
+      fields.emplace_back(fmt::format("more_{}s", option.name), options.*option.more);
+    if (option.automatic != nullptr && options.*option.automatic)
+      fields.emplace_back(option.name, std::string(kAutomatic));
   }
-  if (!options.more_masks.empty()) fields.emplace_back("more_masks", options.more_masks);
   // GSAS-II looks for these two under other names.
   if (options.polarization) fields.emplace_back("polarization_factor", *options.polarization);
   if (options.npt_azim) fields.emplace_back("azimuth_bins", *options.npt_azim);
   return fields;
 }
 
-void record_geometry(const PoniFile& poni, const Calibration::Checksums& checksums,
-                     std::size_t geometry, ResultDescription& description) {
+namespace {
+
+void record_geometry(const PoniFile& poni, const Calibration& calibration, std::size_t geometry,
+                     ResultDescription& description) {
+  const Calibration::Checksums& checksums = calibration.checksums[geometry];
+  const std::optional<Sensor>& sensor = calibration.modules[geometry].corrections.sensor;
   Fields& fields = description.provenance;
   fields.emplace_back(field_of_geometry("poni", geometry), poni.text);
+  const Shape shape = calibration.modules[geometry].shape;
+  fields.emplace_back(
+      field_of_geometry("frame_shape", geometry),
+      std::vector{static_cast<std::int64_t>(shape.rows), static_cast<std::int64_t>(shape.columns)});
   fields.emplace_back(field_of_geometry("masked_pixels", geometry),
                       static_cast<std::int64_t>(checksums.masked_pixels));
   const std::string whose = Fingerprint::of_geometry(geometry);
+  if (sensor) {
+    fields.emplace_back(field_of_geometry("sensor", geometry), to_string(*sensor));
+    description.fingerprint.set(Fingerprint::Subject::option, to_string(*sensor), "sensor" + whose);
+  }
   description.fingerprint.set(Fingerprint::Subject::poni, checksums.poni, whose);
   for (const auto& [name, subject, sum] : checksums.images) {
     fields.emplace_back(field_of_geometry(fmt::format("{}_checksum", name), geometry), sum);
@@ -57,8 +72,11 @@ void fingerprint_output(const OutputSettings& output, Fingerprint& fingerprint) 
                     whose);
   }
   for (const Option& option : option_table()) {
-    auto text = option.role == OptionRole::result ? option.text_in(output.options) : std::nullopt;
-    if (!text) continue;
+    std::optional<std::string> text = option.text_in(output.options);
+    // Files and counters are compared by their content, and the sensor however it was asked for.
+    const bool is_number = text && option.takes_number_as_text() && parse_number<double>(*text);
+    if (!text || (option.role != OptionRole::result && !is_number)) continue;
+    if (is_number) text = fmt::format("{}", parse_number<double>(*text).value_or(0));
     std::ranges::replace_if(
         *text, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
     std::string name(option.name);
@@ -80,7 +98,7 @@ ResultDescription describe_job(const Settings& settings, const Calibration& cali
   if (settings.options.job) description.provenance.emplace_back("job", settings.job_text);
   Fingerprint& fingerprint = description.fingerprint = Fingerprint().with_present_meanings();
   for (std::size_t i = 0; i < settings.modules.size(); ++i)
-    record_geometry(settings.modules[i].poni, calibration.checksums[i], i, description);
+    record_geometry(settings.modules[i].poni, calibration, i, description);
 
   std::string names;
   for (const OutputSettings& output : settings.outputs) {
@@ -90,7 +108,16 @@ ResultDescription describe_job(const Settings& settings, const Calibration& cali
     own.normalization = output.options.normalization.value_or(1);
     own.empty = static_cast<float>(output.options.empty.value_or(0));
     own.parameters = list_parameters(output.options);
+    own.is_per_centimetre = settings.options.thickness.has_value();
+    own.splits_pixels = output.binning.split != Split::no;
     fingerprint_output(output, fingerprint);
+    if (!calibration.backgrounds.empty()) {
+      own.background = calibration.backgrounds[description.outputs.size() - 1].mean;
+      fingerprint.set(Fingerprint::Subject::background,
+                      checksum(view_bytes(own.background.intensity)) +
+                          checksum(view_bytes(own.background.sigma)),
+                      output.name.empty() ? "" : " of " + output.name);
+    }
     if (!output.name.empty()) names += output.name + " ";
   }
   if (!names.empty()) fingerprint.set(Fingerprint::Subject::outputs, names);

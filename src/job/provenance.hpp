@@ -11,4 +11,7 @@ namespace ringfold {
 /// source adds the rows and the inputs, and the Runtime adds the bins and the device.
 ResultDescription describe_job(const Settings& settings, const Calibration& calibration);
 
+/// Returns every option that has a value, as a result stores them.
+Fields list_parameters(const JobOptions& options);
+
 }  // namespace ringfold

@@ -143,6 +143,12 @@ FrameSetOptions frame_set_options(const JobOptions& options) {
           .threads = options.threads ? std::optional<std::size_t>(*options.threads) : std::nullopt};
 }
 
+Correlation correlation_of(const Plan& plan, const OutputSettings& output, std::size_t threads) {
+  return output.statistic.has_errors() && output.binning.split != Split::no
+             ? correlate_bins(plan, threads)
+             : Correlation();
+}
+
 std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module) {
   std::vector<std::string> names = module.flats;
   names.insert(names.end(), module.darks.begin(), module.darks.end());

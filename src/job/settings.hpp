@@ -66,6 +66,9 @@ Settings read_settings(JobOptions options, Attachments attachments = {});
 
 FrameSetOptions frame_set_options(const JobOptions& options);
 
+/// Only the errors of split pixels are correlated.
+Correlation correlation_of(const Plan& plan, const OutputSettings& output, std::size_t threads);
+
 /// Lists the images that a geometry reads besides its frames, with their globs expanded.
 std::vector<InputName> side_images(const Settings& settings, const ModuleSettings& module);
 

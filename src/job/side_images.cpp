@@ -44,9 +44,8 @@ void add_image(Image image, const ValueLimits& limits, std::string_view role, bo
 MaskConventions conventions_of_mask(const InputName& input) {
   if (input.is_in_memory) return {};
   const auto stack = open_images(input, {std::nullopt, true});
-  const std::string excluded = stack->info().frames == 0
-                                   ? ""
-                                   : to_lower(stack->header_value(0, "masked_value").value_or(""));
+  const std::string excluded =
+      stack->info().frames == 0 ? "" : to_lower(stack->header(0).text_of("masked_value"));
   const std::string suffix = suffix_of(without_packing(input.path));
   return {excluded == "zero" || parse_number<double>(excluded) == 0.0, suffix == ".mask",
           suffix == ".mask" || suffix == ".msk"};

@@ -28,6 +28,13 @@ struct SampledModule {
       scale = static_cast<float>(geometry.detector.pixel1_m * geometry.detector.pixel2_m /
                                  (geometry.distance_m * geometry.distance_m));
     }
+    if (const std::optional<Sensor>& sensor = source.corrections.sensor) {
+      if (!geometry.wavelength_m) fail("the sensor's efficiency needs a Wavelength");
+      sensor_depth =
+          sensor->thickness_m.value_or(0) *
+          attenuation_per_m(sensor->material, *geometry.wavelength_m, Interpolation::power_law);
+      stopped_at_normal = -std::expm1(-sensor_depth);
+    }
   } catch (const Error& error) {
     fail("{}: {}", source.name, error.what());
   }
@@ -49,6 +56,10 @@ struct SampledModule {
     }
     if (corrections.solid_angle) product *= static_cast<float>(surface.solid_angle(row, column));
     if (!corrections.absorption.empty()) product *= corrections.absorption[pixel];
+    if (corrections.sensor) {
+      const double stopped = -std::expm1(-sensor_depth / surface.incidence_cosine(row, column));
+      product *= static_cast<float>(stopped / stopped_at_normal);
+    }
     return std::isfinite(product) ? product : 0;
   }
 
@@ -56,6 +67,9 @@ struct SampledModule {
   DetectorSurface surface;
   PixelOutlines outlines;
   float scale = 1;
+  /// This is the sensor's thickness in attenuation lengths.
+  double sensor_depth = 0;
+  double stopped_at_normal = 1;
 };
 
 /// A row of the plan's frames.
@@ -89,6 +103,7 @@ class PlanBuilder {
     weigh(grid, room_by_row(grid, plan.bins), plan);
     copy_darks(plan);
     total_bins(plan);
+    if (modules_.front().module.corrections.through_plate) average_excess_paths(plan);
     return plan;
   }
 
@@ -219,6 +234,27 @@ class PlanBuilder {
         const float dark = module.corrections.dark[rows_[i].number * module.shape.columns + column];
         plan.dark[i * shape_.columns + column] = std::isfinite(dark) ? dark : 0;
       }
+    }
+  }
+
+  void average_excess_paths(Plan& plan) const {
+    plan.excess_path.assign(plan.bins, 0);
+    for (std::size_t pixel = 0; pixel < shape_.pixels(); ++pixel) {
+      if (plan.normalization[pixel] == 0) continue;
+      const auto [sampled, row] = rows_[pixel / shape_.columns];
+      const auto [x, y, z] = sampled->surface.centre(row, pixel % shape_.columns);
+      if (!(z > 0)) {
+        fail(
+            "{}: has pixels at 2theta of 90 degrees or more, which no ray reaches through a flat "
+            "sample; limit --radial-range, or give the transmission as a --monitor",
+            sampled->module.name);
+      }
+      const double excess = std::sqrt(x * x + y * y + z * z) / z - 1;
+      for (const PlanEntry entry : plan.entries_of(pixel))
+        plan.excess_path[entry.bin] += excess * entry.weight * plan.normalization[pixel];
+    }
+    for (std::size_t bin = 0; bin < plan.bins; ++bin) {
+      if (plan.bin_normalization[bin] != 0) plan.excess_path[bin] /= plan.bin_normalization[bin];
     }
   }
 

@@ -25,6 +25,10 @@ struct Corrections {
   std::vector<float> flat;
   std::vector<float> absorption;
   std::vector<float> dark;
+  /// If it is set, pixels are corrected for its efficiency. It has a thickness.
+  std::optional<Sensor> sensor{};
+  /// The sample is a plate across the beam, so the plan needs each bin's `excess_path`.
+  bool through_plate = false;
 };
 
 /// A detector in one place.

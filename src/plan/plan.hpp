@@ -45,6 +45,9 @@ struct Plan {
   std::vector<double> bin_normalization;
   /// Per bin, the variance that one photon of its typical weight adds: (Σc²/Σ|c|)².
   std::vector<float> photon_variance;
+  /// Per bin, the mean of 1/cos 2θ - 1, weighted as the intensity is. Empty unless it was asked
+  /// for.
+  std::vector<double> excess_path{};
 
   [[nodiscard]] float dark_of(std::size_t pixel) const { return dark.empty() ? 0 : dark[pixel]; }
 

@@ -3,8 +3,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/fail.hpp"
+#include "platform/nearest_name.hpp"
 
 namespace ringfold {
 
@@ -25,13 +27,22 @@ std::string list_names(const Table& table) {
   return names;
 }
 
+template <class Table>
+std::vector<std::string> names_in(const Table& table) {
+  std::vector<std::string> names;
+  for (const auto& row : table) names.emplace_back(row.name);
+  return names;
+}
+
 /// Returns the row called `name`. A refusal calls the option `what`.
 template <class Table>
 const auto& choose(const Table& table, std::string_view name, std::string_view what) {
   for (const auto& row : table) {
     if (row.name == name) return row;
   }
-  fail<UsageError>("{} '{}' is not supported; choose from {}", what, name, list_names(table));
+  const std::string hint = suggestion(name, names_in(table));
+  fail<UsageError>("{} '{}' is not supported{} choose from {}", what, name,
+                   hint.empty() ? ";" : hint + " Otherwise", list_names(table));
 }
 
 }  // namespace ringfold

@@ -15,6 +15,9 @@ inline constexpr std::size_t kChunkBytes = (std::size_t{1} << 31) - 1;
 /// A job keeps two bytes in memory for each of its frames.
 inline constexpr std::size_t kFrames = std::size_t{1} << 28;
 inline constexpr std::size_t kTextFileBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kLogTableBytes = std::size_t{1} << 30;
+/// This bounds the bins of a curve times the bins that one pixel may span.
+inline constexpr std::size_t kCorrelations = std::size_t{1} << 24;
 /// This bounds virtual datasets over virtual datasets, and groups within groups.
 inline constexpr int kLinkDepth = 16;
 inline constexpr int kThreads = 4096;

@@ -78,6 +78,15 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string changed;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    changed.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return changed.append(text);
+}
+
 std::string decode_text(std::string_view content) {
   if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF"))
     return from_utf16(std::string(content));

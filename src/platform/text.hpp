@@ -21,6 +21,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Splits at LF, CR LF, CR CR LF and a lone CR.
 std::vector<std::string_view> split_lines(std::string_view text);
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
 /// Returns a text file's content as UTF-8 without a byte-order mark. UTF-16 is converted.
 std::string decode_text(std::string_view content);
 

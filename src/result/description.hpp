@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "hdf5/writing.hpp"
-#include "input/counter.hpp"
+#include "input/counters/counter.hpp"
+#include "plan/correlation.hpp"
 #include "plan/plan.hpp"
 #include "result/fingerprint.hpp"
 
@@ -17,10 +18,26 @@ namespace ringfold {
 
 using Fields = std::vector<std::pair<std::string, hdf5::Value>>;
 
+/// Returns null if no field has that name.
+inline const hdf5::Value* field_named(const Fields& fields, std::string_view name) {
+  for (const auto& [own, value] : fields) {
+    if (own == name) return &value;
+  }
+  return nullptr;
+}
+
 /// The fields of the second geometry end in "_2", and so on.
 inline std::string field_of_geometry(const std::string& name, std::size_t geometry) {
   return geometry == 0 ? name : name + "_" + std::to_string(geometry + 1);
 }
+
+/// Holds all bins of one row, sector after sector.
+struct Bins {
+  /// An empty bin has NaN.
+  std::vector<double> intensity;
+  /// This has no elements without an error model.
+  std::vector<double> sigma;
+};
 
 struct OutputDescription {
   /// The name is empty for the one output of a job that names none.
@@ -36,6 +53,14 @@ struct OutputDescription {
   float empty = 0;
   /// These options are stored in reduction/input.
   Fields parameters{};
+  bool splits_pixels = false;
+  /// This has lags only for split curves with errors.
+  Correlation correlation{};
+  bool is_per_centimetre = false;
+  /// This is the plan's, if the rows are corrected for the sample's transmission.
+  std::vector<double> excess_path{};
+  /// This has no elements unless it is subtracted from the rows.
+  Bins background{};
 
   [[nodiscard]] std::size_t bins() const { return norm.size(); }
   [[nodiscard]] std::string entry_path() const {
@@ -52,10 +77,21 @@ struct ScanRecord {
   /// Each counter has a value for each row.
   std::optional<Counter> monitor;
   std::vector<Counter> copied;
+  std::optional<Counter> transmission{};
+  /// It is in millimetres.
+  std::optional<Counter> thickness{};
+  std::optional<Counter> background_scale{};
+  /// If the motors have put the rows into an order of their own, each has its place in the map
+  /// here, or -1 if it has none. No two share a place.
+  std::vector<std::int64_t> places{};
+
+  static constexpr auto kNoPlace = static_cast<std::size_t>(-1);
 
   [[nodiscard]] bool has_map() const { return shape.size() > 1; }
-  /// Turns a row into its place in the map, and a place into its row.
+  /// Such a map cannot be a view of the rows, and has arrays of its own.
+  [[nodiscard]] bool has_reordered_map() const { return has_map() && (zigzag || !places.empty()); }
   [[nodiscard]] std::size_t place_in_map(std::size_t row) const {
+    if (!places.empty()) return static_cast<std::size_t>(places[row]);
     if (!zigzag || row / shape.back() % 2 == 0) return row;
     return row - row % shape.back() + (shape.back() - 1 - row % shape.back());
   }

@@ -25,6 +25,7 @@ constexpr auto kSubjectNames = std::to_array<SubjectNames>({
     {"--", "--"},
     {"the PONI file", "the PONI file"},
     {"the absorption", "the absorption image"},
+    {"the background", "the background"},
     {"the counter ", "the counter "},
     {"the dark", "the dark"},
     {"the device", "the device"},

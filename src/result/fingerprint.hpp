@@ -18,6 +18,7 @@ class Fingerprint {
     option,
     poni,
     absorption,
+    background,
     counter,
     dark,
     device,

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "platform/arithmetic.hpp"
 #include "platform/interruption.hpp"
 #include "result/fault_log.hpp"
 #include "result/output_file.hpp"
@@ -109,6 +110,10 @@ ResultDescription describe_whole(const std::map<std::size_t, Part>& parts,
   whole.rows = first.facts.whole_rows;
   whole.scan.shape = first.facts.scan_shape;
   whole.scan.zigzag = first.facts.zigzag;
+  if (whole.scan.places.empty()
+          ? !whole.scan.shape.empty() && product(whole.scan.shape) != whole.rows
+          : whole.scan.places.size() != whole.rows)
+    fail("{}: its map does not fit the rows of the parts", first.path);
   whole.fingerprint = whole.fingerprint.whole();
   if (hdf5::Value* device = find_field(whole.provenance, "device"))
     *device = fmt::format("{}", fmt::join(devices, "; "));

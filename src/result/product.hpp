@@ -56,12 +56,14 @@ struct Product {
 
 extern const Product patterns_product;
 extern const Product counters_product;
+extern const Product corrections_product;
 extern const Product origins_product;
 extern const Product stack_statistics_product;
 
 /// The patterns come first, since the others are checked against their number of rows.
 inline std::vector<const Product*> products() {
-  return {&patterns_product, &counters_product, &origins_product, &stack_statistics_product};
+  return {&patterns_product, &counters_product, &corrections_product, &origins_product,
+          &stack_statistics_product};
 }
 
 }  // namespace ringfold

@@ -61,7 +61,8 @@ std::optional<PartFacts> ResultReader::part() const {
                   {lengths.begin(), lengths.end()},
                   value_as<bool>("/entry/shard/zigzag")};
   require(facts.shard.index < facts.shard.count && (!facts.zigzag || lengths.size() > 1) &&
-              (lengths.empty() || count_frames(facts.scan_shape, path_) == facts.whole_rows),
+              (lengths.empty() || count_frames(facts.scan_shape, path_) == facts.whole_rows ||
+               has(kPlacesField) || facts.shard.own_rows(facts.whole_rows) == 0),
           "/entry/shard");
   return facts;
 }
@@ -72,12 +73,6 @@ std::vector<std::string> ResultReader::input_names() const {
 
 std::size_t ResultReader::missing_sources() const {
   return hdf5::read_count(file_, "/entry/reduction/missing_sources").value_or(0);
-}
-
-std::optional<std::string> ResultReader::only_poni() const {
-  const std::vector<std::string> texts = hdf5::read_texts(file_, "/entry/reduction/poni");
-  if (texts.size() != 1 || has("/entry/reduction/poni_2")) return std::nullopt;
-  return texts.front();
 }
 
 std::vector<std::string> ResultReader::output_names() const {

@@ -23,6 +23,9 @@ struct LoadedArray {
   std::shared_ptr<void> owner;
 };
 
+/// This holds ScanRecord::places. A result that has it may have more or fewer points than rows.
+inline constexpr const char* kPlacesField = "/entry/reduction/rows/place";
+
 /// Only the job's HDF5 thread may use it. Every error names the file.
 class ResultReader {
  public:
@@ -36,8 +39,6 @@ class ResultReader {
   /// Returns the inputs of the first geometry, each as "file" or "file::/dataset".
   [[nodiscard]] std::vector<std::string> input_names() const;
   [[nodiscard]] std::size_t missing_sources() const;
-  /// Returns the text of the PONI file, unless there are several geometries.
-  [[nodiscard]] std::optional<std::string> only_poni() const;
 
   [[nodiscard]] std::vector<std::string> output_names() const;
   /// Returns the name of the job's first output, whose status counts on resuming.

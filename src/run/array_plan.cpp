@@ -5,6 +5,7 @@
 
 #include "engine/cpu/cpu_array_engine.hpp"
 #include "job/calibration.hpp"
+#include "job/provenance.hpp"
 #include "job/side_images.hpp"
 #include "platform/fail.hpp"
 #include "platform/machine/topology.hpp"
@@ -110,6 +111,14 @@ ArrayPlan::ArrayPlan(const Settings& settings, const FrameArray& frames, const F
   pixels_.invalid = reduction_.invalid_pixels;
   pixels_.masked = module.corrections.masked;
   warnings_ = std::move(findings.warnings);
+  if (looks) describe(settings, module);
+}
+
+void ArrayPlan::describe(const Settings& settings, const Module& module) {
+  description_ = describe_job(settings, {{module}, {{}}, {}, {}});
+  OutputDescription& output = description_.outputs.front();
+  output.norm = pattern().plan->bin_normalization;
+  output.correlation = correlation_of(*pattern().plan, settings.outputs.front(), threads_);
 }
 
 std::unique_ptr<ArrayEngine> ArrayPlan::make_cpu_engine() const {

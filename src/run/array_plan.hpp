@@ -12,6 +12,7 @@
 #include "engine/gpu/array_device.hpp"
 #include "job/settings.hpp"
 #include "plan/given_weights.hpp"
+#include "plan/make_plan.hpp"
 #include "source/array_source.hpp"
 
 namespace ringfold {
@@ -33,6 +34,8 @@ class ArrayPlan {
 
   [[nodiscard]] const Pattern& pattern() const { return reduction_.patterns.front(); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+  /// It has no rows, and no outputs either for given weights or where the plan stands in for pyFAI.
+  [[nodiscard]] const ResultDescription& description() const { return description_; }
 
   [[nodiscard]] std::unique_ptr<ArrayEngine> make_cpu_engine() const;
   [[nodiscard]] std::unique_ptr<gpu::ResidentEngine> make_gpu_engine(
@@ -48,7 +51,10 @@ class ArrayPlan {
                                        const FetchBytes& fetch) const;
 
  private:
+  void describe(const Settings& settings, const Module& module);
+
   Reduction reduction_;
+  ResultDescription description_;
   Scaling scaling_;
   ArrayPixels pixels_;
   std::string simd_;

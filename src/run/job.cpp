@@ -27,13 +27,16 @@ void export_text(const Settings& settings, const std::string& path, Observer& ob
   }
   ExportReport exported;
   try {
-    exported = export_patterns(options, observer.caller().should_stop);
+    const InterruptionScope scope(observer.caller().should_stop);
+    exported = export_result(open_result(options.result), options);
+  } catch (const Interrupted&) {
+    report.interrupted = true;
+    return;
   } catch (const Error& error) {
     fail("{}; the patterns are kept in {}", error.what(), settings.output);
   }
   observer.warn_of_all(exported.warnings);
-  report.interrupted = exported.interrupted;
-  if (exported.interrupted || settings.attachments.keeps_working_result) return;
+  if (settings.attachments.keeps_working_result) return;
   report.output = exported.place;
   std::error_code ignored;
   std::filesystem::remove(settings.output, ignored);

@@ -8,6 +8,7 @@
 #include "hdf5/turns.hpp"
 #include "job/past_lives.hpp"
 #include "platform/interruption.hpp"
+#include "result/row_factors.hpp"
 #include "run/parts.hpp"
 #include "run/row_loop.hpp"
 #include "source/file_source.hpp"
@@ -31,8 +32,10 @@ void make_room(ResultDescription& description, bool knows_length) {
   if (!knows_length || description.rows == 0)
     description.rows =
         std::max(2 * description.rows, std::clamp<std::size_t>(first_rows, 1, kMostFirstRows));
-  if (auto& monitor = description.scan.monitor)
-    monitor->values.assign(description.rows, std::numeric_limits<double>::quiet_NaN());
+  for (const FactorRule& rule : kFactorRules) {
+    if (auto& counter = description.scan.*rule.counter)
+      counter->values.assign(description.rows, std::numeric_limits<double>::quiet_NaN());
+  }
 }
 
 }  // namespace

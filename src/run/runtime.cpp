@@ -47,11 +47,15 @@ const Reduction& Runtime::plan(ScanSource& source) {
   pool_.reset();
   engines_.clear();
   planned_for_.reset();
+  correlations_.clear();
   reduction_ = source.describe_frames();
   reduction_.stack_stats = source.settings().needs_totals();
   for (const OutputSettings& output : source.settings().outputs) {
     try {
       Plan plan = make_plan(outline.calibration->modules, output.binning, threads_);
+      if (const auto& backgrounds = outline.calibration->backgrounds; !backgrounds.empty())
+        backgrounds[correlations_.size()].check_bins(plan.axes);
+      correlations_.push_back(correlation_of(plan, output, threads_));
       reduction_.patterns.push_back(
           {std::make_shared<const Plan>(std::move(plan)), output.statistic});
     } catch (const Error& error) {
@@ -69,6 +73,8 @@ void Runtime::complete(ResultDescription& description, const std::string& comman
     OutputDescription& output = description.outputs[i];
     output.axes = reduction_.patterns[i].plan->axes;
     output.norm = reduction_.patterns[i].plan->bin_normalization;
+    output.excess_path = reduction_.patterns[i].plan->excess_path;
+    output.correlation = correlations_[i];
     for (double& norm : output.norm) norm *= output.normalization;
   }
   if (reduction_.stack_stats) description.stack_shape = reduction_.shape();

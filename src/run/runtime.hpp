@@ -80,6 +80,7 @@ class Runtime {
   std::shared_ptr<const Calibration> planned_for_;
   bool is_planned_composite_ = false;
   Reduction reduction_;
+  std::vector<Correlation> correlations_;
   std::vector<std::unique_ptr<Engine>> engines_;
   std::unique_ptr<WorkerPool> pool_;
   Report stage_times_;

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "job/provenance.hpp"
+#include "platform/text.hpp"
+#include "result/row_factors.hpp"
 
 namespace ringfold {
 namespace {
@@ -70,8 +72,17 @@ ResultDescription describe_files(const FileRows& rows) {
 
   const ScanRecord& whole = rows.whole_scan();
   Fingerprint& fingerprint = description.fingerprint;
-  if (whole.monitor)
-    fingerprint.set(Fingerprint::Subject::monitor, checksum(view_bytes(whole.monitor->values)));
+  for (const FactorRule& rule : kFactorRules) {
+    const std::optional<Counter>& counter = whole.*rule.counter;
+    if (!counter) continue;
+    const std::string sum = checksum(view_bytes(counter->values));
+    if (rule.counter == &ScanRecord::monitor) {
+      fingerprint.set(Fingerprint::Subject::monitor, sum);
+    } else {
+      fingerprint.set(Fingerprint::Subject::counter, sum,
+                      "of the " + replaced(rule.name, "_", " "));
+    }
+  }
   for (const Counter& counter : whole.copied)
     fingerprint.set(Fingerprint::Subject::counter, checksum(view_bytes(counter.values)),
                     counter.name);

@@ -12,6 +12,7 @@
 #include "input/series_gaps.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
+#include "result/row_factors.hpp"
 #include "screening/blank_gaps.hpp"
 #include "source/file_record.hpp"
 #include "source/scan_record.hpp"
@@ -96,7 +97,7 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
     fail("{}: --sum {} would leave {} of the {} over; choose a multiple with --frames",
          name_of(frames), frames_per_row(), left, count_of(selection_.count(), "frame"));
   }
-  scan_ = read_scan(settings, frames, selection_, side_links_);
+  scan_ = read_scan(settings, parts_.front().frames, selection_, side_links_, warnings_);
   if (settings.shard) keep_shard(*settings.shard);
 }
 
@@ -115,6 +116,8 @@ void FileRows::calibrate(CalibrationCache& calibrations, GrowingFiles* growing) 
       samples_[i].blank_gaps = find_blank_gaps(samples[i].frames, frames.mask());
     facts.push_back({name_of(frames), frames.shape(), frames.mask()});
     merge_masks(facts.back().mask, samples_[i].blank_gaps);
+    if (settings_.options.sensor_efficiency && !settings_.options.sensor)
+      facts.back().sensor = frames.sensor();
   }
   calibration_ = calibrations.get(settings_, std::move(facts));
   if (is_known) return;
@@ -211,12 +214,15 @@ void FileRows::keep_shard(Shard shard) {
   whole_scan_ = scan_;
   part_facts_ = {shard, rows(), std::exchange(scan_.shape, {}), std::exchange(scan_.zigzag, false)};
   selection_.keep(first * frames_per_row(), (end - first) * frames_per_row());
-  const auto keep_own = [&](Counter& counter) {
-    const auto own = std::span(counter.values).subspan(first, end - first);
-    counter.values = std::vector(own.begin(), own.end());
+  const auto keep_own = [&](auto& values) {
+    const auto own = std::span(values).subspan(first, end - first);
+    values = std::vector(own.begin(), own.end());
   };
-  if (scan_.monitor) keep_own(*scan_.monitor);
-  std::ranges::for_each(scan_.copied, keep_own);
+  for (const FactorRule& rule : kFactorRules) {
+    if (auto& counter = scan_.*rule.counter) keep_own(counter->values);
+  }
+  if (!scan_.places.empty()) keep_own(scan_.places);
+  std::ranges::for_each(scan_.copied, keep_own, &Counter::values);
 }
 
 void FileRows::close_inputs() {
@@ -296,10 +302,14 @@ bool FileRows::seems_present(std::size_t row) {
 Frame FileRows::row(std::size_t row) {
   Frame frame = composite() ? compose_row(row) : frame_of_part(0, selection_.frame_of(row));
   frame.row = row;
-  if (!scan_.monitor) return frame;
-  frame.monitor = scan_.monitor->values[row];
-  if (frame.fault() == nullptr && !usable_monitor(frame.monitor))
-    frame.mark_damaged(fmt::format("its monitor {} is not a number above 0", scan_.monitor->name));
+  frame.factors = factors_of(scan_, row);
+  for (const FactorRule& rule : kFactorRules) {
+    const std::optional<Counter>& counter = scan_.*rule.counter;
+    if (counter && frame.fault() == nullptr && !rule.allows(frame.factors.*rule.value)) {
+      frame.mark_damaged(fmt::format("its {} {} is not {}", replaced(rule.name, "_", " "),
+                                     counter->name, rule.wanted));
+    }
+  }
   return frame;
 }
 

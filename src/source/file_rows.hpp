@@ -85,7 +85,7 @@ class FileRows {
   bool is_decoded_on_host();
   /// Tells whether the row's first frame is there, without reading its pixels.
   bool seems_present(std::size_t row);
-  /// A row whose monitor is unusable gets a fault.
+  /// A row with an unusable monitor or other factor gets a fault.
   Frame row(std::size_t row);
   /// Rows that were handed out stay readable.
   void close_inputs();

@@ -22,9 +22,11 @@ std::size_t origin_of(const Frame& frame) {
   constexpr std::size_t kSampleBytes = 256;
   const std::size_t tail = std::min(stored.size, kSampleBytes);
   try {
-    return std::hash<std::string>()(fmt::format(
-        "{} {} {} {} {}", stored.file->identity().inode, stored.offset, stored.size, frame.monitor,
-        stored.file->read_text(stored.offset + stored.size - tail, tail)));
+    const auto& [monitor, transmission, thickness_mm, background_scale] = frame.factors;
+    return std::hash<std::string>()(
+        fmt::format("{} {} {} {} {} {} {} {}", stored.file->identity().inode, stored.offset,
+                    stored.size, monitor, transmission, thickness_mm, background_scale,
+                    stored.file->read_text(stored.offset + stored.size - tail, tail)));
   } catch (const Error&) {
     return 0;
   }

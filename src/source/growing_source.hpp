@@ -51,7 +51,7 @@ class GrowingSource final : public FileSource {
   std::string pixel_rules_;
   /// No frame has been seen from this row on.
   std::size_t frontier_ = 0;
-  /// Each row has a hash of the chunk and the monitor that it was made of, or 0 if that is unknown.
+  /// Each row has a hash of the chunk and the factors that it was made of, or 0 if that is unknown.
   std::vector<std::size_t> origins_;
 };
 

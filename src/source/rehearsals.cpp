@@ -4,11 +4,12 @@
 #include <set>
 
 #include "hdf5/rehearsal.hpp"
-#include "input/counter.hpp"
+#include "input/counters/counter.hpp"
 #include "job/scan_list.hpp"
 #include "platform/stopwatch.hpp"
 #include "result/output_file.hpp"
 #include "result/reader.hpp"
+#include "source/row_counters.hpp"
 
 namespace ringfold {
 namespace {
@@ -50,8 +51,7 @@ void walk_through(const InputName& name, const FrameSetOptions& options,
 }
 
 void walk_through_scan(const Settings& settings, std::set<std::string>& walked) {
-  std::vector<std::string> counters = settings.options.copy;
-  if (settings.options.monitor) counters.push_back(*settings.options.monitor);
+  const std::vector<std::string> counters = counter_names(settings.options);
   const auto is_new = [&](const InputName& name) {
     return walked.insert(name.path + "::" + name.dataset.value_or("")).second;
   };
@@ -63,7 +63,8 @@ void walk_through_scan(const Settings& settings, std::set<std::string>& walked) 
       if (is_new(name)) walk_through(name, {});
     }
   }
-  for (const std::string& result : {settings.output, OutputFile::names(settings.output)[1]}) {
+  for (const std::string& result : {settings.output, OutputFile::names(settings.output)[1],
+                                    settings.options.background.value_or("")}) {
     if (identify(result))
       despite_errors([&] { static_cast<void>(ResultReader(result).describe()); });
   }

@@ -4,22 +4,17 @@
 #include <limits>
 #include <set>
 
+#include "platform/arithmetic.hpp"
+#include "platform/choice.hpp"
+#include "platform/interruption.hpp"
 #include "platform/text.hpp"
 #include "result/products/pattern_group.hpp"
 #include "result/products/scan_motors.hpp"
+#include "source/map_finder.hpp"
+#include "source/row_counters.hpp"
 
 namespace ringfold {
 namespace {
-
-/// Replaces the values by each row's sum over `divisor`.
-void sum_by_row(Counter& counter, const FrameSelection& selection, std::size_t frames_per_row,
-                double divisor) {
-  std::vector<double> rows(selection.count() / frames_per_row, 0);
-  for (std::size_t i = 0; i < selection.count(); ++i)
-    rows[i / frames_per_row] += counter.values[selection.frame_of(i)];
-  for (double& value : rows) value /= divisor;
-  counter.values = std::move(rows);
-}
 
 std::vector<std::size_t> shape_of(const Settings& settings, const FrameSet& frames,
                                   const FrameSelection& selection) {
@@ -48,6 +43,47 @@ void check_motors(const ScanRecord& scan, const JobOptions& options, const std::
        map->shape[0], map->shape[1], map->zigzag ? "with" : "without");
 }
 
+/// An aborted scan may have room for frames and positions that never came, and zeros in it.
+std::vector<Counter> without_absent_rows(std::vector<Counter> counters, FrameSet& frames,
+                                         const FrameSelection& selection) {
+  const std::size_t rows = counters.front().values.size();
+  for (std::size_t row = 0; row < rows; ++row) {
+    check_interruption();
+    const auto fault = frames.survey(selection.frame_of(row * (selection.count() / rows))).fault;
+    if (!fault || fault->status != FrameStatus::missing) continue;
+    for (Counter& counter : counters)
+      counter.values[row] = std::numeric_limits<double>::quiet_NaN();
+  }
+  return counters;
+}
+
+void take_map_of_motors(ScanRecord& scan, FrameSet& frames, const FrameSelection& selection,
+                        std::vector<std::string>& warnings) {
+  const std::string name = frames.inputs().front().title();
+  std::optional<FoundMap> map = find_map(scan.copied);
+  if (!map || map->repeated_rows > 0)
+    map = find_map(without_absent_rows(scan.copied, frames, selection));
+  if (!map) {
+    fail(
+        "{}: no two of {} move as the motors of a grid do, with each point measured once; give the "
+        "shape as --map SLOW FAST, or choose one map's frames with --frames",
+        name, list_names(scan.copied));
+  }
+  if (map->repeated_rows > 0) {
+    warnings.push_back(fmt::format("{}: the map leaves out {} of lines that were scanned again",
+                                   name, count_of(map->repeated_rows, "row")));
+  }
+  if (const auto unplaced = static_cast<std::size_t>(std::ranges::count(map->places, -1));
+      unplaced > map->repeated_rows) {
+    warnings.push_back(fmt::format("{}: the map leaves out {} without a position", name,
+                                   count_of(unplaced - map->repeated_rows, "row")));
+  }
+  scan.shape = std::move(map->shape);
+  const bool is_in_order = map->places.size() == product(scan.shape) && map->places.front() == 0 &&
+                           std::ranges::is_sorted(map->places);
+  if (!is_in_order) scan.places = std::move(map->places);
+}
+
 /// Returns a name that NeXus allows, and that differs from every name in `taken`.
 std::string field_name(std::string name, std::set<std::string>& taken) {
   std::ranges::replace_if(
@@ -62,10 +98,9 @@ std::string field_name(std::string name, std::set<std::string>& taken) {
 
 }  // namespace
 
-ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
-                     const FrameSelection& selection, Links& links) {
+ScanRecord read_scan(const Settings& settings, FrameSet& frames, const FrameSelection& selection,
+                     Links& links, std::vector<std::string>& warnings) {
   const JobOptions& options = settings.options;
-  const std::size_t frames_per_row = settings.frames_per_row;
   ScanRecord scan;
   // The map and the copied counters wait until all frames are there.
   const bool whole = !frames.growing();
@@ -74,28 +109,21 @@ ScanRecord read_scan(const Settings& settings, const FrameSet& frames,
   if (scan.zigzag && !scan.has_map())
     fail<UsageError>("--zigzag needs --map, or one input that has several scan axes");
 
-  if (options.monitor) {
-    Counter& monitor = scan.monitor.emplace(read_counter(*options.monitor, frames, links));
-    if (frames_per_row > 1) {
-      std::ranges::replace_if(monitor.values, std::not_fn(usable_monitor),
-                              std::numeric_limits<double>::quiet_NaN());
-    }
-    sum_by_row(monitor, selection, frames_per_row, 1);
-    if (whole && std::ranges::none_of(monitor.values, usable_monitor)) {
-      fail("{}: the monitor {} is zero, negative or not a number for every frame",
-           frames.inputs().front().title(), *options.monitor);
-    }
-  }
+  const RowCounters counters{settings, frames, selection, links};
+  counters.read_factors(scan);
   if (!whole) return scan;
   // The counters stand beside these in a map.
   std::set<std::string> taken{"I",           "I_errors",       "frame_status",
                               "radial_axis", "azimuthal_axis", kPlotGroup};
   for (const std::string& path : options.copy) {
-    Counter& counter = scan.copied.emplace_back(read_counter(path, frames, links));
+    Counter& counter = scan.copied.emplace_back(counters.copied(path));
     counter.name = field_name(counter.name, taken);
-    sum_by_row(counter, selection, frames_per_row, static_cast<double>(frames_per_row));
   }
-  check_motors(scan, options, frames.inputs().front().title());
+  if (options.map_auto) {
+    take_map_of_motors(scan, frames, selection, warnings);
+  } else {
+    check_motors(scan, options, frames.inputs().front().title());
+  }
   return scan;
 }
 

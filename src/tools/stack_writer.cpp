@@ -9,6 +9,7 @@
 #include "hdf5/reading.hpp"
 #include "hdf5/types.hpp"
 #include "input/frame.hpp"
+#include "result/products/pattern_group.hpp"
 
 namespace ringfold {
 namespace {
@@ -97,6 +98,17 @@ void StackWriter::write_detector(ByteView mask, const ValueLimits& limits) {
   hdf5::check(
       H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, origin.data(), chunk.size(), chunk.data()),
       file_.failure_prefix());
+}
+
+void StackWriter::write_sensor(const Sensor& sensor) {
+  const hdf5::Node detector = file_.open("entry/instrument/detector");
+  detector.field("sensor_material", sensor.material);
+  detector.field("sensor_thickness", sensor.thickness_m.value_or(0)).attribute("units", "m");
+}
+
+void StackWriter::write_counters(const std::vector<Counter>& counters) {
+  const hdf5::Node group = file_.group("entry/measurement", "NXcollection");
+  for (const Counter& counter : counters) write_counter(group, counter);
 }
 
 void StackWriter::write_frame_status(ByteView status) {

@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "geometry/sensor.hpp"
 #include "hdf5/writing.hpp"
+#include "input/counters/counter.hpp"
 #include "input/value_limits.hpp"
 #include "platform/buffer.hpp"
 #include "platform/pixel_type.hpp"
@@ -32,6 +34,9 @@ class StackWriter {
 
   /// The mask may be empty, and non-zero excludes a pixel.
   void write_detector(ByteView mask, const ValueLimits& limits);
+  /// This follows `write_detector`.
+  void write_sensor(const Sensor& sensor);
+  void write_counters(const std::vector<Counter>& counters);
   /// `status` has a FrameStatus for each frame.
   void write_frame_status(ByteView status);
   /// Writes the record as an NXprocess group of the entry.

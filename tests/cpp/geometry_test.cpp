@@ -210,9 +210,17 @@ TEST(NexusDetector, TheFingerprintChangesWithOneValue) {
 }
 
 TEST(Sensor, AttenuationJumpsAtAnEdge) {
-  EXPECT_NEAR(attenuation_per_m("Si", 1e-10), 5262.01, 0.01);
-  EXPECT_NEAR(attenuation_per_m("Ge", 1.23984198e-9 / 11.10), 28.11 * 532.7, 30);
-  EXPECT_NEAR(attenuation_per_m("Ge", 1.23984198e-9 / 11.104), 198.1 * 532.7, 30);
+  EXPECT_NEAR(attenuation_per_m("Si", 1e-10, Interpolation::straight_line), 5262.01, 0.01);
+  EXPECT_NEAR(attenuation_per_m("Ge", 1.23984198e-9 / 11.10, Interpolation::straight_line),
+              28.11 * 532.7, 30);
+  EXPECT_NEAR(attenuation_per_m("Ge", 1.23984198e-9 / 11.104, Interpolation::straight_line),
+              198.1 * 532.7, 30);
+}
+
+TEST(Sensor, AttenuationFollowsAPowerLawBetweenTheEnergiesOfTheTable) {
+  EXPECT_NEAR(attenuation_per_m("Si", 1e-10, Interpolation::power_law), 4207, 1);
+  EXPECT_NEAR(attenuation_per_m("Gallium Arsenide", 1e-10, Interpolation::power_law), 80051, 10);
+  EXPECT_NEAR(attenuation_per_m("cdte", 1e-10, Interpolation::power_law), 45403, 10);
 }
 
 TEST(Parallax, UndoesTheDriftInAThickSensor) {

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from ringfold._arguments import Once, Parser, add_native_option, flag_of
 from ringfold._errors import UsageError
+from ringfold._plot.calibrants import NAMES
 from ringfold._plot.check import SECTORS
 from ringfold._plot.picture_file import FORMATS
 from ringfold._plot.views import KINDS
 
-RESULT_OPTIONS = "kind", "window", "log", "name"
+RESULT_OPTIONS = "kind", "window", "log", "name", "against"
 # Those of `integrate` that decide which pixels count and where they fall.
 CHECK_OPTIONS = (
     "poni",
@@ -41,6 +42,10 @@ CHECK_OPTIONS = (
 
 def _make_parser() -> Parser:
     parser = Parser(
+        (
+            "ringfold plot --check scan.h5 --poni ceo2.poni --calibrant CeO2 -o check.png",
+            "ringfold plot out.h5 --against kelvin --window 5 12 -o waterfall.png",
+        ),
         prog="ringfold plot",
         usage="%(prog)s [OPTIONS] RESULT -o FILE\n"
         "       %(prog)s --check [OPTIONS] INPUT... --poni FILE -o FILE",
@@ -56,6 +61,12 @@ def _make_parser() -> Parser:
         metavar="START:STOP:STEP",
         help="A Python slice or one number; commas part a scan's axes. --check adds them together",
     )
+    add(
+        "--calibrant",
+        action=Once,
+        metavar="NAME",
+        help=f"Draw the lines of a file of d-spacings, or of {', '.join(NAMES)}",
+    )
     add = parser.add_argument_group("a result").add_argument
     add("--kind", action=Once, choices=KINDS, metavar="KIND", help=f"One of {', '.join(KINDS)}")
     add(
@@ -66,6 +77,7 @@ def _make_parser() -> Parser:
         metavar=("LO", "HI"),
         help="The radial range to show, or for a map to average",
     )
+    add("--against", action=Once, metavar="COUNTER", help="A waterfall's vertical axis")
     add("--log", action="store_true", default=None, help="A logarithmic scale of intensity")
     add("--name", action=Once, help="One named output (default: the first)")
     group = parser.add_argument_group("a check")

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ringfold._absent import find_absent
 from ringfold._errors import UsageError
 from ringfold._job import integrate
 from ringfold._keywords import read_keywords
 from ringfold._plot.labels import short_name
 from ringfold._plot.pictures import Axis, Image
 from ringfold._plot.selection import Selection, read_entries
-from ringfold._plot.values import find_absent
 from ringfold._plot.views import picture_of
+from ringfold._plot.wish import Wish
 from ringfold._request import make_request
 from ringfold._result import Result
 from ringfold._stack import open as open_stack
@@ -47,7 +48,9 @@ def _range_across_cut(cake: Result) -> tuple[float, float] | None:
     return float(starts[void]), float(ends[void])
 
 
-def check_pictures(inputs: list[str], keywords: dict[str, Any]) -> tuple[Image, Image]:
+def check_pictures(
+    inputs: list[str], keywords: dict[str, Any], calibrant: str | None = None
+) -> tuple[Image, Image]:
     """`keywords` are those of `integrate`. The frames that they select are added together."""
     keywords = {"frames": "0", "npt_azim": SECTORS, "device": "cpu", **keywords}
     # The picture is there to show a geometry that is wrong.
@@ -63,7 +66,7 @@ def check_pictures(inputs: list[str], keywords: dict[str, Any]) -> tuple[Image, 
     result = integrate(inputs, quiet=True, **keywords)
     if "azimuth_range" not in keywords and (covered := _range_across_cut(result)):
         result = integrate(inputs, quiet=True, azimuth_range=covered, **keywords)
-    cake = picture_of(result, "cake", None, None)
+    cake = picture_of(result, Wish("cake", calibrant=calibrant))
     assert isinstance(cake, Image)
 
     source = short_name(inputs[0].partition("::")[0]) + (" and others" if inputs[1:] else "")

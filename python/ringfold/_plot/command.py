@@ -15,6 +15,7 @@ from ringfold._plot.picture_file import PictureFile, marking_options
 from ringfold._plot.pictures import Curves, Image
 from ringfold._plot.profile import is_json, read_profile
 from ringfold._plot.views import picture_of
+from ringfold._plot.wish import Wish
 from ringfold._program import run_program
 from ringfold._result_file import read_result
 
@@ -34,7 +35,7 @@ def _result_picture(given: argparse.Namespace) -> Curves | Image:
     else:
         outputs = result.outputs.items()
         name = next((own for own, output in outputs if output.intensity is result.intensity), None)
-    picture = picture_of(result, given.kind, given.frames, given.window)
+    picture = picture_of(result, Wish(*(getattr(given, field) for field in Wish._fields)))
     return replace(picture, title=f"{picture.title}, output {name}") if name else picture
 
 
@@ -52,7 +53,7 @@ def _render(pictures: Sequence[Curves | Image], log: bool, file_format: str) -> 
 def _render_profile(given: argparse.Namespace, file_format: str) -> bytes:
     from ringfold._plot.profile_drawing import profile_figure
 
-    for name in (*RESULT_OPTIONS, "frames"):
+    for name in (*RESULT_OPTIONS, "frames", "calibrant"):
         if getattr(given, name) is not None:
             raise UsageError(f"--{name} is for a result, but {given.inputs[0]} is JSON")
     return _file_content(profile_figure(read_profile(given.inputs[0])), file_format)
@@ -73,7 +74,9 @@ def _run(given: argparse.Namespace) -> int:
     if given.check:
         values = {name: getattr(given, name) for name in (*CHECK_OPTIONS, "frames")}
         keywords = {name: value for name, value in values.items() if value is not None}
-        content = _render(check_pictures(given.inputs, keywords), True, output.format)
+        content = _render(
+            check_pictures(given.inputs, keywords, given.calibrant), True, output.format
+        )
     elif is_json(given.inputs[0]):
         content = _render_profile(given, output.format)
     else:

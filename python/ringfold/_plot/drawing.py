@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ringfold._plot.labels import printable
-from ringfold._plot.pictures import Axis, Curves, Image
+from ringfold._plot.pictures import Axis, Curves, Image, Lines
 from ringfold._plot.scales import colour_scale, linear_threshold
 
 FIGURE_INCHES = 7.5, 4.8
@@ -31,6 +31,8 @@ def draw(picture: Curves | Image, ax: Axes, log: bool) -> None:
         _draw_image(picture, ax, log)
         if absent.any():
             notes.append(f"grey: {picture.absent}")
+    if picture.lines is not None:
+        notes.append(_draw_lines(picture.lines, ax, isinstance(picture, Image)))
     lines = (
         line
         for text in (picture.title, "; ".join(notes))
@@ -39,11 +41,29 @@ def draw(picture: Curves | Image, ax: Axes, log: bool) -> None:
     ax.set_title("\n".join(lines), fontsize="medium", **_AS_TEXT)
 
 
+def _draw_lines(lines: Lines, ax: Axes, is_on_image: bool) -> str:
+    """Returns the note that explains them."""
+    if lines.positions.size == 0:
+        return f"no line of {lines.name} lies here"
+    # Long gaps let an image's own lines show between the dashes.
+    style: dict[str, Any] = (
+        {"linestyles": [(0, (3, 9))]} if is_on_image else {"alpha": 0.5, "zorder": 1}
+    )
+    ax.vlines(
+        lines.positions, 0, 1, "red", transform=ax.get_xaxis_transform(), linewidth=0.8, **style
+    )
+    return f"red: {lines.name}"
+
+
 def _label_axis(ax: Axes, which: str, axis: Axis) -> None:
     drawn = ax.xaxis if which == "x" else ax.yaxis
     drawn.set_label_text(printable(axis.label), **_AS_TEXT)
     if axis.is_index:
         drawn.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1))
+        if (shown := axis.shown_values) is not None:
+            drawn.set_major_formatter(
+                lambda at, _: f"{shown[int(at)]:.5g}" if 0 <= at < shown.size else ""
+            )
     elif axis.is_logarithmic and axis.edges.max() > 3 * axis.edges.min():
         ax.set(**{f"{which}scale": "log"})
 

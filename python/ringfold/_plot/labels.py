@@ -4,8 +4,6 @@ from pathlib import Path
 
 from ringfold import _core
 
-INTENSITY = "intensity (arb. units)"
-
 _SYMBOLS = {
     "2theta": "2θ",
     "chi": "χ",

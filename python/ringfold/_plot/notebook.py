@@ -1,18 +1,17 @@
 """`Result.plot`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ringfold._patterns import Patterns
 from ringfold._plot.extra import require
 from ringfold._plot.views import picture_of
+from ringfold._plot.wish import Wish
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot(
-    result: Patterns, kind: str | None, frames: Any, window: Any, log: bool, ax: "Axes | None"
-) -> "Axes":
+def plot(result: Patterns, wish: Wish, log: bool, ax: "Axes | None") -> "Axes":
     require("matplotlib", "a picture")
     from matplotlib.axes import Axes
 
@@ -21,7 +20,7 @@ def plot(
     if ax is not None and not isinstance(ax, Axes):
         raise TypeError(f"ax must be matplotlib's Axes, not {type(ax).__name__}")
     # First, so that a refusal leaves no blank figure behind.
-    picture = picture_of(result, kind, frames, window)
+    picture = picture_of(result, wish)
     if ax is None:
         # Through pyplot, so that the caller's backend shows it.
         from matplotlib import pyplot

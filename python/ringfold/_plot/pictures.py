@@ -15,6 +15,8 @@ class Axis:
     edges: NDArray[np.float64]
     # It numbers things, such as frames, so nothing lies between its centres.
     is_index: bool = False
+    # If it has these, its ticks show them in the place of the indices.
+    shown_values: NDArray[np.float64] | None = None
 
     @classmethod
     def around(cls, label: str, positions: NDArray[Any], is_index: bool = False) -> Self:
@@ -43,6 +45,14 @@ def _evenly_spaced(edges: NDArray[np.float64]) -> bool:
     return bool(np.abs(edges - even).max() <= 1e-3 * abs(width))
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Upright lines, at these places on the horizontal axis."""
+
+    name: str
+    positions: NDArray[np.float64]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Curves:
     x: Axis
@@ -53,6 +63,7 @@ class Curves:
     quantity: str
     title: str
     notes: list[str]
+    lines: Lines | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +75,7 @@ class Image:
     quantity: str
     title: str
     notes: list[str]
+    lines: Lines | None = None
     # What NaN means here.
     absent: str = "no data"
     to_scale: bool = False

@@ -13,11 +13,6 @@ from ringfold._plot.window import Window
 _STATUS_WORDS = ("pending", "done", "missing", "damaged")
 
 
-def name_of(result: Patterns) -> str:
-    """For messages."""
-    return "the result" if result.path is None else str(result.path)
-
-
 @dataclass(frozen=True)
 class Subject:
     result: Patterns
@@ -25,6 +20,11 @@ class Subject:
     window: Window
     # If not, a picture of one frame may choose it.
     frames_were_given: bool
+    against: str | None = None
+
+    @property
+    def quantity(self) -> str:
+        return f"intensity ({'cm⁻¹' if 'thickness' in self.result._record else 'arb. units'})"
 
     def title(self, *parts: str) -> str:
         path = self.result.path

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from ringfold._errors import Error, UsageError
 from ringfold._patterns import DONE, Patterns
-from ringfold._plot.labels import INTENSITY, bin_label
+from ringfold._plot.against import rows_against
+from ringfold._plot.calibrants import lines_of
+from ringfold._plot.labels import bin_label
 from ringfold._plot.pictures import Axis, Curves, Image
 from ringfold._plot.selection import Selection, read_entries
-from ringfold._plot.subject import Subject, name_of, status_word
+from ringfold._plot.subject import Subject, status_word
 from ringfold._plot.values import FrameReader
 from ringfold._plot.window import Window, read_limits
+from ringfold._plot.wish import Wish
 
 # As many as matplotlib has colours.
 _MOST_PATTERNS = 10
@@ -39,7 +42,7 @@ def _thinning_notes(step: int, things: str) -> list[str]:
 
 def _chosen_frames(subject: Subject, most: int, kind: str) -> NDArray[np.intp]:
     """Those that were asked for, or else the first that is done."""
-    selection, name = subject.selection, name_of(subject.result)
+    selection, name = subject.selection, subject.result._name
     status = selection.view(subject.result.frame_status).ravel()
     first = int(np.argmax(status == DONE))
     if status[first] != DONE:
@@ -56,7 +59,7 @@ def _chosen_frames(subject: Subject, most: int, kind: str) -> NDArray[np.intp]:
 def _refuse_cakes(subject: Subject, kind: str) -> None:
     if subject.result.azimuthal is not None:
         raise Error(
-            f"{name_of(subject.result)}: holds cakes, which give no {kind}; draw a cake or a map"
+            f"{subject.result._name}: holds cakes, which give no {kind}; draw a cake or a map"
         )
 
 
@@ -70,7 +73,7 @@ def _pattern(subject: Subject) -> Curves:
         values=values,
         sigma=sigma,
         names=names,
-        quantity=INTENSITY,
+        quantity=subject.quantity,
         title=subject.title(names[0] if len(names) == 1 else ""),
         notes=[] if sigma is None else ["band: ± one standard error"],
     )
@@ -94,15 +97,19 @@ def _waterfall(subject: Subject) -> Image:
         rows = Axis.around("frame, line after line", np.arange(0, selection.size, step), True)
         section = subject.section_name()
     else:
-        raise Error(f"{name_of(subject.result)}: one frame gives no waterfall")
+        raise Error(f"{subject.result._name}: one frame gives no waterfall")
+    notes: list[str] = []
+    if subject.against is not None:
+        places, rows, notes = rows_against(subject, subject.against, places)
     radial, bins = _thinned_bins(subject)
     return Image(
         x=radial,
         y=rows,
         values=FrameReader(subject.result, len(places)).read(places, bins)[0],
-        quantity=INTENSITY,
+        quantity=subject.quantity,
         title=subject.title(section),
         notes=[
+            *notes,
             *_thinning_notes(step, "frames"),
             *_thinning_notes(bins.step, "bins"),
             *subject.loss_notes(),
@@ -113,7 +120,7 @@ def _waterfall(subject: Subject) -> Image:
 def _cake(subject: Subject) -> Image:
     result = subject.result
     if result.azimuthal is None or result.azimuthal_edges is None:
-        raise Error(f"{name_of(result)}: holds no cakes; integrate with --npt-azim")
+        raise Error(f"{result._name}: holds no cakes; integrate with --npt-azim")
     places = _chosen_frames(subject, 1, "cake")
     radial, bins = _thinned_bins(subject)
     step = _step_for(result.azimuthal.size, _MOST_BINS)
@@ -122,7 +129,7 @@ def _cake(subject: Subject) -> Image:
         x=radial,
         y=sectors.thinned(step),
         values=FrameReader(result, 1).read(places, bins)[0][0, ::step],
-        quantity=INTENSITY,
+        quantity=subject.quantity,
         title=subject.title(subject.frame_name(places[0].tolist())),
         notes=[*_thinning_notes(bins.step, "bins"), *_thinning_notes(step, "sectors")],
         absent="empty bins",
@@ -160,11 +167,11 @@ def _window_means(subject: Subject, shown: Selection, values_per_frame: int) -> 
 def _map(subject: Subject) -> Curves | Image:
     result, selection, window = subject.result, subject.selection, subject.window
     if not selection.free:
-        raise Error(f"{name_of(result)}: one frame gives no map")
+        raise Error(f"{result._name}: one frame gives no map")
     # Beyond two axes, those of one step give way first, and then the slowest.
     if surplus := sorted(selection.free.items(), key=lambda free: len(free[1]) > 1)[:-2]:
         if subject.frames_were_given and any(len(steps) > 1 for _, steps in surplus):
-            raise Error(f"{name_of(result)}: frames leaves {selection.shape}; a map has two axes")
+            raise Error(f"{result._name}: frames leaves {selection.shape}; a map has two axes")
         selection = selection.replacing({axis: steps[0] for axis, steps in surplus})
         subject = replace(subject, selection=selection)
 
@@ -178,7 +185,7 @@ def _map(subject: Subject) -> Curves | Image:
     for own, whole, name in zip(shown.free.values(), selection.free.values(), things, strict=True):
         notes += _thinning_notes(own.step // whole.step, name)
     words: dict[str, Any] = {
-        "quantity": f"mean {INTENSITY}",
+        "quantity": f"mean {subject.quantity}",
         "title": subject.title(subject.section_name()),
         "notes": notes + subject.loss_notes(),
     }
@@ -200,7 +207,7 @@ def _has_shape(subject: Subject, axes: list[Axis]) -> bool:
 def _sinogram(subject: Subject) -> Curves | Image:
     picture = _map(subject)
     if isinstance(picture, Curves):
-        raise Error(f"{name_of(subject.result)}: a sinogram needs two axes of a scan; see --map")
+        raise Error(f"{subject.result._name}: a sinogram needs two axes of a scan; see --map")
     return replace(picture, to_scale=False)
 
 
@@ -221,16 +228,25 @@ def _default_kind(result: Patterns, selection: Selection) -> str:
     return "map" if sum(length > 1 for length in selection.shape) > 1 else "waterfall"
 
 
-def picture_of(result: Patterns, kind: str | None, frames: Any, window: Any) -> Curves | Image:
+def picture_of(result: Patterns, wish: Wish) -> Curves | Image:
+    kind = wish.kind or (None if wish.against is None else "waterfall")
+    if wish.against is not None and kind != "waterfall":
+        raise UsageError(f"against is for a waterfall, and not for a {kind!s:.60}")
     if kind is not None and kind not in KINDS:
         raise UsageError(f"kind is {kind!r:.60}, but must be one of {', '.join(KINDS)}")
-    entries, limits = read_entries(frames), read_limits(window)
+    entries, limits = read_entries(wish.frames), read_limits(wish.window)
     if result.map is not None:
         whole_scan = kind is None and not entries and result.azimuthal is None
         if whole_scan or len(entries) > 1 or kind in ("map", "sinogram"):
             result = result.map
-    name = name_of(result)
+    name = result._name
     selection = Selection.of(entries, result.frame_status.shape, name)
     radial_window = Window.of(limits, result.radial_edges, result.unit, name)
-    subject = Subject(result, selection, radial_window, bool(entries))
-    return KINDS[kind or _default_kind(result, selection)](subject)
+    subject = Subject(result, selection, radial_window, bool(entries), wish.against)
+    kind = kind or _default_kind(result, selection)
+    if wish.calibrant is not None and kind in ("map", "sinogram"):
+        raise UsageError(f"a {kind} has no place for a calibrant's lines; draw a pattern")
+    picture = KINDS[kind](subject)
+    if wish.calibrant is None:
+        return picture
+    return replace(picture, lines=lines_of(wish.calibrant, result, picture.x))

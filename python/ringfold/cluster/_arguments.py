@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 from ringfold import _core
 from ringfold._arguments import NATIVE_OPTIONS, Once, Parser, add_native_option, flag_of
@@ -31,6 +32,10 @@ _TEXTS = {"threads": "Threads of each worker (default: its share of the host's c
 
 def _make_parser() -> Parser:
     parser = Parser(
+        (
+            "ringfold cluster RAW --poni ceo2.poni --workers 2 -o PROCESSED/",
+            "ringfold cluster RAW --poni ceo2.poni --scheduler slurm --workers 8 -o PROCESSED/",
+        ),
         prog="ringfold cluster",
         usage="%(prog)s [OPTIONS] INPUT... -o OUT --scheduler local|slurm|oar|ADDRESS --workers N",
         description="Share a job between dask workers, on SLURM, on OAR or here",
@@ -76,8 +81,11 @@ def _make_parser() -> Parser:
             help=text,
         )
     add("--print-script", action="store_true", default=None, help="Print a worker's script and end")
-    group = parser.add_argument_group("as for integrate")
-    for name in NATIVE_OPTIONS:
+    groups: dict[str, Any] = {}
+    for name, (*_, heading) in NATIVE_OPTIONS.items():
+        if heading not in groups:
+            groups[heading] = parser.add_argument_group(f"{heading}, as for integrate")
+        group = groups[heading]
         is_hidden = name in _FOR_ONE_PROCESS
         add_native_option(group, name, argparse.SUPPRESS if is_hidden else _TEXTS.get(name))
     group.add_argument("--quiet", action="store_true", help="Print only warnings and errors")

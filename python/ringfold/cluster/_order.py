@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 from ringfold import _core
 from ringfold._errors import UsageError
+from ringfold._keywords import COUNTERS, GivenCounter
+from ringfold._patterns import Patterns
 from ringfold._request import make_request
 from ringfold._stack import _anchored
 
@@ -38,8 +40,11 @@ def check_seconds(name: str, seconds: float) -> float:
 
 def _absolute(option: str, value: Any) -> Any:
     kind = _VALUE_NAMES[option]
-    if kind not in ("FILE", "PATH"):
+    # Counters are small enough to cross the network.
+    if (kind != "FILE" and option not in COUNTERS) or isinstance(value, GivenCounter):
         return value
+    if isinstance(value, Patterns) and value.path is not None and not value._record["name"]:
+        value = str(value.path)
     if isinstance(value, list):
         return [_absolute(option, item) for item in value]
     if not isinstance(value, str):

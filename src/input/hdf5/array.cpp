@@ -9,6 +9,7 @@
 #include "input/hdf5/stored_array.hpp"
 #include "input/hdf5/virtual_array.hpp"
 #include "platform/limits.hpp"
+#include "platform/nearest_name.hpp"
 #include "platform/text.hpp"
 
 namespace ringfold {
@@ -32,7 +33,11 @@ namespace {
                         link->file, link->path);
     }
     const htri_t exists = H5Lexists(file, walked.c_str(), hdf5::link_access());
-    if (exists == 0) fail<MissingData>("{}: has no {}", file_name, walked);
+    if (exists == 0) {
+      const hdf5::Handle parent = hdf5::try_open(file, hdf5::parent_of(walked) + "/");
+      fail<MissingData>("{}: has no {}{}", file_name, walked,
+                        suggestion(part, hdf5::link_names(parent)));
+    }
     break;
   }
   fail<MissingData>("{}::{}: cannot be opened: {}", file_name, path, reason);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "input/hdf5/channels.hpp"
+#include "input/hdf5/detector_groups.hpp"
 #include "input/hdf5/pixel_facts.hpp"
 #include "input/hdf5/source_cache.hpp"
 #include "platform/limits.hpp"
@@ -65,6 +66,8 @@ class DatasetStack final : public Stack {
   void list_links(Links& links) override { array_->list_links(resolver_, links); }
 
   PixelFacts pixel_facts() override { return read_pixel_facts(*array_, resolver_, channel_); }
+
+  std::optional<Sensor> sensor() override { return read_sensor(*array_); }
 
   std::vector<std::uint8_t> unmapped_pixels() override {
     const std::vector<Rect>& mapped = mapped_rects();

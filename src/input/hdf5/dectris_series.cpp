@@ -97,6 +97,8 @@ class DectrisSeries final : public Stack {
 
   PixelFacts pixel_facts() override { return stack_of(present_.front()).pixel_facts(); }
 
+  std::optional<Sensor> sensor() override { return stack_of(present_.front()).sensor(); }
+
  private:
   void look_at(std::size_t number, const std::string& path) {
     DataFile data;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "hdf5/read_only_driver.hpp"
+#include "input/described_sensor.hpp"
 #include "input/hdf5/source_cache.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
@@ -70,6 +71,10 @@ bool describes_pixels(const DetectorGroup& group) {
   });
 }
 
+bool describes_sensor(const DetectorGroup& group) {
+  return std::ranges::count(members_of(group), "sensor_material") > 0;
+}
+
 bool has_class(const DetectorGroup& group, const std::string& nexus_class) {
   return hdf5::read_text_attribute(hdf5::try_open(group.file->handle, group.path + "/"),
                                    "NX_class") == std::vector{nexus_class};
@@ -129,20 +134,13 @@ std::vector<DetectorGroup> choose_unlinked(std::vector<DetectorGroup> detectors,
   return detectors;
 }
 
-}  // namespace
-
-bool is_pixel_mask(std::string_view name) {
-  constexpr std::string_view kNumbered = "pixel_mask_";
-  return name == "pixel_mask" ||
-         (name.starts_with(kNumbered) && parse_number<unsigned>(name.substr(kNumbered.size())));
-}
-
-std::vector<DetectorGroup> find_detector_groups(const Array& array) {
+std::vector<DetectorGroup> find_groups(const Array& array,
+                                       bool (*counts)(const DetectorGroup& group)) {
   const std::vector<DetectorGroup> names = list_names(array);
   std::vector<DetectorGroup> groups;
   for (const DetectorGroup& place : names) {
     const DetectorGroup parent{place.file, parent_of(place.path)};
-    if (describes_pixels(parent)) groups.push_back(parent);
+    if (counts(parent)) groups.push_back(parent);
 
     std::vector<DetectorGroup> others = detectors_in_entry(place);
     const auto holds_a_name = [&](const DetectorGroup& group) {
@@ -151,7 +149,7 @@ std::vector<DetectorGroup> find_detector_groups(const Array& array) {
       });
     };
     const bool lies_in_detector = std::ranges::any_of(others, holds_a_name);
-    std::erase_if(others, std::not_fn(describes_pixels));
+    std::erase_if(others, std::not_fn(counts));
     const std::size_t earlier = groups.size();
     std::ranges::copy_if(others, std::back_inserter(groups), [&](const DetectorGroup& group) {
       return holds_a_name(group) || holds(group, array);
@@ -161,6 +159,33 @@ std::vector<DetectorGroup> find_detector_groups(const Array& array) {
                         std::back_inserter(groups));
   }
   return groups;
+}
+
+}  // namespace
+
+bool is_pixel_mask(std::string_view name) {
+  constexpr std::string_view kNumbered = "pixel_mask_";
+  return name == "pixel_mask" ||
+         (name.starts_with(kNumbered) && parse_number<unsigned>(name.substr(kNumbered.size())));
+}
+
+std::vector<DetectorGroup> find_detector_groups(const Array& array) {
+  return find_groups(array, describes_pixels);
+}
+
+std::optional<Sensor> read_sensor(const Array& array) {
+  const auto first_of = [](const std::vector<std::string>& texts) {
+    return texts.empty() ? "" : texts.front();
+  };
+  for (const auto& [file, path] : find_groups(array, describes_sensor)) {
+    const std::string thickness = path + "/sensor_thickness";
+    if (auto sensor = described_sensor(
+            first_of(hdf5::read_texts(file->handle, path + "/sensor_material")),
+            hdf5::read_number(file->handle, thickness),
+            first_of(hdf5::read_text_attribute(hdf5::try_open(file->handle, thickness), "units"))))
+      return sensor;
+  }
+  return std::nullopt;
 }
 
 }  // namespace ringfold

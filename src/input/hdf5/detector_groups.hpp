@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct DetectorGroup {
 /// whichever name, or else the one detector of its entry that has no frames of its own. Only those
 /// count that say something about pixels.
 std::vector<DetectorGroup> find_detector_groups(const Array& array);
+
+/// Returns the sensor that such a group describes.
+std::optional<Sensor> read_sensor(const Array& array);
 
 /// "pixel_mask", or one of the further masks that NeXus numbers after it.
 bool is_pixel_mask(std::string_view name);

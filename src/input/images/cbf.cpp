@@ -70,6 +70,12 @@ Pages read_cbf(const SharedFile& file) {
   pages.add(shape,
             {.type = type,
              .load = [open](ByteSpan pixels) { load_from_stream(open, pixels); },
+             .header =
+                 [lines = text.substr(0, section)] {
+                   HeaderItems items;
+                   items.add_lines(lines);
+                   return items;
+                 },
              .limits = limits_in_pilatus_header(std::string_view(text).substr(0, section), type),
              .open = open});
   return pages.finish();

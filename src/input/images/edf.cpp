@@ -97,23 +97,26 @@ void refuse_unsupported(const HeaderFields& fields) {
     throw DamagedData("its images have three axes, which is not supported");
 }
 
-/// "counter/mon" is the word of `counter_pos` that stands where "mon" does in `counter_mne`.
-std::optional<std::string> header_value(const HeaderFields& fields, std::string_view key) {
-  if (fields.has(key)) return fields.text(key);
-  const std::size_t slash = key.find('/');
-  if (slash == std::string_view::npos) return std::nullopt;
-  const auto words = [&](const char* suffix) {
-    const std::string list = std::string(key.substr(0, slash)) + suffix;
+/// "counter/mon" is the word of `counter_pos` that stands where "mon" does in `counter_mne`. So is
+/// "mon", unless that is a key of its own.
+HeaderItems items_of(const HeaderFields& fields) {
+  HeaderItems items = fields.items();
+  const auto words = [&](const std::string& list) {
     auto found = fields.has(list) ? split(fields.text(list), ' ') : std::vector<std::string_view>{};
     std::erase(found, "");
     return found;
   };
-  const auto names = words("_mne");
-  const auto values = words("_pos");
-  for (std::size_t i = 0; i < std::min(names.size(), values.size()); ++i) {
-    if (names[i] == key.substr(slash + 1)) return std::string(values[i]);
+  for (const std::string& key : items.keys()) {
+    if (!key.ends_with("_mne")) continue;
+    const std::string kind = key.substr(0, key.rfind('_'));
+    const auto names = words(key);
+    const auto values = words(kind + "_pos");
+    for (std::size_t i = 0; i < std::min(names.size(), values.size()); ++i) {
+      items.add(fmt::format("{}/{}", kind, names[i]), values[i]);
+      if (!fields.has(names[i])) items.add(names[i], values[i]);
+    }
   }
-  return std::nullopt;
+  return items;
 }
 
 /// Returns the size of the image's data.
@@ -141,7 +144,7 @@ std::size_t add_page(const SharedFile& file, std::uint64_t offset, const HeaderF
   Page page = compression ? compressed_page({file, offset, bytes}, *compression, type, big_endian)
                           : raw_page(file, offset, type, big_endian);
   page.dummy = dummy_of(fields);
-  page.header_value = [fields](std::string_view key) { return header_value(fields, key); };
+  page.header = [fields] { return items_of(fields); };
   pages.add(shape, std::move(page));
   return bytes;
 }

@@ -136,10 +136,15 @@ Catalogue catalogue_by_fabio(const std::string& path) {
   first.header.shrink_to_fit();
   const auto page = [absolute, first](std::size_t index) {
     return Page{first.type, [=](ByteSpan pixels) { ask_fabio(absolute, index, &first, pixels); },
-                [=](std::string_view key) {
-                  HeaderFields fields;
-                  fields.add(split(ask_fabio(absolute, index).header, '\0'), '=');
-                  return fields.has(key) ? std::optional(fields.text(key)) : std::nullopt;
+                [=] {
+                  HeaderItems items;
+                  const std::string header = ask_fabio(absolute, index).header;
+                  for (const std::string_view item : split(header, '\0')) {
+                    const std::size_t sign = item.find('=');
+                    if (sign != std::string_view::npos)
+                      items.add(item.substr(0, sign), item.substr(sign + 1));
+                  }
+                  return items;
                 }};
   };
   return [first, page] { return Pages{first.shape, {first.frames}, page}; };

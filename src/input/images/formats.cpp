@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "codec/byte_order.hpp"
@@ -82,6 +83,32 @@ ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type) {
           .value_or(0);
   // The detector gives the cutoff itself to the pixels that reach it.
   return cutoff > 1U ? ValueLimits{.highest = cutoff - 1.0} : ValueLimits{};
+}
+
+void add_marccd_items(const File& file, HeaderItems& items) {
+  constexpr std::size_t kHeaderBytes = 2048;
+  constexpr std::size_t kByteOrderAt = 1052;
+  Bytes header(kHeaderBytes);
+  if (file.read_until_end(0, header) < header.size()) return;
+  const auto number_at = [&](std::size_t offset) {
+    std::int32_t number = 0;
+    std::memcpy(&number, &header[offset], sizeof number);
+    return number;
+  };
+  if (number_at(kByteOrderAt) != 1234) {
+    swap_byte_order(header, sizeof(std::int32_t));
+    if (number_at(kByteOrderAt) != 4321) return;
+  }
+  items.add("integration_time", fmt::format("{} ms", number_at(1676)));
+  items.add("exposure_time", fmt::format("{} ms", number_at(1680)));
+  items.add("start_omega", fmt::format("{}e-3 deg", number_at(1696)));
+  items.add("start_phi", fmt::format("{}e-3 deg", number_at(1708)));
+}
+
+HeaderItems HeaderFields::items() const {
+  HeaderItems items;
+  for (const auto& [key, value] : fields_) items.add(key, value);
+  return items;
 }
 
 void HeaderFields::add(const std::vector<std::string_view>& items, char separator) {

@@ -12,6 +12,7 @@
 
 #include "codec/damaged_data.hpp"
 #include "input/frame.hpp"
+#include "input/header_items.hpp"
 #include "platform/shape.hpp"
 
 namespace ringfold {
@@ -23,7 +24,7 @@ struct Page {
   /// From any thread.
   std::function<void(ByteSpan)> load;
   /// Unset if the format has no header items.
-  std::function<std::optional<std::string>(std::string_view key)> header_value{};
+  std::function<HeaderItems()> header{};
   /// The value that its header gives to pixels without a measurement, and the tolerance of that.
   std::optional<std::pair<double, double>> dummy{};
   ValueLimits limits{};
@@ -90,6 +91,9 @@ Page raw_page(const SharedFile& file, std::uint64_t offset, PixelType type, bool
 /// From the header that a Pilatus writes into its TIFF and CBF files.
 ValueLimits limits_in_pilatus_header(std::string_view header, PixelType type);
 
+/// Adds the times and angles of the binary header that a MarCCD keeps within its TIFF files.
+void add_marccd_items(const File& file, HeaderItems& items);
+
 /// A text header's items. Keys ignore case.
 class HeaderFields {
  public:
@@ -99,6 +103,7 @@ class HeaderFields {
   [[nodiscard]] bool has(std::string_view key) const;
   [[nodiscard]] const std::string& text(std::string_view key) const;
   [[nodiscard]] std::size_t count(std::string_view key) const;
+  [[nodiscard]] HeaderItems items() const;
 
  private:
   std::map<std::string, std::string> fields_;

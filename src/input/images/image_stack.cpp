@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "codec/packed_file.hpp"
+#include "input/counters/written_number.hpp"
+#include "input/described_sensor.hpp"
 #include "input/images/fabio.hpp"
 #include "input/images/formats.hpp"
 #include "input/images/packed.hpp"
@@ -64,9 +66,15 @@ class ImageStack final : public Stack {
     return {{}, info_.frames > 0 ? pages_.page(0).limits : ValueLimits{}};
   }
 
-  std::optional<std::string> header_value(std::size_t index, std::string_view key) override {
+  HeaderItems header(std::size_t index) override {
     const Page page = pages_.page(index);
-    return page.header_value ? page.header_value(key) : std::nullopt;
+    return page.header ? page.header() : HeaderItems();
+  }
+
+  std::optional<Sensor> sensor() override {
+    const HeaderItems items = info_.frames > 0 ? header(0) : HeaderItems();
+    const WrittenNumber thickness = read_written_number(items.text_of("sensor_thickness"));
+    return described_sensor(items.text_of("sensor_material"), thickness.with_point, thickness.unit);
   }
 
   void list_links(Links& links) override { links.add(std::filesystem::absolute(*name_), true); }

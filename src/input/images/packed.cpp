@@ -75,6 +75,7 @@ Catalogue catalogue_of_packed(const SharedFile& content, const Format& format) {
     Page& page = facts->pages.emplace_back(whole.page(index));
     page.load = nullptr;
     page.open = nullptr;
+    if (page.header) page.header = [items = page.header()] { return items; };
   }
   return [facts] {
     return Pages{facts->shape, facts->scan_shape,

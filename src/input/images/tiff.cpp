@@ -217,6 +217,25 @@ std::uint64_t offset_of_plain_pixels(const Reader& reader) {
   return first < end && end <= reader.file().size_bytes() ? first : 0;
 }
 
+/// Takes the lines of the description, and the tags in which areaDetector keeps "Name:value".
+HeaderItems read_header_items(const Reader& reader) {
+  constexpr std::uint32_t kFirstAttributeTag = 65010;
+  HeaderItems items;
+  const char* text = "";
+  TIFFGetField(reader.tiff(), TIFFTAG_IMAGEDESCRIPTION, &text);
+  items.add_lines(text);
+  for (int number = 0; number < TIFFGetTagListCount(reader.tiff()); ++number) {
+    const std::uint32_t tag = TIFFGetTagListEntry(reader.tiff(), number);
+    const TIFFField* field = TIFFFindField(reader.tiff(), tag, TIFF_ASCII);
+    std::uint32_t length = 0;
+    if (tag >= kFirstAttributeTag && field != nullptr && TIFFFieldIsAnonymous(field) != 0 &&
+        TIFFGetField(reader.tiff(), tag, &length, &text) == 1 && text != nullptr)
+      items.add_lines(split_lines({text, length}).front());
+  }
+  add_marccd_items(reader.file(), items);
+  return items;
+}
+
 struct Directory {
   std::uint64_t offset;
   PixelType type;
@@ -291,11 +310,13 @@ Pages read_tiff(const SharedFile& file) {
   if (directories->empty()) throw DamagedData("holds no image");
   return {shape, {directories->size()}, [=](std::size_t index) {
             const auto [directory, type, plain_at] = (*directories)[index];
-            return Page{.type = type,
-                        .load = [file, at = directory](
-                                    ByteSpan pixels) { read_pixels(Reader(file, at), pixels); },
-                        .limits = limits_in_pilatus_header(description, type),
-                        .open = plain_at != 0 ? stream_of_raw(file, plain_at) : OpenPixels()};
+            return Page{
+                .type = type,
+                .load = [file, at = directory](
+                            ByteSpan pixels) { read_pixels(Reader(file, at), pixels); },
+                .header = [file, at = directory] { return read_header_items(Reader(file, at)); },
+                .limits = limits_in_pilatus_header(description, type),
+                .open = plain_at != 0 ? stream_of_raw(file, plain_at) : OpenPixels()};
           }};
 }
 

@@ -10,6 +10,8 @@
 #include "job/options/option_table.hpp"
 #include "plan/splitting.hpp"
 #include "platform/limits.hpp"
+#include "platform/text.hpp"
+#include "result/row_factors.hpp"
 
 namespace ringfold {
 namespace {
@@ -123,6 +125,28 @@ void check_estimator_values(const JobOptions& options) {
   check.must("percentile", std::ranges::is_sorted(options.percentile), "have the lower one first");
 }
 
+void check_sample_values(const JobOptions& options) {
+  const Checker check(options);
+  constexpr const char* kCounter = "a dataset, a header key or a log's column";
+  check.needs("monitor", std::ranges::count(find_option("monitor")->values_in(options), "") == 0,
+              kCounter);
+  check.needs("copy", std::ranges::count(options.copy, "") == 0, kCounter);
+  check.needs("background", options.background != "", "a result");
+  for (const FactorRule& rule : kFactorRules) {
+    const std::optional<std::string> text = find_option(rule.name)->text_in(options);
+    if (!text || rule.name == "monitor") continue;
+    check.needs(rule.name, !text->empty(), "a number or a counter");
+    if (const auto number = parse_number<double>(*text))
+      check.must(rule.name, rule.allows(*number), "be " + std::string(rule.wanted));
+  }
+  if (!options.sensor) return;
+  try {
+    parse_sensor(*options.sensor);
+  } catch (const Error& error) {
+    throw OptionError({"sensor"}, {Named{"sensor"}, std::string(": ") + error.what()});
+  }
+}
+
 void check_azimuth_range(const JobOptions& options) {
   if (!options.azimuth_range) return;
   const Checker check(options);
@@ -184,13 +208,19 @@ void check_values(const JobOptions& options) {
   check.within("threads", options.threads, 1, limits::kThreads);
   check.must("idle_timeout", options.idle_timeout.value_or(1) > 0, "be above 0");
   check.needs("detector", options.detector != "", "a name");
-  check.needs("monitor", options.monitor != "", "a dataset or a header key");
-  check.needs("copy", std::ranges::count(options.copy, "") == 0, "a dataset or a header key");
+  check_sample_values(options);
 }
 
 void check_job(const JobOptions& options) {
   const Checker check(options);
   check.needs("polarization_offset", options.polarization.has_value(), Named{"polarization"});
+  check.needs("background_scale", options.background.has_value(), Named{"background"});
+  if (options.map_auto) {
+    check.must("map", !options.map, "not have a shape too");
+    check.needs("map", options.copy.size() >= 2, "two motors for 'auto'; give each with ",
+                Named{"copy"});
+    check.excludes("map", {"zigzag"}, "which is 'auto' and finds the directions by itself");
+  }
   check.needs("idle_timeout", options.follow, Named{"follow"});
   check.excludes("follow", {"frames", "shard"}, "for which the number of frames is not known");
   check.excludes("dry_run", {"follow", "report"}, "which only lists the work");

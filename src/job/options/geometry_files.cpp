@@ -8,12 +8,6 @@
 
 namespace ringfold {
 
-void set_masks(const std::vector<std::string>& paths, JobOptions& options) {
-  if (paths.empty()) return;
-  options.mask = paths.front();
-  options.more_masks.assign(paths.begin() + 1, paths.end());
-}
-
 void distribute(GeometryFiles files, JobOptions& options) {
   const std::size_t count = files["poni"].size();
   if (count > 1) {
@@ -28,7 +22,7 @@ void distribute(GeometryFiles files, JobOptions& options) {
   for (const GeometryOption& option : kGeometryOptions) {
     const std::vector<std::string>& paths = files[option.name];
     if (option.name == "mask" && count <= 1) {
-      set_masks(paths, options);
+      find_option("mask")->set_values(paths, options);
     } else if (paths.size() == 1) {
       options.*option.shared = paths.front();
     } else if (paths.size() == count) {

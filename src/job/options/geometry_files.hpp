@@ -16,7 +16,4 @@ using GeometryFiles = std::map<std::string_view, std::vector<std::string>>;
 /// Several PONI files make a geometry of each input.
 void distribute(GeometryFiles files, JobOptions& options);
 
-/// Gives the job these masks, whose union is excluded.
-void set_masks(const std::vector<std::string>& paths, JobOptions& options);
-
 }  // namespace ringfold

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <numeric>
 #include <utility>
 
-#include "job/options/geometry_files.hpp"
 #include "job/options/option_table.hpp"
 #include "job/options/relative_path.hpp"
+#include "platform/choice.hpp"
 #include "platform/fail.hpp"
 #include "platform/file.hpp"
 #include "platform/text.hpp"
@@ -18,7 +17,7 @@
 namespace ringfold {
 namespace {
 
-using Names = std::vector<std::string_view>;
+using Names = std::vector<std::string>;
 
 constexpr std::int64_t kNewestJobFileVersion = 1;
 constexpr std::string_view kVersionKey = "ringfold_job";
@@ -28,48 +27,10 @@ constexpr std::array<std::string_view, 9> kReservedNames{
 /// NeXus allows no longer names.
 constexpr std::size_t kLongestName = 63;
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> costs(to.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = costs[0]++;
-    for (std::size_t i = 1; i < costs.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = costs[i];
-      costs[i] = std::min({replaced, costs[i] + 1, costs[i - 1] + 1});
-    }
-  }
-  return costs.back();
-}
-
-std::string suggestion(const std::string& key, const Names& known) {
-  const std::string typed = to_lower(excerpt(key));
-  const auto distance = [&](std::string_view name) { return edit_distance(typed, name); };
-  const std::string_view nearest = std::ranges::min(known, {}, distance);
-  return distance(nearest) <= std::max<std::size_t>(2, typed.size() / 3)
-             ? fmt::format("; did you mean {}?", nearest)
-             : "";
-}
-
 /// Text that was pasted from a web page has no-break spaces, which TOML allows only within quotes.
 /// The parser gets white space in their place that no valid value holds, and values get them back.
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kNoBreakStandIn = "\t \t";
-
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string changed;
-  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
-    changed.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return changed.append(text);
-}
-
-Names option_names() {
-  Names names;
-  for (const Option& option : option_table()) names.push_back(option.name);
-  return names;
-}
 
 /// Holds a key of the job file with its value.
 struct Item {
@@ -198,12 +159,18 @@ class JobFileReader {
   }
 
   [[nodiscard]] std::string text(const Item& item, const toml::node& node) const {
-    if (const auto* number = node.as_integer(); number != nullptr && item.key == "frames")
-      return std::to_string(number->get());
-    if (const auto* parts = node.as_array(); parts != nullptr && item.key == "frames") {
+    const bool has_parts = item.key == "frames" || item.key == "sensor";
+    const Option* option = find_option(item.key);
+    if (has_parts || (option != nullptr && option->takes_number_as_text())) {
+      if (const auto* number = node.as_integer()) return std::to_string(number->get());
+      if (const auto* number = node.as_floating_point(); number != nullptr && item.key != "frames")
+        return fmt::format("{}", number->get());
+    }
+    if (const auto* parts = node.as_array(); parts != nullptr && has_parts) {
+      const char* separator = item.key == "frames" ? "," : " ";
       std::string joined;
       for (const toml::node& part : *parts)
-        joined += (joined.empty() ? "" : ",") + text(item, part);
+        joined += (joined.empty() ? "" : separator) + text(item, part);
       return joined;
     }
     const auto* value = node.as_string();
@@ -237,15 +204,25 @@ class JobFileReader {
   [[nodiscard]] std::string located(const Option& option, const std::string& value) const {
     if (option.value_name == "FILE") return path_beside(path_, value);
     const bool has_file = value.find("::") != std::string::npos || value.starts_with("silx:");
-    if (option.value_name != "PATH" || !has_file) return value;
+    if (!option.takes_counter() || !has_file) return value;
     // Resuming compares this text, which so must not depend on where the job is started.
     return path_beside(std::filesystem::absolute(path_).lexically_normal(), value);
   }
 
+  [[nodiscard]] std::vector<std::string> all_located(const Option& option, const Item& item) const {
+    std::vector<std::string> values = list<std::string>(item);
+    for (std::string& value : values) value = located(option, value);
+    return values;
+  }
+
   void store(const Option& option, const Item& item, OptionLayer& layer) const {
     layer.places[option.name] = place(item.position.line);
-    if (option.name == "mask") {
-      set_masks(inputs(item), layer.options);
+    if (option.more != nullptr) {
+      option.set_values(all_located(option, item), layer.options);
+      return;
+    }
+    if (option.automatic != nullptr && item.value->value<std::string_view>() == kAutomatic) {
+      layer.options.*option.automatic = true;
       return;
     }
     std::visit(
@@ -256,8 +233,7 @@ class JobFileReader {
           } else if constexpr (std::is_same_v<T, std::optional<std::string>>) {
             target = located(option, text(item, *item.value));
           } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-            for (const std::string& value : list<std::string>(item))
-              target.push_back(located(option, value));
+            target = all_located(option, item);
           } else if constexpr (std::is_same_v<T, std::vector<double>>) {
             target = list<double>(item);
           } else if constexpr (std::is_arithmetic_v<typename T::value_type>) {
@@ -265,7 +241,8 @@ class JobFileReader {
           } else {
             const toml::array* pair = item.value->as_array();
             if (pair == nullptr || pair->size() != 2)
-              refuse(item, "takes two numbers, such as [2, 30]");
+              refuse(item, fmt::format("takes two numbers, such as [2, 30]{}",
+                                       option.automatic != nullptr ? R"(, or "auto")" : ""));
             const auto values = list<typename T::value_type::value_type>(item);
             target = std::array{values[0], values[1]};
           }
@@ -296,8 +273,8 @@ class JobFileReader {
     } else if (const Option* option = find_option(item.key)) {
       store(*option, item, job.top);
     } else {
-      Names known = option_names();
-      known.insert(known.end(), {"inputs", "outputs", "geometries", kVersionKey});
+      Names known = names_in(option_table());
+      known.insert(known.end(), {"inputs", "outputs", "geometries", std::string(kVersionKey)});
       refuse(item, "is not a known key" + suggestion(item.key, known));
     }
   }
@@ -324,7 +301,7 @@ class JobFileReader {
     for (const Item& item : settings_of(*table)) {
       const Option* option = find_option(item.key);
       if (option == nullptr && item.key != "inputs" && item.key != kVersionKey)
-        refuse(item, "is not a known key" + suggestion(item.key, option_names()));
+        refuse(item, "is not a known key" + suggestion(item.key, names_in(option_table())));
       if (option == nullptr || option->scope != OptionScope::output)
         refuse(item, "holds for the whole job, not for one output; put it above the first table");
       store(*option, item, result.layer);
@@ -344,8 +321,8 @@ class JobFileReader {
       } else if (find_option(item.key) != nullptr) {
         refuse(item, "holds for all geometries alike; put it above the first table");
       } else {
-        Names known{"inputs"};
-        for (const GeometryOption& each : kGeometryOptions) known.push_back(each.name);
+        Names known = names_in(kGeometryOptions);
+        known.emplace_back("inputs");
         refuse(item, "is not a known key" + suggestion(item.key, known));
       }
     }

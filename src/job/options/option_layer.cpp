@@ -23,6 +23,7 @@ void drop_rivals(const JobOptions& upper, OptionLayer& lower) {
   }
   if (!upper.percentile.empty()) drop(lower, {"sigma_clip", "max_iter"});
   if (upper.sigma_clip) drop(lower, {"percentile"});
+  if (upper.map_auto) drop(lower, {"zigzag"});
   if (upper.unit_azim || upper.unit) {
     JobOptions merged = upper;
     fill_unset(merged, lower.options);

@@ -18,7 +18,7 @@ namespace ringfold {
 enum class OptionRole : std::uint8_t {
   /// It changes the numbers in the result.
   result,
-  /// It names a file whose content changes the result.
+  /// It leads to something whose content changes the result, such as a file or a counter.
   input_file,
   /// It changes only how the job runs, or where it writes.
   run,
@@ -41,12 +41,24 @@ struct Option {
            std::vector<double>, std::vector<std::string>>
       member;
   OptionRole role;
-  /// FILE marks a path, and PATH a dataset or a header key, with or without a file before it.
+  /// FILE marks a path, and COUNTER a counter, with or without a file before it. An "X|" before
+  /// that allows a number in its place.
   std::string_view value_name;
   std::string help;
   OptionScope scope = OptionScope::job;
+  /// If the option may be repeated and `member` holds only its first value, this has the others.
+  std::vector<std::string> JobOptions::* more = nullptr;
+  /// If the word "auto" may stand for the option's values, this says whether it does.
+  bool JobOptions::* automatic = nullptr;
+  /// The help lists it under this heading.
+  std::string_view group{};
 
   [[nodiscard]] std::string flag() const;
+  [[nodiscard]] bool takes_counter() const { return value_name.ends_with("COUNTER"); }
+  [[nodiscard]] bool takes_number_as_text() const { return value_name.starts_with("X|"); }
+  /// These two are for an option that has `more`.
+  [[nodiscard]] std::vector<std::string> values_in(const JobOptions& options) const;
+  void set_values(const std::vector<std::string>& values, JobOptions& options) const;
   [[nodiscard]] bool is_set_in(const JobOptions& options) const;
   /// Returns the option's value if it is set, with spaces between several.
   [[nodiscard]] std::optional<std::string> text_in(const JobOptions& options) const;
@@ -75,6 +87,7 @@ inline constexpr auto kGeometryOptions = std::to_array<GeometryOption>({
     {"variance", &GeometryOptions::variance, &JobOptions::variance},
 });
 
+inline constexpr std::string_view kAutomatic = "auto";
 inline constexpr int kDefaultClippingRounds = 5;
 inline constexpr double kDefaultIdleSeconds = 60;
 

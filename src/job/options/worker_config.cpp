@@ -11,7 +11,7 @@
 #include "geometry/unit.hpp"
 #include "job/options/checks.hpp"
 #include "job/options/config_items.hpp"
-#include "job/options/geometry_files.hpp"
+#include "job/options/option_table.hpp"
 #include "plan/splitting.hpp"
 #include "platform/file.hpp"
 #include "platform/json.hpp"
@@ -380,7 +380,8 @@ class ConfigReader {
 
   void read_masking() {
     const std::string mask = items_.spelling({"mask_file", "mask_image"});
-    if (in_force(mask, "do_mask")) set_masks(items_.paths(mask), config_.options);
+    if (in_force(mask, "do_mask"))
+      find_option("mask")->set_values(items_.paths(mask), config_.options);
     const std::string dummy = items_.spelling({"val_dummy", "dummy"});
     const std::optional<double> delta = items_.number("delta_dummy");
     // The file's tolerance belongs to the file's dummy.

@@ -9,6 +9,7 @@
 #include "platform/parallel.hpp"
 #include "result/memory_file_mapping.hpp"
 #include "result/products/pattern_group.hpp"
+#include "result/products/sample_correction.hpp"
 
 namespace ringfold {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::size_t kCopyBytes = std::size_t{4} << 20;
 struct RowArray {
   std::size_t output;
   bool holds_errors;
-  /// A zigzag map has arrays of its own, in the order of ScanRecord::place_in_map.
+  /// A reordered map has arrays of its own, in the order of ScanRecord::place_in_map.
   bool in_map_order;
   std::uint64_t offset;
 };
@@ -33,23 +34,36 @@ class PatternFiller final : public Filler {
       : file_(file), description_(description), scan_(description.scan), mapping_(file) {
     for (std::size_t i = 0; i < description.outputs.size(); ++i) {
       const OutputDescription& output = description.outputs[i];
-      const std::size_t bytes = description.rows * output.bins() * sizeof(float);
+      corrections_.emplace_back(output);
       for (const bool in_map : {false, true}) {
-        if (in_map && !scan_.zigzag) continue;
+        if (in_map && !scan_.has_reordered_map()) continue;
+        const std::size_t places = count_places(in_map);
+        const std::size_t bytes = places * output.bins() * sizeof(float);
         const std::string group = output.entry_path() + (in_map ? "/map/" : "/data/");
         arrays_.push_back({i, false, in_map, laid_out.offset_of(group + "I", bytes)});
         if (output.has_errors)
           arrays_.push_back({i, true, in_map, laid_out.offset_of(group + "I_errors", bytes)});
         status_arrays_.push_back(
-            {i, false, in_map, laid_out.offset_of(group + "frame_status", description.rows)});
+            {i, false, in_map, laid_out.offset_of(group + "frame_status", places)});
       }
+    }
+    if (!scan_.has_reordered_map()) return;
+    rows_in_map_.assign(count_places(true), ScanRecord::kNoPlace);
+    for (std::size_t row = 0; row < description.rows; ++row) {
+      if (const std::size_t place = scan_.place_in_map(row); place != ScanRecord::kNoPlace)
+        rows_in_map_[place] = row;
     }
   }
 
   void blank(std::size_t threads) override {
+    for (const RowArray& array : status_arrays_) {
+      if (array.in_map_order)
+        write_map_status(array, std::vector<FrameStatus>(description_.rows), 0,
+                         rows_in_map_.size());
+    }
     std::vector<float> block;
     for (const RowArray& array : arrays_) {
-      const std::size_t values = description_.rows * output_of(array).bins();
+      const std::size_t values = count_places(array.in_map_order) * output_of(array).bins();
       if (values <= kMostValuesFilledAtOnce) continue;
       // The storage is claimed first, so that a disk which is too small shows at once.
       if (block.empty()) file_.reserve();
@@ -89,6 +103,10 @@ class PatternFiller final : public Filler {
     return description_.outputs[array.output];
   }
 
+  [[nodiscard]] std::size_t count_places(bool in_map) const {
+    return in_map ? product(scan_.shape) : description_.rows;
+  }
+
   [[nodiscard]] std::size_t place_of(const RowArray& array, std::size_t row) const {
     return array.in_map_order ? scan_.place_in_map(row) : row;
   }
@@ -96,15 +114,20 @@ class PatternFiller final : public Filler {
   void fill_row(const RowArray& array, const Batch& batch, const Sums& sums, std::size_t frame,
                 std::span<float> row) const {
     const OutputDescription& output = output_of(array);
-    const Scaling scaling{output.normalization * batch.frames[frame].monitor, output.empty};
+    const RowFactors& factors = batch.frames[frame].factors;
+    const Scaling scaling{output.normalization * factors.exposure(), output.empty};
     if (batch.frames[frame].fault() != nullptr) {
       std::ranges::fill(row, std::numeric_limits<float>::quiet_NaN());
-    } else if (array.holds_errors) {
+      return;
+    }
+    if (array.holds_errors) {
       fill_errors(sums.of(frame, array.output),
                   sums.reduction.patterns[array.output].least_variances(), scaling, row);
     } else {
       fill_intensities(sums.of(frame, array.output), scaling, row);
     }
+    corrections_[array.output].apply(factors, sums.of(frame, array.output).normalization(),
+                                     array.holds_errors, row);
   }
 
   void write_rows(const RowArray& array, const Batch& batch, const Sums& sums) const {
@@ -114,6 +137,7 @@ class PatternFiller final : public Filler {
     gathered.clear();
     for (std::size_t frame = 0; frame < batch.frames.size(); ++frame) {
       const std::size_t place = place_of(array, batch.frames[frame].row);
+      if (place == ScanRecord::kNoPlace) continue;
       const auto fill_in_place = [&](std::uint8_t* row) {
         fill_row(array, batch, sums, frame, {reinterpret_cast<float*>(row), bins});
       };
@@ -148,6 +172,7 @@ class PatternFiller final : public Filler {
       check_interruption();
       const std::size_t limit = std::min(status.size(), row + most_rows);
       for (end = row; end < limit && status[end] != FrameStatus::pending;) ++end;
+      if (place_of(array, first_row + row) == ScanRecord::kNoPlace) continue;
       bytes.resize((end - row) * row_bytes);
       file->read(source + row * row_bytes, bytes);
       file_.write(array.offset + place_of(array, first_row + row) * row_bytes, bytes);
@@ -156,18 +181,39 @@ class PatternFiller final : public Filler {
 
   void write_status(const RowArray& array, std::span<const FrameStatus> status,
                     std::size_t first_row, std::size_t end_row) const {
-    const std::size_t line = array.in_map_order ? scan_.shape.back() : 1;
-    first_row = first_row / line * line;
-    std::vector<FrameStatus> stretch(round_up(end_row, line) - first_row);
-    for (std::size_t i = 0; i < stretch.size(); ++i)
-      stretch[i] = status[place_of(array, first_row + i)];
-    file_.write(array.offset + first_row, view_bytes(stretch));
+    if (!array.in_map_order) {
+      file_.write(array.offset + first_row, view_bytes(&status[first_row], end_row - first_row));
+      return;
+    }
+    std::size_t first_place = rows_in_map_.size();
+    std::size_t end_place = 0;
+    for (std::size_t row = first_row; row < end_row; ++row) {
+      const std::size_t place = scan_.place_in_map(row);
+      if (place == ScanRecord::kNoPlace) continue;
+      first_place = std::min(first_place, place);
+      end_place = std::max(end_place, place + 1);
+    }
+    write_map_status(array, status, first_place, end_place);
+  }
+
+  /// A hole in the map counts as missing.
+  void write_map_status(const RowArray& array, std::span<const FrameStatus> status,
+                        std::size_t first_place, std::size_t end_place) const {
+    std::vector<FrameStatus> stretch;
+    for (std::size_t place = first_place; place < end_place; ++place) {
+      const std::size_t row = rows_in_map_[place];
+      stretch.push_back(row == ScanRecord::kNoPlace ? FrameStatus::missing : status[row]);
+    }
+    file_.write(array.offset + first_place, view_bytes(stretch));
   }
 
   const File& file_;
   const ResultDescription& description_;
   const ScanRecord& scan_;
   MemoryFileMapping mapping_;
+  std::vector<SampleCorrection> corrections_;
+  /// Each place of a reordered map has its row here, or kNoPlace.
+  std::vector<std::size_t> rows_in_map_;
   std::vector<RowArray> arrays_;
   std::vector<RowArray> status_arrays_;
 };

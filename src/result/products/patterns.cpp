@@ -42,6 +42,10 @@ void lay_out_patterns(const hdf5::Node& entry, const ResultDescription& descript
       write_axis(data, axes[i + 1], output.axes[i]);
     label(data.array("norm", output.norm, pattern_extent({}, output)),
           "effective number of pixels contributing to the corresponding bin", "arbitrary units");
+    if (const auto& [lags, values] = output.correlation; lags > 0) {
+      data.array("correlation", values, hdf5::Extent{output.bins(), lags})
+          .attribute("long_name", "correlation of each bin with the bins after it");
+    }
     if (description.scan.has_map()) write_scan_map(own, output, description.scan);
   }
 }
@@ -59,6 +63,17 @@ Axis read_axis(const ResultReader& stored, const std::string& array, hsize_t bin
          hdf5::name_in(array), excerpt(units.front()));
   }
   return {*unit, stored.numbers(array + "_edges", {bins + 1}), std::move(centres)};
+}
+
+void read_correlation(const ResultReader& stored, OutputDescription& output) {
+  output.splits_pixels =
+      stored.value_as<std::string>(output.entry_path() + "/reduction/input/split") != "no";
+  const std::string array = output.entry_path() + "/data/correlation";
+  if (!stored.has(array)) return;
+  const hdf5::Extent extent = stored.extent(array);
+  stored.require(extent.size() == 2 && extent.back() <= limits::kCorrelations / output.bins(),
+                 array);
+  output.correlation = {extent.back(), stored.numbers(array, {output.bins(), extent.back()})};
 }
 
 void read_patterns(const ResultReader& stored, ResultDescription& description) {
@@ -85,6 +100,7 @@ void read_patterns(const ResultReader& stored, ResultDescription& description) {
       output.axes.push_back(read_axis(stored, data + "/azimuthal_axis", sectors));
     output.axes.push_back(read_axis(stored, data + "/radial_axis", extent.back()));
     output.norm = stored.numbers(data + "/norm", pattern_extent({}, output));
+    read_correlation(stored, output);
   }
   stored.require(!description.outputs.empty(), "/entry/shard/outputs");
 
@@ -92,9 +108,10 @@ void read_patterns(const ResultReader& stored, ResultDescription& description) {
   if (!stored.has(entry + "/map")) return;
   const hdf5::Extent shape = stored.extent(entry + "/map/frame_status");
   description.scan.shape = {shape.begin(), shape.end()};
-  stored.require(
-      shape.size() > 1 && count_frames(description.scan.shape, stored.path()) == description.rows,
-      entry + "/map");
+  stored.require(shape.size() > 1 &&
+                     (count_frames(description.scan.shape, stored.path()) == description.rows ||
+                      stored.has(kPlacesField)),
+                 entry + "/map");
   description.scan.zigzag = stored.value_as<bool>(entry + "/reduction/input/zigzag");
 }
 

@@ -15,7 +15,7 @@ struct LoadedPatterns {
 };
 
 /// Rows that are not done hold NaN. Pending rows at the end are left out if they are only room for
-/// frames to come. With `in_map`, this loads the arrays of a zigzag scan's map.
+/// frames to come. With `in_map`, this loads the arrays of a reordered map.
 LoadedPatterns load_patterns(const ResultReader& stored, const ResultDescription& description,
                              const OutputDescription& output, bool in_map = false);
 

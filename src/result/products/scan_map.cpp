@@ -1,6 +1,7 @@
 #include "result/products/scan_map.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "platform/arithmetic.hpp"
 #include "platform/interruption.hpp"
@@ -23,8 +24,8 @@ class MapWriter {
       : output_(output),
         scan_(scan),
         shape_(scan.shape.begin(), scan.shape.end()),
-        source_path_(output.entry_path() + (scan.zigzag ? "/map/" : "/data/")),
-        source_rows_(scan.zigzag ? shape_ : Extent{product(scan.shape)}),
+        source_path_(output.entry_path() + (scan.has_reordered_map() ? "/map/" : "/data/")),
+        source_rows_(scan.has_reordered_map() ? shape_ : Extent{product(scan.shape)}),
         motors_(find_motors(scan)) {
     if (output.has_errors) signals_.push_back("I_errors");
   }
@@ -37,7 +38,7 @@ class MapWriter {
 
  private:
   void fill_map(const Node& map) const {
-    if (scan_.zigzag) {
+    if (scan_.has_reordered_map()) {
       add_row_arrays(map, output_, shape_);
     } else {
       reshape(map, "frame_status", H5T_NATIVE_UINT8, source_rows_, shape_);
@@ -111,14 +112,16 @@ class MapWriter {
     label_view(group.dataset(name, type, to, creation), name);
   }
 
-  static void label_view(const Node& view, std::string_view name) {
-    if (name == "I") label(view, "intensity", "arbitrary units");
+  void label_view(const Node& view, std::string_view name) const {
+    if (name == "I") label(view, "intensity", intensity_units(output_));
   }
 
   void write_image(const Node& map, const Counter& counter) const {
-    std::vector<double> values(counter.values.size());
-    for (std::size_t row = 0; row < values.size(); ++row)
-      values[scan_.place_in_map(row)] = counter.values[row];
+    std::vector<double> values(product(shape_), std::numeric_limits<double>::quiet_NaN());
+    for (std::size_t row = 0; row < counter.values.size(); ++row) {
+      if (const std::size_t place = scan_.place_in_map(row); place != ScanRecord::kNoPlace)
+        values[place] = counter.values[row];
+    }
     const Node image = map.array(counter.name.c_str(), values, shape_);
     if (!counter.units.empty()) image.attribute("units", counter.units);
   }

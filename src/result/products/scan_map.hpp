@@ -6,7 +6,7 @@
 namespace ringfold {
 
 /// Adds `map` and `sinogram` to the output's entry. They are views of its `data`, except that a
-/// view cannot run backwards: the map of a zigzag scan has arrays of its own.
+/// view cannot run backwards: a reordered map has arrays of its own.
 void write_scan_map(const hdf5::Node& entry, const OutputDescription& output,
                     const ScanRecord& scan);
 

@@ -10,6 +10,19 @@
 namespace ringfold {
 namespace {
 
+/// A line that was never scanned lies on the straight between its neighbours.
+void fill_in_steps(std::vector<double>& means, const std::vector<std::size_t>& counts) {
+  for (std::size_t last = 0, step = 1; step < means.size(); ++step) {
+    if (counts[step] == 0) continue;
+    for (std::size_t between = last + 1; between < step; ++between) {
+      means[between] =
+          std::lerp(means[last], means[step],
+                    static_cast<double>(between - last) / static_cast<double>(step - last));
+    }
+    last = step;
+  }
+}
+
 /// Returns a counter's mean at each step along one axis of the map, if it is the motor of that
 /// axis: it moves steadily along it, and stays put along the others.
 std::optional<std::vector<double>> motor_positions(std::span<const double> values,
@@ -17,30 +30,37 @@ std::optional<std::vector<double>> motor_positions(std::span<const double> value
   const std::size_t steps = scan.shape[axis];
   const std::size_t stride = product(std::span(scan.shape).subspan(axis + 1));
   if (steps < 2) return std::nullopt;
-  const auto step_of = [&](std::size_t row) { return scan.place_in_map(row) / stride % steps; };
-  const std::size_t rows = values.size();
+  const auto for_each_row = [&](const auto& visit) {
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (const std::size_t place = scan.place_in_map(row); place != ScanRecord::kNoPlace)
+        visit(place / stride % steps, values[row]);
+    }
+  };
   // Sums are taken about each step's first value, so that a motor that stands still keeps its exact
   // position.
   std::vector<double> first(steps);
   std::vector<double> means(steps, 0);
-  for (std::size_t row = rows; row-- > 0;) first[step_of(row)] = values[row];
-  for (std::size_t row = 0; row < rows; ++row)
-    means[step_of(row)] += values[row] - first[step_of(row)];
+  std::vector<std::size_t> counts(steps, 0);
+  for_each_row([&](std::size_t step, double value) {
+    if (counts[step]++ == 0) first[step] = value;
+    means[step] += value - first[step];
+  });
+  for (std::size_t step = 0; step < steps; ++step)
+    means[step] = first[step] + means[step] / static_cast<double>(counts[step]);
+  fill_in_steps(means, counts);
   double least_move = std::numeric_limits<double>::infinity();
-  for (std::size_t step = 0; step < steps; ++step) {
-    means[step] =
-        first[step] + means[step] * static_cast<double>(steps) / static_cast<double>(rows);
-    if (step == 0) continue;
+  for (std::size_t step = 1; step < steps; ++step) {
     const double move = (means[step] - means[step - 1]) * (means[1] > means[0] ? 1 : -1);
     if (!(move > 0)) return std::nullopt;
     least_move = std::min(least_move, move);
   }
   // A fly scan jitters. A clock drifts by a quarter of a slow step or more, and is no motor.
   const double tolerance = least_move * (axis + 1 == scan.shape.size() ? 0.5 : 0.2);
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (std::abs(values[row] - means[step_of(row)]) > tolerance) return std::nullopt;
-  }
-  return means;
+  bool stays_put = true;
+  for_each_row([&](std::size_t step, double value) {
+    stays_put &= std::abs(value - means[step]) <= tolerance;
+  });
+  return stays_put ? std::optional(means) : std::nullopt;
 }
 
 /// Counts the motors, looking only at as many rows as `map` has. Two steps are no evidence of a

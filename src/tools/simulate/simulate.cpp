@@ -1,6 +1,7 @@
 #include "tools/simulate/simulate.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <functional>
 
@@ -15,6 +16,7 @@
 #include "platform/parallel.hpp"
 #include "result/output_file.hpp"
 #include "ringfold/version.hpp"
+#include "tools/simulate/exposure_painter.hpp"
 #include "tools/simulate/frame_painter.hpp"
 #include "tools/stack_writer.hpp"
 
@@ -75,22 +77,61 @@ void write_frames(StackWriter& writer, std::size_t frames, std::size_t distinct,
   }
 }
 
-void check_request(const Simulation& simulation, const Workload& workload) {
-  if (simulation.frames < 1 || simulation.frames > limits::kFrames)
-    fail<UsageError>("--frames must be from 1 to {}", limits::kFrames);
-  if (simulation.distinct_frames == 0U) fail<UsageError>("--distinct must be at least 1");
-  if ((workload.content == Content::recorded) != simulation.recording.has_value()) {
-    fail<UsageError>("the workload 'real' needs --from, and no other takes it");
-  }
+struct PlannedStack {
+  std::string path;
+  std::function<void(const std::string& path)> write;
+};
+
+/// Each has its path and its content.
+using PlannedTexts = std::vector<std::pair<std::string, std::string>>;
+
+void close_simulated(StackWriter& writer) {
+  writer.write_process("simulation",
+                       {{"program", std::string("ringfold")}, {"version", std::string(version())}});
+  writer.close();
 }
 
-}  // namespace
+/// Refuses before it writes anything.
+void write_all(const Simulation& simulation, const std::vector<PlannedStack>& stacks,
+               const PlannedTexts& texts) {
+  std::error_code error;
+  std::filesystem::create_directories(simulation.folder, error);
+  if (error) fail("{}: cannot create the folder: {}", simulation.folder, error.message());
+  std::deque<OutputFile> outputs;
+  std::vector<std::string> paths;
+  for (const PlannedStack& stack : stacks) {
+    const OutputFile& output = outputs.emplace_back(stack.path, OutputKind::simulated_stack);
+    paths.insert(paths.end(), {stack.path, output.partial_path()});
+  }
+  for (const auto& [path, text] : texts) {
+    if (name_is_taken(path) && read_text_file(path, "the simulation's text") != text)
+      fail("{}: exists already, and is not the simulation's, so --overwrite does not replace it",
+           path);
+    paths.push_back(path);
+  }
+  for (const std::string& path : paths) {
+    if (identify(path) && !simulation.overwrite)
+      fail("{}: exists already; --overwrite replaces it", path);
+  }
+  for (std::size_t i = 0; i < stacks.size(); ++i) {
+    outputs[i].create_partial(
+        simulation.overwrite,
+        [&](const std::string& path, const File& /*file*/) { stacks[i].write(path); });
+    outputs[i].publish(simulation.overwrite);
+  }
+  for (const auto& [path, text] : texts) write_text_file(path, text);
+}
 
-SimulatedFiles simulate(const Simulation& simulation) {
-  const Workload& workload = choose(kWorkloads, simulation.workload, "the workload");
-  check_request(simulation, workload);
-  const std::string stem = std::filesystem::path(simulation.folder) / workload.name;
-  SimulatedFiles files{stem + ".h5", stem + ".poni", &workload};
+void simulate_workload(const Simulation& simulation, const Workload& workload,
+                       SimulatedFiles& files) {
+  if (!simulation.frames)
+    fail<UsageError>("--frames is required for the workload '{}'", workload.name);
+  const std::size_t frames = *simulation.frames;
+  if (frames < 1 || frames > limits::kFrames)
+    fail<UsageError>("--frames must be from 1 to {}", limits::kFrames);
+  if (simulation.distinct_frames == 0U) fail<UsageError>("--distinct must be at least 1");
+  if ((workload.content == Content::recorded) != simulation.recording.has_value())
+    fail<UsageError>("the workload 'real' needs --from, and no other takes it");
   const PoniFile poni = parse_poni(poni_text(workload), files.poni);
   const Shape shape = frame_shape(poni.geometry.detector).value_or(Shape{});
   const ChunkSource source = simulation.recording
@@ -100,30 +141,81 @@ SimulatedFiles simulate(const Simulation& simulation) {
       identify(parse_input_name(*simulation.recording).path) == identify(files.stack)) {
     fail("{}: is the input, and cannot be the output", files.stack);
   }
+  const auto write = [&](const std::string& path) {
+    StackWriter writer(path, {frames}, shape, workload.type);
+    write_frames(
+        writer, frames,
+        std::min({frames, source.distinct_frames, simulation.distinct_frames.value_or(frames)}),
+        source);
+    close_simulated(writer);
+  };
+  write_all(simulation, {{files.stack, write}}, {{files.poni, poni.text}});
+  files.job = workload.job;
+}
 
-  std::error_code error;
-  std::filesystem::create_directories(simulation.folder, error);
-  if (error) fail("{}: cannot create the folder: {}", simulation.folder, error.message());
-  OutputFile output(files.stack, OutputKind::simulated_stack);
-  if (name_is_taken(files.poni) && read_text_file(files.poni, "a PONI file") != poni.text)
-    fail("{}: exists already, and is not the simulation's, so --overwrite does not replace it",
-         files.poni);
-  for (const std::string& path : {files.stack, output.partial_path(), files.poni}) {
-    if (identify(path) && !simulation.overwrite)
-      fail("{}: exists already; --overwrite replaces it", path);
+void simulate_experiment(const Simulation& simulation, const Experiment& experiment,
+                         const std::string& stem, SimulatedFiles& files) {
+  if (simulation.frames || simulation.distinct_frames || simulation.recording) {
+    fail<UsageError>(
+        "the experiment '{}' has its own frames, and takes no --frames, --distinct or --from",
+        simulation.workload);
   }
-  output.create_partial(simulation.overwrite, [&](const std::string& path, const File& /*file*/) {
-    StackWriter writer(path, {simulation.frames}, shape, workload.type);
-    write_frames(writer, simulation.frames,
-                 std::min({simulation.frames, source.distinct_frames,
-                           simulation.distinct_frames.value_or(simulation.frames)}),
-                 source);
-    writer.write_process(
-        "simulation", {{"program", std::string("ringfold")}, {"version", std::string(version())}});
-    writer.close();
-  });
-  output.publish(simulation.overwrite);
-  write_text_file(files.poni, poni.text);
+  const PoniFile poni = parse_poni(
+      fmt::format("# The geometry of ringfold's simulated experiment '{}'\nponi_version: 2.1\n{}",
+                  simulation.workload, experiment.geometry),
+      files.poni);
+  const Shape shape = frame_shape(poni.geometry.detector).value_or(Shape{});
+  const ExposurePainter painter(experiment, poni.geometry, shape);
+  std::vector<PlannedStack> stacks;
+  std::size_t earlier_frames = 0;
+  for (const Recording& recording : experiment.recordings) {
+    const auto write = [&, earlier_frames](const std::string& path) {
+      const std::size_t frames = recording.exposures.size();
+      const auto make_chunk = [&](std::size_t index) {
+        return encode_bitshuffle_lz4(
+            painter.paint(recording.exposures[index], simulation.seed, earlier_frames + index),
+            sizeof(std::int32_t));
+      };
+      StackWriter writer(path, {frames}, shape, PixelType::int32);
+      write_frames(writer, frames, frames,
+                   {frames, detect_topology().default_workers(), make_chunk});
+      writer.write_detector(painter.mask(), {});
+      writer.write_sensor({"Silicon", Experiment::kSensorThicknessM});
+      writer.write_counters(recording.counters);
+      close_simulated(writer);
+    };
+    stacks.push_back({stem + recording.suffix + ".h5", write});
+    if (!recording.suffix.empty()) files.others.push_back(stacks.back().path);
+    earlier_frames += recording.exposures.size();
+  }
+  PlannedTexts texts{{files.poni, poni.text}};
+  if (!experiment.log.empty())
+    texts.emplace_back(files.others.emplace_back(stem + "_log.csv"), experiment.log);
+  write_all(simulation, stacks, texts);
+  files.job = "--monitor i0 --polarization 0.99 --sensor-efficiency --error-model poisson";
+}
+
+/// The experiments come first, and then the workloads, which have nothing to make.
+std::vector<NamedExperiment> all_simulations() {
+  std::vector<NamedExperiment> all(kExperiments.begin(), kExperiments.end());
+  for (const Workload& workload : kWorkloads) all.push_back({workload.name, nullptr});
+  return all;
+}
+
+}  // namespace
+
+std::string list_simulations() { return list_names(all_simulations()); }
+
+SimulatedFiles simulate(const Simulation& simulation) {
+  const std::vector<NamedExperiment> all = all_simulations();
+  const auto [name, make_experiment] = choose(all, simulation.workload, "the workload");
+  const std::string stem = std::filesystem::path(simulation.folder) / name;
+  SimulatedFiles files{stem + ".h5", stem + ".poni", {}, {}};
+  if (make_experiment != nullptr) {
+    simulate_experiment(simulation, make_experiment(), stem, files);
+  } else {
+    simulate_workload(simulation, choose(kWorkloads, name, "the workload"), files);
+  }
   return files;
 }
 

@@ -1,10 +1,11 @@
-// Writes a workload's stack and its PONI file.
+// Writes the stacks and the PONI file of a workload or of an experiment.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tools/simulate/workloads.hpp"
 
@@ -13,7 +14,8 @@ namespace ringfold {
 struct Simulation {
   std::string workload;
   std::string folder;
-  std::size_t frames = 0;
+  /// A workload needs this, and an experiment has its own.
+  std::optional<std::size_t> frames;
   /// Later frames repeat these, each in a chunk of its own. Drawing a frame takes far longer than
   /// integrating it.
   std::optional<std::size_t> distinct_frames;
@@ -26,8 +28,13 @@ struct Simulation {
 struct SimulatedFiles {
   std::string stack;
   std::string poni;
-  const Workload* workload;
+  /// These are the backgrounds and the log of an experiment.
+  std::vector<std::string> others;
+  /// The stack is meant to be integrated with these options.
+  std::string_view job;
 };
+
+std::string list_simulations();
 
 SimulatedFiles simulate(const Simulation& simulation);
 
