@@ -97,6 +97,16 @@ install_python_tools() {
   cp requirements-dev.txt .venv/installed-requirements.txt
 }
 
+# Dioptas, PyMca, SasView's loader and pyFAI's viewer, with what Qt needs to run without a screen.
+install_other_readers() {
+  install_packages libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-bin libxkbcommon0
+  if cmp -s requirements-readers.txt .readers/installed-requirements.txt; then return; fi
+  echo "Installing into .readers: $(grep -o '^[A-Za-z0-9-]\+' requirements-readers.txt | xargs)"
+  [[ -x .readers/bin/python ]] || .venv/bin/python -m venv .readers
+  .readers/bin/python -m pip install --quiet --disable-pip-version-check -r requirements-readers.txt
+  cp requirements-readers.txt .readers/installed-requirements.txt
+}
+
 # Sets clang_format, clang_tidy and clang_suffix. CI's are version 22; older ones are slower and may disagree.
 install_linters() {
   clang_suffix=-22

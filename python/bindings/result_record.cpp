@@ -41,7 +41,6 @@ OutputDescription output_of(const nb::dict& fields) {
   output.has_errors = !fields["sigma"].is_none();
   output.empty = item<float>(fields, "empty");
   output.parameters = item<Fields>(fields, "parameters");
-  output.is_per_centimetre = fields.contains("thickness");
   output.excess_path = numbers<double>(fields, "excess_path");
   output.background.sigma = numbers<double>(fields, "background_errors");
   return output;

@@ -15,8 +15,9 @@ from ringfold._patterns import Patterns
 def native_fields(result: Patterns) -> dict[str, Any]:
     """The native side trusts these shapes, and a caller may have replaced any array."""
     rows = result._rows or result
-    record = rows._record
-    if "norm" not in record:
+    bins = rows.radial.size * (1 if rows.azimuthal is None else rows.azimuthal.size)
+    record: dict[str, Any] = {"norm": np.ones(bins), "rows": 0} | rows._record
+    if not rows.unit:
         raise UsageError("the sums of given weights have no axis, so no other program takes them")
     shape = rows.frame_status.shape
     size = rows.frame_status.size
@@ -39,7 +40,6 @@ def native_fields(result: Patterns) -> dict[str, Any]:
     if len(shape) > 1:
         fields["shape"] = list(shape)
 
-    bins = rows.radial.size * (1 if rows.azimuthal is None else rows.azimuthal.size)
     arrays = [fields[name] for name in ("intensity", "sigma") if fields[name] is not None]
     if (
         bins != record["norm"].size

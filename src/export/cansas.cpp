@@ -39,7 +39,7 @@ void write_points(const hdf5::Node& entry, const ExportedRows& rows, const Bins&
     field.attribute("units", std::move(units));
     return field;
   };
-  const char* units = rows.output.description.is_per_centimetre ? "1/cm" : "arbitrary";
+  const char* units = rows.output.scan().thickness ? "1/cm" : "arbitrary";
   write("Q", rows.x, std::string(rows.unit.symbol));
   const hdf5::Node intensity = write("I", bins.intensity, units);
   if (bins.sigma.empty()) return;

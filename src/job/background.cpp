@@ -115,7 +115,7 @@ void check_options(const ExportedOutput& background, const OutputSettings& own) 
       fail("{}: as a background, it needs the same {} as this job", background.place(),
            as_flag(name));
   }
-  if (background.description.is_per_centimetre) {
+  if (background.scan().thickness) {
     fail(
         "{}: has been divided by a thickness, which a background must not be; integrate it "
         "without --thickness",

@@ -108,7 +108,6 @@ ResultDescription describe_job(const Settings& settings, const Calibration& cali
     own.normalization = output.options.normalization.value_or(1);
     own.empty = static_cast<float>(output.options.empty.value_or(0));
     own.parameters = list_parameters(output.options);
-    own.is_per_centimetre = settings.options.thickness.has_value();
     own.splits_pixels = output.binning.split != Split::no;
     fingerprint_output(output, fingerprint);
     if (!calibration.backgrounds.empty()) {

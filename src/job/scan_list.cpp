@@ -80,18 +80,30 @@ ScanList::ScanList(const Settings& settings)
   check_template(*options.output_template);
 }
 
+bool ScanList::has_file_of_scans() {
+  std::set<std::string> files;
+  found_ = finder_.find(expand_inputs(inputs_of(settings_)));
+  return std::ranges::any_of(found_.scans, [&](const FoundScan& scan) {
+    return scan.shares_file && !files.insert(scan.file).second;
+  });
+}
+
+bool ScanList::joins_lines() {
+  const auto is_whole_file = [](const InputName& name) {
+    return !name.dataset && has_hdf5_suffix(name.path) && identify(name.path);
+  };
+  return settings_.options.map_auto &&
+         std::ranges::all_of(expand_inputs(inputs_of(settings_)), is_whole_file) &&
+         has_file_of_scans();
+}
+
 bool ScanList::wants_folder() {
   const std::string& output = settings_.output;
   if (output.ends_with('/') || is_folder(output)) return true;
   if (identify(output) || has_hdf5_suffix(output) || settings_.modules.size() > 1) return false;
   if (settings_.options.output_template) return true;
   try {
-    if (has_folder(inputs_of(settings_))) return true;
-    std::set<std::string> files;
-    found_ = finder_.find(expand_inputs(inputs_of(settings_)));
-    return std::ranges::any_of(found_.scans, [&](const FoundScan& scan) {
-      return scan.shares_file && !files.insert(scan.file).second;
-    });
+    return has_folder(inputs_of(settings_)) || has_file_of_scans();
   } catch (const Error&) {
     // An input that is yet to appear may well be a folder.
     return settings_.options.follow && !fs::path(output).has_extension();
@@ -119,7 +131,7 @@ Scan ScanList::joined(const std::vector<FoundScan>& scans) const {
       all.error = scan.error;
       break;
     }
-    if (!files.insert(scan.file).second)
+    if (!files.insert(scan.file).second && !settings_.options.map_auto)
       fail("{}: holds several scans; give a folder as the output, or name one as file::/dataset",
            scan.file);
     all.inputs.insert(all.inputs.end(), scan.inputs.begin(), scan.inputs.end());
@@ -130,7 +142,8 @@ Scan ScanList::joined(const std::vector<FoundScan>& scans) const {
 std::vector<Scan> ScanList::look() {
   const JobOptions& options = settings_.options;
   const std::vector<std::string>& inputs = inputs_of(settings_);
-  if (!to_folder_ && !options.detector && (settings_.modules.size() > 1 || !has_folder(inputs))) {
+  if (!to_folder_ && !options.detector &&
+      (settings_.modules.size() > 1 || !(has_folder(inputs) || joins_lines()))) {
     found_ = {};
     return {{name_of(inputs), {}, settings_.output}};
   }

@@ -35,6 +35,9 @@ class ScanList {
   void write_master_for(const std::vector<ScanReport>& scans) const;
 
  private:
+  bool has_file_of_scans();
+  /// Tells whether the scans within a file are the lines of one map.
+  bool joins_lines();
   [[nodiscard]] bool wants_folder();
   [[nodiscard]] Scan joined(const std::vector<FoundScan>& scans) const;
   [[nodiscard]] std::size_t rows_of(std::size_t frames) const;

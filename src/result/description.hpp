@@ -56,7 +56,6 @@ struct OutputDescription {
   bool splits_pixels = false;
   /// This has lags only for split curves with errors.
   Correlation correlation{};
-  bool is_per_centimetre = false;
   /// This is the plan's, if the rows are corrected for the sample's transmission.
   std::vector<double> excess_path{};
   /// This has no elements unless it is subtracted from the rows.

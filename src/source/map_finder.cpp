@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -70,18 +71,20 @@ std::vector<double> with_absent_steps(const std::vector<double>& sorted,
   return even;
 }
 
-/// Returns how far the counter usually moves from row to row, or 0.
+/// Returns how far the counter moves from row to row within a line, or 0.
 double usual_move(const std::vector<double>& values) {
   std::vector<double> moves;
-  for (std::size_t row = 1; row < values.size(); ++row) {
-    if (const double move = std::abs(values[row] - values[row - 1]); std::isfinite(move))
-      moves.push_back(move);
+  for (std::size_t row = 2; row + 1 < values.size(); ++row) {
+    const double move = values[row] - values[row - 1];
+    if (move * (values[row - 1] - values[row - 2]) > 0 &&
+        move * (values[row + 1] - values[row]) > 0)
+      moves.push_back(std::abs(move));
   }
   if (moves.empty()) return 0;
   std::ranges::sort(moves);
   const double median = moves[moves.size() / 2];
-  // Within a line the jitter cancels in the mean, as it does not in the median.
-  std::erase_if(moves, [&](double move) { return move < 0.3 * median || move > 1.7 * median; });
+  // The jitter cancels in the mean, as it does not in the median.
+  std::erase_if(moves, [&](double move) { return move > 1.7 * median; });
   return std::reduce(moves.begin(), moves.end()) / static_cast<double>(moves.size());
 }
 
@@ -161,12 +164,7 @@ bool are_its_motors(const Steps& slow, const Steps& fast, const FoundMap& map) {
   return motors[0].name == slow.counter->name && motors[1].name == fast.counter->name;
 }
 
-}  // namespace
-
-std::optional<FoundMap> find_map(const std::vector<Counter>& counters) {
-  std::vector<Steps> all;
-  for (const Counter& counter : counters)
-    std::ranges::move(possible_steps(counter), std::back_inserter(all));
+std::optional<FoundMap> choose_map(const std::vector<Steps>& all) {
   std::optional<FoundMap> best;
   std::size_t fewest_faults = 0;
   for (const Steps& slow : all) {
@@ -189,6 +187,19 @@ std::optional<FoundMap> find_map(const std::vector<Counter>& counters) {
     }
   }
   return best;
+}
+
+}  // namespace
+
+std::optional<FoundMap> find_map(const std::vector<Counter>& counters) {
+  // Where there are other counters to choose from, a map against time is not the one that is meant.
+  const bool takes_clocks = std::ranges::count_if(counters, std::not_fn(is_clock)) < 2;
+  std::vector<Steps> all;
+  for (const Counter& counter : counters) {
+    if (takes_clocks || !is_clock(counter))
+      std::ranges::move(possible_steps(counter), std::back_inserter(all));
+  }
+  return choose_map(all);
 }
 
 }  // namespace ringfold

@@ -82,7 +82,7 @@ def test_simulate_refuses(tmp_path):
         in ringfold("simulate", "xrdct", "--frames", 1, "-o", tmp_path, code=1).stderr
     )
     assert (
-        "choose from liquid"
+        "phantom, liquid"
         in ringfold("simulate", "gas", "--frames", 1, "-o", tmp_path, code=2).stderr
     )
     assert (

@@ -87,7 +87,7 @@ def export(job, form, *flags, result=None, code=0):
     folder = job.folder / "text" / form
     arguments = [result or job.output, "--format", form, "-o", folder, *flags]
     stderr = ringfold("export", *arguments, code=code).stderr
-    return {path.stem: READERS[form](path) for path in sorted(folder.iterdir())}, stderr
+    return {path.stem: READERS[form](path) for path in sorted(folder.glob(f"*.{form}"))}, stderr
 
 
 def refusal(job, form, *flags, result=None, code=1, **options):

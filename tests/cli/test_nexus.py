@@ -76,6 +76,8 @@ def test_one_output(job, flags, due):
     with h5py.File(stack, "a") as file:
         file["i0"], file["y"] = np.arange(1, 7), np.repeat([1, 2], 3)
     more = ["--monitor", "i0", "--copy", "y", "--map", 2, 3, "--stack-stats"]
+    job.run(stack, *flags, "--error-model", "poisson", "-o", job.folder / "cell.h5")
+    more += ["--background", job.folder / "cell.h5", "--transmission", 0.5, "--thickness", 1]
     result = job.integrate(stack, *flags, *more, "--error-model", "poisson")
     with h5py.File(job.output) as file:
         assert assert_follows_its_definition(file["entry"]) == due

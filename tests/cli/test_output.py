@@ -61,6 +61,7 @@ def test_has_every_field_of_nxazint1d(job):
             "radial_axis": ((40,), "f8"),
             "radial_axis_edges": ((41,), "f8"),
             "norm": ((40,), "f8"),
+            "correlation": ((40, 2), "f8"),
         }
         assert dict(data["I"].attrs) == {
             "long_name": "intensity",

@@ -167,7 +167,9 @@ def test_an_export_that_does_not_succeed_leaves_nothing(job, source, code):
 def test_an_export_of_more_files_than_can_be_open(job):
     job.integrate(job.stack(counts(100)))
     export(job, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)))
-    assert results_in(job.folder / "a") == {f"b/out_{row:05}.xy" for row in range(100)}
+    assert results_in(job.folder / "a") == {f"b/out_{row:05}.xy" for row in range(100)} | {
+        "b/out.index.tsv"
+    }
     assert not list(job.folder.glob(".*"))
 
 

@@ -86,7 +86,9 @@ def test_a_text_name_gets_what_export_writes(job, suffix, rows):
     )
     assert found == due
     assert set(found) == (
-        {f"curve.{suffix}"} if rows == 1 else {f"curve_0000{row}.{suffix}" for row in (0, 1)}
+        {f"curve.{suffix}"}
+        if rows == 1
+        else {f"curve_0000{row}.{suffix}" for row in (0, 1)} | {"curve.index.tsv"}
     )
 
 

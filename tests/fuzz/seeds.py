@@ -123,6 +123,8 @@ def texts():
     short = [saved(lambda name: write_spline(Path(name), SMALL)).decode()]
     short += ["# q\n1 2.5\t3e1\r\n", "0,5,-9:-1:2", "silx:///a.h5?path=/b"]
     short += ["{folder}/{stem}_{entry}.h5", "poni: crc32:1\n--shard: 1/2\n"]
+    short += ['Run\n#L t  I0\nfile;"I0 (nA)"\n;[nA]\na.tif;1.500,5\n# x\nb;-2e3\nc;n/a\n']
+    short += ['[a]\r\nI0 = "1,5 s";\r\n# I0 2\r\n# Si sensor, thickness 1 m\r\n']
     return (chr(number) + text for number, text in enumerate(short))
 
 

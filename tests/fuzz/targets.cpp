@@ -9,6 +9,8 @@
 #include "engine/cpu/cpu_engine.hpp"
 #include "geometry/spline.hpp"
 #include "input/chunk_streams.hpp"
+#include "input/counters/log_table.hpp"
+#include "input/counters/written_number.hpp"
 #include "input/frame_selection.hpp"
 #include "input/image.hpp"
 #include "input/images/fabio.hpp"
@@ -103,9 +105,10 @@ void fuzz_image(ByteView input) {
                                         {.channel = std::nullopt, .marks_dummies = true});
     const StackInfo& info = stack->info();
     stack->pixel_facts();
+    stack->sensor();
     if (info.frames == 0 || info.shape.pixels() > kMostPixels) return;
     for (const std::size_t index : {std::size_t{0}, info.frames - 1}) {
-      stack->header_value(index, "counter/mon");
+      static_cast<void>(stack->header(index).values_of("counter/mon"));
       load_image(*stack, index);
     }
   });
@@ -125,7 +128,7 @@ void fuzz_settings(ByteView input, std::optional<std::string> JobOptions::* opti
 
 /// The first byte chooses among the short texts.
 void fuzz_text(ByteView input) {
-  const unsigned choice = take_byte(input) % 6U;
+  const unsigned choice = take_byte(input) % 8U;
   const std::string text = text_of(input);
   if (choice == 0) parse_spline(text, "a.spline");
   if (choice == 1) as_file(input, read_edges);
@@ -137,6 +140,11 @@ void fuzz_text(ByteView input) {
   if (choice == 3) parse_input_name(text);
   if (choice == 4) check_template(text);
   if (choice == 5) static_cast<void>(Fingerprint::parse(text).whole().difference(Fingerprint()));
+  if (choice == 6) read_log_column(text, "log.csv", "I0", {{"a.tif", 0}});
+  if (choice != 7) return;
+  HeaderItems items;
+  items.add_lines(text);
+  for (const std::string& value : items.values_of("I0")) read_written_number(value);
 }
 
 using Target = void (*)(ByteView);

@@ -172,7 +172,7 @@ def test_a_ring_is_straight_only_with_the_right_flip(job, plot):
         ("out.h5 out.h5 -o p.png", "one RESULT"),
         ("out.h5 -o p.txt", "p.txt: its suffix must be one of .png"),
         ("out.h5 -o p.png -o q.png", "-o is given twice"),
-        ("out.h5 -o p.png --over", "unrecognized"),
+        ("out.h5 -o p.png --over", "did you mean --overwrite?"),
         ("out.h5 -o p.png --kind pie", "invalid choice"),
         ("out.h5 -o p.png --frames x", "START:STOP:STEP"),
         ("out.h5 -o p.png --window 2 -1e3", "must ascend"),

@@ -46,7 +46,7 @@ def rows_against(
     known = np.isfinite(values)
     if not known.any():
         raise Error(f"{subject.result._name}: its {name} has no value in these frames")
-    notes = [] if known.all() else [f"{np.count_nonzero(~known):,} frames without {name} left out"]
+    notes = [] if known.all() else [f"{np.count_nonzero(~known):,} without {name} left out"]
     places, values = places[known], values[known]
     if np.unique(values).size < values.size or (values.size > 2 and _goes_there_and_back(values)):
         axis = replace(Axis.around(label, np.arange(values.size), True), shown_values=values)

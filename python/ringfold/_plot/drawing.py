@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from ringfold._plot.labels import printable
@@ -45,13 +46,12 @@ def _draw_lines(lines: Lines, ax: Axes, is_on_image: bool) -> str:
     """Returns the note that explains them."""
     if lines.positions.size == 0:
         return f"no line of {lines.name} lies here"
-    # Long gaps let an image's own lines show between the dashes.
-    style: dict[str, Any] = (
-        {"linestyles": [(0, (3, 9))]} if is_on_image else {"alpha": 0.5, "zorder": 1}
-    )
-    ax.vlines(
-        lines.positions, 0, 1, "red", transform=ax.get_xaxis_transform(), linewidth=0.8, **style
-    )
+    style: dict[str, Any] = {"alpha": 0.5, "zorder": 1, "linewidth": 0.8}
+    if is_on_image:
+        # Long gaps let the image's own lines show, and a white edge stands out from any colour.
+        edge = withStroke(linewidth=2.2, foreground="white")
+        style = {"linestyles": [(0, (4, 12))], "linewidth": 1, "path_effects": [edge]}
+    ax.vlines(lines.positions, 0, 1, "red", transform=ax.get_xaxis_transform(), **style)
     return f"red: {lines.name}"
 
 
@@ -75,7 +75,7 @@ def _draw_curves(curves: Curves, ax: Axes, log: bool) -> None:
         sigma = None if sigma is None else np.repeat(sigma, 2, axis=1)
     _label_axis(ax, "x", curves.x)
     ax.set_ylabel(curves.quantity, **_AS_TEXT)
-    if log and (threshold := linear_threshold(values)):
+    if log and (threshold := linear_threshold(values, sigma)):
         ax.set_yscale("symlog", linthresh=threshold)
     elif log:
         ax.set_yscale("log")

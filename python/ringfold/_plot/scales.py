@@ -1,5 +1,6 @@
 """How intensities become heights and colours."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,19 @@ from numpy.typing import NDArray
 _COLOUR_PERCENTILES = 0.5, 99.9
 
 
-def linear_threshold(values: NDArray[Any]) -> float | None:
+def linear_threshold(values: NDArray[Any], sigma: NDArray[Any] | None = None) -> float | None:
     """Where a logarithmic scale must turn linear, lest zeros and negative values look absent."""
     present = values[~np.isnan(values)]
     if present.size and present.min() > 0:
         return None
     sizes = np.abs(present[present != 0])
-    return float(10 ** np.floor(np.log10(np.percentile(sizes, 1)))) if sizes.size else 1.0
+    if not sizes.size:
+        return 1.0
+    exponent = math.floor(math.log10(np.percentile(sizes, 1)))
+    # The noise about zero of a subtracted curve would otherwise fill decades on either side.
+    if sigma is not None and (errors := sigma[(values < 0) & (sigma > 0)]).size:
+        exponent = max(exponent, round(math.log10(np.median(errors))))
+    return float(f"1e{exponent}")
 
 
 def colour_scale(values: NDArray[Any], log: bool) -> tuple[Normalize, str]:

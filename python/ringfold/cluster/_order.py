@@ -43,7 +43,7 @@ def _absolute(option: str, value: Any) -> Any:
     # Counters are small enough to cross the network.
     if (kind != "FILE" and option not in COUNTERS) or isinstance(value, GivenCounter):
         return value
-    if isinstance(value, Patterns) and value.path is not None and not value._record["name"]:
+    if isinstance(value, Patterns) and value.path is not None and not value._record.get("name"):
         value = str(value.path)
     if isinstance(value, list):
         return [_absolute(option, item) for item in value]

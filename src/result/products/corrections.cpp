@@ -49,7 +49,6 @@ void read_corrections(const ResultReader& stored, ResultDescription& description
       return is_due ? stored.numbers(corrections_group(output) + name, pattern_extent({}, output))
                     : std::vector<double>();
     };
-    output.is_per_centimetre = scan.thickness.has_value();
     output.excess_path = read(scan.transmission.has_value(), "/excess_path");
     output.background = {read(scan.background_scale.has_value(), "/background"),
                          read(scan.background_scale && output.has_errors, "/background_errors")};

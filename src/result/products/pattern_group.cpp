@@ -66,11 +66,12 @@ void add_row_arrays(const Node& group, const OutputDescription& output, const hd
   const hdf5::Extent extent = pattern_extent(rows, output);
   const bool fills = product(extent) <= kMostValuesFilledAtOnce;
   const Node intensity = writable_array(group, "I", H5T_NATIVE_FLOAT, extent, fills);
-  label(intensity, "intensity", intensity_units(output));
+  // NXazint allows no other unit, even where the rows have been divided by a thickness.
+  label(intensity, "intensity", "arbitrary units");
   intensity.attribute("empty", double{output.empty});
   if (output.has_errors) {
     label(writable_array(group, "I_errors", H5T_NATIVE_FLOAT, extent, fills),
-          "estimated intensity error", intensity_units(output));
+          "estimated intensity error", "arbitrary units");
   }
   writable_array(group, "frame_status", H5T_NATIVE_UINT8, rows)
       .attribute("long_name", "0 pending, 1 done, 2 missing, 3 damaged");

@@ -14,10 +14,6 @@ namespace ringfold {
 
 void label(const hdf5::Node& node, std::string_view long_name, std::string_view units);
 
-inline const char* intensity_units(const OutputDescription& output) {
-  return output.is_per_centimetre ? "1/cm" : "arbitrary units";
-}
-
 /// Returns "azimuthal_axis" and "radial_axis", or the latter alone.
 std::vector<std::string> axis_names(const OutputDescription& output);
 /// Returns the lengths of those axes, between `before` and `after`.

@@ -112,8 +112,8 @@ class MapWriter {
     label_view(group.dataset(name, type, to, creation), name);
   }
 
-  void label_view(const Node& view, std::string_view name) const {
-    if (name == "I") label(view, "intensity", intensity_units(output_));
+  static void label_view(const Node& view, std::string_view name) {
+    if (name == "I") label(view, "intensity", "arbitrary units");
   }
 
   void write_image(const Node& map, const Counter& counter) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <span>
 
@@ -89,9 +90,16 @@ std::vector<ScanRecord> other_maps(const ScanRecord& scan, bool may_reshape) {
 
 }  // namespace
 
+bool is_clock(const Counter& counter) {
+  return std::ranges::adjacent_find(counter.values, std::greater_equal()) == counter.values.end();
+}
+
 std::vector<Counter> find_motors(const ScanRecord& scan) {
   std::vector<Counter> motors(scan.shape.size(), {".", {}, {}});
-  for (const Counter& counter : scan.copied) {
+  std::vector<std::reference_wrapper<const Counter>> counters(scan.copied.begin(),
+                                                              scan.copied.end());
+  std::ranges::stable_partition(counters, std::not_fn(is_clock));
+  for (const Counter& counter : counters) {
     for (std::size_t axis = 0; axis < motors.size(); ++axis) {
       auto positions =
           motors[axis].values.empty() ? motor_positions(counter.values, scan, axis) : std::nullopt;

@@ -8,6 +8,10 @@
 
 namespace ringfold {
 
+/// A counter that rises with every row is a clock. Where the lines are far apart in time, it can
+/// pass for the slow motor, so it should be tried only after the others.
+bool is_clock(const Counter& counter);
+
 /// Returns a motor's positions for each axis of the map. An axis without a motor gets no values.
 std::vector<Counter> find_motors(const ScanRecord& scan);
 
