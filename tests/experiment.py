@@ -4,7 +4,7 @@ import time
 
 import h5py
 import numpy as np
-from harness import SHAPE, counts, write_stack
+from harness import SHAPE, add_fields, counts, write_stack
 
 LIMA = "/entry_0000/measurement/data"
 
@@ -55,6 +55,32 @@ def write_experiment(raw, shape=SHAPE):
     scans["b/run_master.h5"] = write_dectris(raw / "b/run_master.h5", counts(5, shape, seed=3))
     scans["plain.h5"] = write_stack(raw / "plain.h5", counts(19, shape, seed=4))
     return scans
+
+
+def write_corrected_job(job):
+    """Returns an aborted zigzag scan, and the keywords of a job that has every correction."""
+    line, step = np.divmod(np.arange(37), 8)
+    counters = {"y": line, "x": np.where(line % 2, 7 - step, step), "t": 0.3 + step / 20}
+    stack = add_fields(job.stack(counts(37)), {f"entry/{k}": v for k, v in counters.items()})
+    log, cell = job.folder / "log.csv", job.folder / "cell.h5"
+    log.write_text("i0\n" + "\n".join(map(str, range(1, 38))))
+    options = {"error_model": "poisson", "sensor": ("Si", 450), "monitor": [f"{log}::i0", "t"]}
+    job.run(stack, *flags_of(options), "-o", cell)
+    options |= {"background": cell, "background_scale": 0.5, "transmission": "t", "thickness": 2}
+    return stack, options | {"map": "auto", "copy": ["y", "x"]}
+
+
+def flags_of(options):
+    """A list repeats its flag, and a tuple holds the values of one."""
+    return [
+        word
+        for name, values in options.items()
+        for value in (values if isinstance(values, list) else [values])
+        for word in (
+            "--" + name.replace("_", "-"),
+            *(value if isinstance(value, tuple) else [value]),
+        )
+    ]
 
 
 def results_in(folder):

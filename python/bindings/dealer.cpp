@@ -15,7 +15,8 @@ namespace {
 
 /// Holds a Dealer with all that it refers to. Only one thread at a time may use it.
 struct Dealing {
-  explicit Dealing(const Request& request) : settings(read_settings(request.options)) {
+  explicit Dealing(const Request& request)
+      : settings(read_settings(request.options, request.attachments)) {
     dealer.look_for_sharing();
   }
 
@@ -29,7 +30,8 @@ struct Dealing {
 class HandRunner {
  public:
   explicit HandRunner(const Request& request)
-      : settings_(in_hdf5_turn([&] { return read_settings(request.options); })),
+      : settings_(
+            in_hdf5_turn([&] { return read_settings(request.options, request.attachments); })),
         runtime_(settings_) {
     // This throws if the device cannot be used.
     without_gil([&] { static_cast<void>(runtime_.device()); });
@@ -89,7 +91,7 @@ void bind_dealing(nb::module_& module) {
       .def("__init__",
            [](Dealing* self, const Request& request) {
              in_hdf5_turn([&] {
-               rehearse_job(request.options);
+               rehearse_job(request.options, request.attachments);
                return new (self) Dealing(request);
              });
            })

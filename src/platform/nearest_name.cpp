@@ -34,12 +34,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string suggestion(std::string_view typed, const std::vector<std::string>& known) {
   const std::string own = to_lower(excerpt(typed));
   // The hyphens of a flag say nothing about which one was meant.
-  const std::size_t letters = own.size() - std::min(own.find_first_not_of('-'), own.size());
+  const std::size_t hyphens = std::min(own.find_first_not_of('-'), own.size());
+  const std::size_t letters = own.size() - hyphens;
   const auto rank = [&](const std::string& name) {
     const std::string other = to_lower(excerpt(name));
     const std::size_t distance = edit_distance(own, other);
     const bool is_slip = distance < letters && distance <= (letters + 2) / 3;
-    return std::tuple(!is_slip, !is_slip && (letters == 0 || !other.starts_with(own)), distance);
+    const auto shared =
+        static_cast<std::size_t>(std::ranges::mismatch(own, other).in1 - own.begin());
+    const bool begins_alike =
+        letters > 0 &&
+        shared >= hyphens + std::max((letters + 1) / 2, std::min<std::size_t>(letters, 3));
+    return std::tuple(!is_slip, !is_slip && !begins_alike, is_slip ? 0 : own.size() - shared,
+                      distance);
   };
   const auto nearest = std::ranges::min_element(known, {}, rank);
   if (nearest == known.end() || std::get<1>(rank(*nearest))) return "";

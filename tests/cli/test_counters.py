@@ -142,6 +142,7 @@ LOGS = {
     "tabs and units": "time\tI0\n[s]\t[nA]\n1\t2\n2\t1 500.5\n3\t12\n",
     "comments": "# I0 is in nA\n# time [s]  I0 [nA]\n 1   2\n# refill\n 2   1500.5\n 3  12\nend\n",
     "spec": "#F a.spec\n#S 1 loop\n#N 3\n#L Two Theta  I0  Epoch\n1 2 3\n1 1500.5 3\n1 12 3\n",
+    "notes, total": 'note,I0,T\n,,(K)\n"two\nlines",2,1\n5" cell,1500.5,1\n,12,1\nTotal,1514.5\n',
     "restarted": "t,I0\n1,2\nt,I0\n2,1500.5\n3,12\n",
     "markdown": "| t | I0 |\n|---|---:|\n| 1 | 2 |\n| 2 | 1500.5 |\n| 3 | 12 |\n",
     "one column": "I0\r2\r1500,5\r12\r",

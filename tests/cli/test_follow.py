@@ -12,8 +12,10 @@ from experiment import (
     LIMA,
     assert_like_single_jobs,
     assert_same_result,
+    flags_of,
     wait_until,
     write_bliss_scan,
+    write_corrected_job,
     write_dectris,
 )
 from harness import BSLZ4, DATA, DONE, MISSING, PROGRAM, SHAPE, Result, counts, write_stack
@@ -221,3 +223,16 @@ def test_says_what_it_waits_for_and_fails_if_that_never_comes(job):
 )
 def test_refusals(job, flags, words):
     assert words in job.refusal(job.stack(counts(2)), *flags.split(), code=2)
+
+
+def test_rows_wait_for_a_log_and_end_with_every_correction(job):
+    stack, options = write_corrected_job(job)
+    flags, log = [stack, *flags_of(options)], job.folder / "log.csv"
+    due = job.integrate(*flags)
+    whole, text = job.output.rename(job.folder / "whole.h5"), log.read_text()
+    log.write_text(text[: text.index("\n6\n") + 1])
+    with following(job, *flags, *IDLE) as process:
+        np.testing.assert_array_equal(wait_for_rows(job.output, 5, process), due.intensity[:5])
+        with log.open("a") as file:
+            file.write(text[text.index("\n6\n") + 1 :])
+    assert_same_result(job.output, whole)

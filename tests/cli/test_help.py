@@ -71,6 +71,7 @@ def test_options_come_in_groups_with_the_common_ones_first():
         ("--trans 1", "--transmission"),
         ("--unit q_nm-1", "q_nm^-1"),
         ("--unit 2theta_deg", "2th_deg"),
+        ("--unit 2theta", "2th_deg"),
         ("--unit q_a^-1", "q_A^-1"),
         ("--error-model Poison", "poisson"),
         ("--monitor I0", "i0"),

@@ -12,8 +12,10 @@ import pytest
 from experiment import (
     assert_like_single_jobs,
     assert_same_result,
+    flags_of,
     wait_until,
     write_bliss_scan,
+    write_corrected_job,
     write_experiment,
 )
 from harness import PROGRAM, SLOW_FLAGS, SLOW_OPTIONS, counts, write_stack
@@ -189,3 +191,10 @@ def test_ranks_on_opencl_reduce_the_stack_by_mpi(job, devices):
     assert " x opencl:" in message
     assert "reduced by MPI" in message
     assert_same_result(job.folder / "mpi.h5", job.output)
+
+
+def test_the_sample_is_corrected_and_its_map_found_as_in_one_process(job):
+    stack, options = write_corrected_job(job)
+    job.run(stack, *flags_of(options))
+    mpirun(job, stack, *flags_of(options), "-o", job.folder / "shared.h5")
+    assert_same_result(job.folder / "shared.h5", job.output)

@@ -21,6 +21,7 @@ from experiment import (
     assert_same_result,
     wait_until,
     write_bliss_scan,
+    write_corrected_job,
     write_experiment,
 )
 from harness import SHAPE, SLOW_OPTIONS, counts, write_stack
@@ -252,3 +253,14 @@ def test_a_scheduler_that_goes_away_ends_the_job(job):
             wait_until(lambda: scheduler.tasks, process)
             client.cluster.close()
             assert "the connection to the scheduler was lost" in finish(process, 1)
+
+
+def test_counters_may_be_arrays_and_a_background_a_stored_result(job, client):
+    stack, options = write_corrected_job(job)
+    options |= {"poni": job.poni, "npt": 40, "device": "cpu", "thickness": np.arange(1.0, 38)}
+    options["background"] = ringfold.read_result(options["background"])
+    due = ringfold.integrate(stack, **options)
+    integrate_scans(stack, client=client, output=job.output, **options)
+    found = ringfold.read_result(job.output)
+    np.testing.assert_array_equal(found.map.intensity, due.map.intensity)
+    np.testing.assert_array_equal(found.sigma, due.sigma)

@@ -13,8 +13,10 @@ from cluster_runs import LOOPBACK, LongJob, cluster, finish, has_ended, started,
 from experiment import (
     assert_like_single_jobs,
     assert_same_result,
+    flags_of,
     wait_until,
     write_bliss_scan,
+    write_corrected_job,
     write_experiment,
 )
 from harness import counts, ringfold, write_stack
@@ -185,3 +187,10 @@ def test_dask_is_needed_only_to_run_a_job(job):
     assert run.returncode == 1
     assert "1 scan to do" in run.stdout
     assert "pip install 'ringfold[cluster]'" in run.stderr
+
+
+def test_the_sample_is_corrected_and_its_map_found_as_in_one_process(job):
+    stack, options = write_corrected_job(job)
+    job.run(stack, *flags_of(options))
+    cluster(job, *flags_of(options), stack, "--workers", 2, "-o", job.folder / "shared.h5")
+    assert_same_result(job.folder / "shared.h5", job.output)

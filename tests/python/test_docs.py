@@ -2,6 +2,8 @@
 
 import importlib.util
 import re
+import subprocess
+import sys
 
 import matplotlib
 import pytest
@@ -34,3 +36,11 @@ def test_examples_run(page, device, tmp_path, monkeypatch):
         if all(map(importlib.util.find_spec, needed)):
             exec(compile(example, page.name, "exec"), names)
     assert len(names) > 2
+
+
+@pytest.mark.slow
+def test_the_site_builds_with_every_link_and_every_option(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "--background-scale" in (tmp_path / "commands.html").read_text()

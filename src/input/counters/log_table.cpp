@@ -1,6 +1,7 @@
 #include "input/counters/log_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <exception>
@@ -45,6 +46,11 @@ std::vector<std::size_t> columns_named(const std::vector<Heading>& headings,
     }
   }
   return found;
+}
+
+bool is_summary(const std::string& first_cell) {
+  constexpr std::array<std::string_view, 5> kWords{"total", "totals", "sum", "mean", "average"};
+  return std::ranges::count(kWords, replaced(to_lower(first_cell), ":", "")) > 0;
 }
 
 /// Reads the table on the assumption that one line holds its headings, with one separator.
@@ -96,6 +102,7 @@ class TableReading {
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     // A program that was restarted writes its headings again.
     if (cells.empty() || text == log_.lines[heading_line_] || text == "\x1a") return;
+    if (is_summary(cells.front())) return;
     const std::string cell = column_ < cells.size() ? cells[column_] : "";
     const WrittenNumber number = read_written_number(cell);
     if (is_comment(text) || !number.is_number()) {
@@ -133,13 +140,17 @@ class TableReading {
     if (cells.size() == 1 && headings_.size() > 1)
       return text.find(separator_) == std::string_view::npos || separator_ == ' ' ||
              text.find_first_of("0123456789") == std::string_view::npos;
-    if (has_rows || has_unit_line_ || column_ >= cells.size() || is_absent_value(cells[column_]))
+    if (has_rows || has_unit_line_) return false;
+    std::string unit = column_ < cells.size() ? cells[column_] : "";
+    // A time or a date shows that this is a row whose value is absent.
+    if (is_absent_value(unit) && text.find_first_of("([") == std::string_view::npos &&
+        text.find_first_of("0123456789") != std::string_view::npos)
       return false;
-    has_unit_line_ = true;
-    result_.unit = cells[column_];
-    std::erase_if(result_.unit, [](char sign) {
+    std::erase_if(unit, [](char sign) {
       return std::string_view("()[]").find(sign) != std::string_view::npos;
     });
+    if (!is_absent_value(unit)) result_.unit = unit;
+    has_unit_line_ = true;
     return true;
   }
 
@@ -227,7 +238,7 @@ LogColumn read_log_column(std::string_view text, const std::string& path, const 
                           const std::map<std::string, std::size_t, std::less<>>& input_names) {
   if (text.find('\0') != std::string_view::npos)
     fail("{}: is neither HDF5 nor a text table; save a spreadsheet as CSV", path);
-  const Log log{path, column, input_names, split_lines(text)};
+  const Log log{path, column, input_names, split_records(text)};
   std::optional<LogColumn> found;
   std::size_t found_line = 0;
   std::exception_ptr failure;

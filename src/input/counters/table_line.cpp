@@ -1,6 +1,7 @@
 #include "input/counters/table_line.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "platform/text.hpp"
 
@@ -34,6 +35,30 @@ Heading heading_of(const std::string& cell) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> split_records(std::string_view text) {
+  // A stray quote, as for inches, is never closed, and must not swallow the rows after it.
+  constexpr std::size_t kMostLinesInCell = 8;
+  const auto has_odd_quotes = [](std::string_view line) {
+    return std::ranges::count(line, '"') % 2 == 1;
+  };
+  std::vector<std::string_view> lines = split_lines(text);
+  for (std::size_t first = 0; first < lines.size(); ++first) {
+    if (!has_odd_quotes(lines[first])) continue;
+    const std::size_t quote = lines[first].rfind('"');
+    if (quote > 0 &&
+        std::string_view("\t;,| ").find(lines[first][quote - 1]) == std::string_view::npos)
+      continue;
+    for (std::size_t last = first + 1; last < std::min(lines.size(), first + kMostLinesInCell);
+         ++last) {
+      if (!has_odd_quotes(lines[last])) continue;
+      lines[first] = {lines[first].begin(), lines[last].end()};
+      std::ranges::fill(std::span(lines).subspan(first + 1, last - first), "");
+      break;
+    }
+  }
+  return lines;
+}
 
 std::vector<std::string> split_cells(std::string_view line, char separator) {
   const bool is_spaced = separator == ' ' || separator == kWideSpace;

@@ -7,6 +7,10 @@
 
 namespace ringfold {
 
+/// Splits at line ends, but not at those within a cell in quotes. An empty line follows a record
+/// for each line end in it, so that the others keep their numbers.
+std::vector<std::string_view> split_records(std::string_view text);
+
 /// Cells may be in quotes, and lose the white space around them. As the separator, a space stands
 /// for any run of white space.
 std::vector<std::string> split_cells(std::string_view line, char separator);

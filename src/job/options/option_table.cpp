@@ -49,7 +49,7 @@ std::vector<Option> make_option_table() {
           {"error_model", &O::error_model, result, "MODEL", "One of " + list_names(kErrorModels),
            kEach},
           {"polarization", &O::polarization, result, "F",
-           "Correct for polarization, with a factor from -1 to 1"},
+           "Correct for polarization, from -1 to 1; 0 is an unpolarized beam"},
           {"monitor", &O::monitor, input_file, "COUNTER",
            "Divide each frame by a dataset, a header key, file.h5::/dataset or log.csv::COLUMN; "
            "may be repeated",
@@ -73,7 +73,8 @@ std::vector<Option> make_option_table() {
            kEach},
           {"split", &O::split, result, "MODE", "Pixel splitting: " + list_names(kSplits), kEach},
           {"log_bins", &O::log_bins, result, "", "Space the radial bins logarithmically", kEach},
-          {"edges", &O::edges, input_file, "FILE", "The edges of the radial bins", kEach},
+          {"edges", &O::edges, input_file, "FILE", "A text file with the edges of the radial bins",
+           kEach},
           {"unit_azim", &O::unit_azim, result, "UNIT", "The second coordinate (default: chi_deg)",
            kEach},
           {"radial_unit", &O::radial_unit, result, "UNIT",
