@@ -17,7 +17,7 @@ NumpyArray integers(const std::vector<std::int64_t>& values) {
 template <class T>
 T item(const nb::dict& fields, const std::string& name, T fallback = {}) {
   const bool is_there = fields.contains(name.c_str()) && !fields[name.c_str()].is_none();
-  return is_there ? nb::cast<T>(fields[name.c_str()]) : fallback;
+  return is_there ? nb::cast<T>(fields[name.c_str()]) : std::move(fallback);
 }
 
 template <class T>
@@ -117,8 +117,8 @@ ExportedResult result_of(const std::string& name, const nb::dict& fields) {
   description.outputs = {output_of(fields)};
   description.scan = scan_of(fields);
   if (fields.contains("files")) {
-    using Texts = std::vector<std::string>;
-    description.origins = {{item<Texts>(fields, "files"), item<Texts>(fields, "datasets"),
+    description.origins = {{item<std::vector<std::string>>(fields, "files"),
+                            item<std::vector<std::string>>(fields, "datasets"),
                             numbers<std::int64_t>(fields, "file"),
                             numbers<std::int64_t>(fields, "frame")}};
   }

@@ -13,7 +13,7 @@ namespace {
 /// The pixels are cut into at most so many stretches, whatever the number of threads.
 constexpr std::size_t kMostStretches = 16;
 /// The last lags are left out while no bin's correlation reaches this.
-constexpr double kNegligible = 1e-4;
+constexpr double kNegligibleCorrelation = 1e-4;
 
 template <class Visit>
 void visit_stretches(const Plan& plan, std::size_t stretches, std::size_t threads, Visit visit) {
@@ -71,7 +71,7 @@ Correlation correlate_bins(const Plan& plan, std::size_t threads) {
   Correlation correlation{1, {}};
   for (std::size_t bin = 0; bin < plan.bins; ++bin) {
     for (std::size_t lag = correlation.lags + 1; lag < width; ++lag) {
-      if (std::abs(correlation_at(bin, lag)) >= kNegligible) correlation.lags = lag;
+      if (std::abs(correlation_at(bin, lag)) >= kNegligibleCorrelation) correlation.lags = lag;
     }
   }
   for (std::size_t bin = 0; bin < plan.bins; ++bin) {

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "job/options/option_table.hpp"
+#include "platform/fail.hpp"
 #include "platform/length_units.hpp"
 #include "platform/text.hpp"
 
@@ -31,7 +32,11 @@ std::optional<double> as_constant(const FactorRule& rule, const std::string& tex
 void convert_units(const FactorRule& rule, Counter& counter) {
   double scale = 1;
   if (rule.counter == &ScanRecord::thickness) {
-    scale = metres_per(counter.units).value_or(1e-3) / 1e-3;
+    const std::optional<double> metres = counter.units.empty() ? 1e-3 : metres_per(counter.units);
+    if (!metres)
+      fail("the thickness {} is in '{}', which is no known unit of length", counter.name,
+           excerpt(counter.units));
+    scale = *metres / 1e-3;
     counter.units = "mm";
   } else if (rule.counter != &ScanRecord::monitor) {
     scale = counter.units == "%" || to_lower(counter.units) == "percent" ? 0.01 : 1;

@@ -204,5 +204,7 @@ def test_a_log_that_names_the_files_goes_by_their_names(job):
     stacks = [job.stack(level_frames([60] * 2), name) for name in ("b.h5", "c.h5")]
     log.write_text("file,I0\nc.h5,3\nc.h5,4\nb.h5,5\n")
     assert_monitors(job, [5, 5, 3, 4], *stacks, "--monitor", f"{log}::I0")
+    log.write_text("sample,I0\nb,3\nwater,4\n")
+    assert "b.h5: holds 1 value" in job.refusal(stacks[0], "--monitor", f"{log}::I0")
     log.write_text("file,I0\nc.h5,3\nc.h5,4\nc.h5,5\n")
     assert "c.h5: holds 3 values" in job.refusal(*stacks, "--monitor", f"{log}::I0")

@@ -117,6 +117,8 @@ def test_counters_that_name_their_units_are_converted(job):
     log.write_text("T (%),d [µm]\n1.5,500\n")
     flags = ["--transmission", f"{log}::T", "--thickness", f"{log}::d"]
     assert_level(job.integrate(scan(job, level_frames([3])), *FLAT, *flags), [4000], rtol=2e-5)
+    log.write_text("T (%),d [inch]\n1.5,500\n")
+    assert "no known unit of length" in job.refusal(job.folder / "scan.h5", *flags)
 
 
 def test_a_row_with_an_unusable_factor_is_lost(job):

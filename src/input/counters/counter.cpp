@@ -31,7 +31,8 @@ std::string locate(hid_t file, const std::string& file_name, std::string stack_p
   while (stack_path.find('/') != std::string::npos) {
     stack_path.resize(stack_path.rfind('/'));
     for (const char* between : {"/", "/measurement/", "/instrument/positioners/"}) {
-      std::string candidate = groups.emplace_back(stack_path + between) + path;
+      groups.push_back(stack_path + between);
+      std::string candidate = groups.back() + path;
       if (H5Iget_type(hdf5::try_open(file, candidate)) == H5I_DATASET) return candidate;
     }
   }
@@ -112,7 +113,8 @@ Counter read_logged(const File& file, const std::string& column, const FrameSet&
   counter.values.resize(frames.size(), kAbsent);
   for (const auto& [number, rows] : log.rows_of_inputs) {
     const Input& input = frames.inputs()[number];
-    if (rows.size() != 1)
+    // With as many rows as frames, a lone row that names a file is more likely a coincidence.
+    if (rows.size() != 1 || log.values.size() == frames.size())
       check_length(name + " for " + input.path, rows.size(), input.frames(), frames.growing());
     for (std::size_t i = 0; i < input.frames() && (i < rows.size() || rows.size() == 1); ++i)
       counter.values[input.first_frame + i] = log.values[rows[i % rows.size()]];
