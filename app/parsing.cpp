@@ -90,6 +90,27 @@ void add_job_option(CLI::App& app, const Option& option, JobOptions& options,
       option.member);
 }
 
+/// CLI11 leaves a description on one line, and marks a repeatable option as if it took a list.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_option_desc(const CLI::Option* option) const override {
+    constexpr std::size_t kWidth = 70;
+    std::string text = option->get_description();
+    for (std::size_t start = 0; text.size() - start > kWidth;) {
+      const std::size_t space = text.rfind(' ', start + kWidth);
+      if (space == std::string::npos || space < start) break;
+      text[space] = '\n';
+      start = space + 1;
+    }
+    return text;
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string text = CLI::Formatter::make_option_opts(option);
+    return option->nonpositional() ? replaced(text, " ...", "") : text;
+  }
+};
+
 void refuse_unknown(const CLI::App& app) {
   const std::vector<std::string> unknown = app.remaining(true);
   for (const std::string& word : unknown) {
@@ -137,6 +158,9 @@ void add_job_options(CLI::App& parser, IntegrateCommand& command, GeometryFiles&
 }
 
 std::optional<int> parse(CLI::App& app, const std::vector<std::string>& arguments) {
+  const auto formatter = std::make_shared<HelpFormatter>();
+  app.formatter(formatter);
+  for (CLI::App* command : app.get_subcommands({})) command->formatter(formatter);
   try {
     Words last_first = join_values(arguments);
     std::ranges::reverse(last_first);

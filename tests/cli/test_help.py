@@ -55,6 +55,7 @@ def test_the_program_has_examples_too():
 def test_options_come_in_groups_with_the_common_ones_first():
     text = ringfold("integrate", "--help").stdout
     headings = re.findall(r"^(\w[\w ,]+):$", text, re.M | re.I)
+    assert max(map(len, text.splitlines())) <= 100
     assert headings[2:5] == ["Common options", "Bins", "The sample"]
     common = text[text.index("Common options") : text.index("Bins:")]
     assert {"--poni", "--npt", "--mask", "--monitor"} < set(common.split())

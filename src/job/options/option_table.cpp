@@ -90,9 +90,9 @@ std::vector<Option> make_option_table() {
   add("The sample",
       {
           {"transmission", &O::transmission, input_file, "X|COUNTER",
-           "That of a flat sample, as a fraction; for a capillary, give it as a --monitor"},
+           "A flat sample's transmission, as a fraction; for a capillary, give it as a --monitor"},
           {"thickness", &O::thickness, input_file, "X|COUNTER",
-           "That of the sample in millimetres, for intensities per centimetre"},
+           "The sample's thickness in millimetres, for intensities per centimetre"},
           {"background", &O::background, input_file, "FILE",
            "Subtract the mean of this result, which has the same geometry and bins"},
           {"background_scale", &O::background_scale, input_file, "X|COUNTER",

@@ -30,6 +30,24 @@ void write_axis(const hdf5::Node& data, const std::string& name, const Axis& axi
   label(data.field((name + "_edges").c_str(), axis.edges), quantity + " bin edges", unit.symbol);
 }
 
+void write_correlation(const hdf5::Node& data, const OutputDescription& output) {
+  const auto& [lags, values] = output.correlation;
+  const hdf5::Extent extent{output.bins(), lags};
+  const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  // So many lags come from the few pixels around the beam, and the other bins have zeros there.
+  constexpr std::size_t kMostPlainLags = 16;
+  if (lags > kMostPlainLags) {
+    H5Pset_chunk(creation, 2, extent.data());
+    H5Pset_deflate(creation, 1);
+  }
+  const hdf5::Node array = data.dataset("correlation", H5T_NATIVE_DOUBLE, extent, creation);
+  hdf5::check(H5Dwrite(array.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
+              array.failure_prefix());
+  // Closing it would write the chunk too, but could not report a full disk.
+  hdf5::check(H5Dflush(array.id()), array.failure_prefix());
+  array.attribute("long_name", "correlation of each bin with the bins after it");
+}
+
 void lay_out_patterns(const hdf5::Node& entry, const ResultDescription& description) {
   for (const OutputDescription& output : description.outputs) {
     const hdf5::Node own = entry.open(output.entry_path());
@@ -42,10 +60,7 @@ void lay_out_patterns(const hdf5::Node& entry, const ResultDescription& descript
       write_axis(data, axes[i + 1], output.axes[i]);
     label(data.array("norm", output.norm, pattern_extent({}, output)),
           "effective number of pixels contributing to the corresponding bin", "arbitrary units");
-    if (const auto& [lags, values] = output.correlation; lags > 0) {
-      data.array("correlation", values, hdf5::Extent{output.bins(), lags})
-          .attribute("long_name", "correlation of each bin with the bins after it");
-    }
+    if (output.correlation.lags > 0) write_correlation(data, output);
     if (description.scan.has_map()) write_scan_map(own, output, description.scan);
   }
 }
