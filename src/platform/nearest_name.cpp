@@ -45,8 +45,8 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& k
     const bool begins_alike =
         letters > 0 &&
         shared >= hyphens + std::max((letters + 1) / 2, std::min<std::size_t>(letters, 3));
-    return std::tuple(!is_slip, !is_slip && !begins_alike, is_slip ? 0 : own.size() - shared,
-                      distance);
+    return std::tuple(!is_slip, !is_slip && !begins_alike,
+                      is_slip ? distance : own.size() - shared);
   };
   const auto nearest = std::ranges::min_element(known, {}, rank);
   if (nearest == known.end() || std::get<1>(rank(*nearest))) return "";

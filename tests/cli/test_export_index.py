@@ -8,6 +8,8 @@ import pytest
 from experiment import write_bliss_scan
 from harness import add_fields, counts, level_frames, ringfold
 
+pytestmark = pytest.mark.readers
+
 
 def read_index(path):
     with path.open(newline="") as file:

@@ -7,6 +7,8 @@ from experiment import assert_same_result, write_bliss_scan
 from harness import BSLZ4, DATA, DONE, MISSING, add_fields, level_frames, ringfold
 from numpy.testing import assert_allclose, assert_array_equal
 
+pytestmark = pytest.mark.readers
+
 SHAPE = (6, 7)
 FLAGS = ["--map", "auto", "--no-solid-angle", "--npt", 3, "--error-model", "poisson"]
 MOTORS = ["--copy", "time", "--copy", "rot", "--copy", "dty", "--copy", "i0"]
@@ -131,7 +133,7 @@ def test_auto_needs_its_motors_and_no_directions(job):
     assert "--zigzag does not go" in job.refusal(stack, *FLAGS, *MOTORS, "--zigzag", code=2)
 
 
-@pytest.mark.parametrize("shards", [3, 40])
+@pytest.mark.parametrize("shards", [3, pytest.param(40, marks=pytest.mark.slow)])
 def test_shards_and_a_resumed_job_find_the_same_map(job, shards):
     (job.folder / "job.toml").write_text('map = "auto"\ncopy = ["dty", "rot"]')
     flags = [write_scan(job, SCANS["aborted"]), "--job", job.folder / "job.toml"]

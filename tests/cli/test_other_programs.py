@@ -18,6 +18,7 @@ POISSON = ["--error-model", "poisson"]
 # The last bins lie beyond the detector.
 WIDE = ["--radial-range", 1, 22]
 
+pytestmark = pytest.mark.readers
 needs_readers = pytest.mark.skipif(
     not (ROOT / ".readers/installed-requirements.txt").exists(),
     reason="./run test installs the readers",

@@ -9,6 +9,8 @@ from experiment import assert_same_result, write_dectris
 from harness import DAMAGED, DONE, SHAPE, Result, add_fields, level_frames, poni_text, ringfold
 from numpy.testing import assert_allclose, assert_array_equal
 
+pytestmark = [pytest.mark.readers, pytest.mark.threads]
+
 FLAT = ["--no-solid-angle"]
 POISSON = ["--error-model", "poisson"]
 RINGS = [*FLAT, *POISSON, "--split", "no", "--npt", 8, "--radial-range", 2, 10]

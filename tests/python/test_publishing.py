@@ -36,6 +36,7 @@ def test_the_correlation_is_that_of_the_weights(job, split, unit):
 
 
 @pytest.mark.parametrize(("split", "npt"), [("full", 20), ("bbox", 12), ("full", 200), ("no", 20)])
+@pytest.mark.slow
 def test_the_error_of_an_area_is_its_scatter(job, device, split, npt):
     random = np.random.default_rng(0)
     angle = pyFAI.load(str(job.poni)).center_array(SHAPE, "2th_deg")
@@ -50,6 +51,7 @@ def test_the_error_of_an_area_is_its_scatter(job, device, split, npt):
         assert independent.area(4.03, 8.1).sigma.mean() / value.std() < 0.85
 
 
+@pytest.mark.slow
 def test_a_known_intensity_comes_back_within_its_errors(job):
     """Every correction is on, and each run has a background of its own."""
     job.poni.write_text(harness.poni_text(Distance=0.006, Wavelength=6.19921e-11))
