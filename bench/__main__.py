@@ -221,6 +221,7 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                     record("Python job", python_package.whole_job(ringfold, stack, device, cpus))
                 for count in core_counts:
                     record("One frame", python_package.single_frame(stack, cpus[:count]))
+                record("A mask for each frame", python_package.changing_masks(stack, cpus[:1]))
                 if has_gpu:
                     record("GPU arrays", python_package.resident_frames(stack, cpus))
             if name == "liquid" and "folders" in arguments.parts:

@@ -1,4 +1,4 @@
-"""The Python package: its job beside the command line's, compat beside pyFAI, and GPU arrays."""
+"""The Python package: its job beside the command line's, one frame beside pyFAI, and GPU arrays."""
 
 import multiprocessing
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
+import numpy as np
 import pyFAI
 import ringfold
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ T = TypeVar("T")
 # The two programs alternate, so that a drift in the machine's speed hits both.
 PAIRS = 5
 SINGLE_CALLS = 21
+CHANGING_MASKS = 20
 SINGLE_CHUNKS = 101
 # Far more than the GPU's cache holds.
 RESIDENT_FRAMES = 256
@@ -98,16 +100,47 @@ def whole_job(program: Ringfold, stack: Stack, device: str, cpus: Sequence[int])
 def _single_frame(stack: Stack) -> Row:
     frame = ringfold.open(stack.path)[0]
     row: Row = {"cores": len(os.sched_getaffinity(0))}
-    curves = []
-    # ringfold comes first, because OpenMP's threads spin for a while after their work.
-    for name, load in (("compat", ringfold.compat.load), ("pyFAI", pyFAI.load)):
+
+    def measure(name: str, load: Callable[[str], Any]) -> Any:
         call = partial(load(str(stack.poni)).integrate1d, frame, stack.workload.bins)
         row[f"{name} first s"] = _seconds(call)
         row[f"{name} ms"] = 1e3 * median(_seconds(call) for _ in range(SINGLE_CALLS))
-        curves.append(call().intensity)
-    row["ratio"] = row["pyFAI ms"] / row["compat ms"]
-    row["difference"] = _check("compat's curve", relative_difference(*curves), stack)
+        return call().intensity
+
+    # ringfold comes first, because OpenMP's threads spin for a while after their work.
+    curves = {"compat": measure("compat", ringfold.compat.load)}
+    with ringfold.accelerate() as handle:
+        curves["accelerate"] = measure("accelerate", pyFAI.load)
+    if handle.fallbacks:
+        raise ValueError(f"accelerate() left calls to pyFAI: {handle}")
+    due = measure("pyFAI", pyFAI.load)
+    for name, curve in curves.items():
+        row[f"{name} ratio"] = row["pyFAI ms"] / row[f"{name} ms"]
+        row[f"{name} difference"] = _check(name, relative_difference(curve, due), stack)
     return row
+
+
+def _changing_masks(stack: Stack) -> Row:
+    frame = ringfold.open(stack.path)[0]
+    random = np.random.default_rng(0)
+    masks = [random.random(frame.shape) < 0.01 for _ in range(CHANGING_MASKS)]
+
+    def loop() -> None:
+        integrator = pyFAI.load(str(stack.poni))
+        for mask in masks:
+            integrator.integrate1d(frame, stack.workload.bins, mask=mask)
+
+    plain, accelerated = [], []
+    for _ in range(3):
+        plain.append(_seconds(loop))
+        with ringfold.accelerate():
+            accelerated.append(_seconds(loop))
+    return {"frames": len(masks), "pyFAI s": median(plain), "accelerate s": median(accelerated)}
+
+
+def changing_masks(stack: Stack, cpus: Sequence[int]) -> Row:
+    """A client with a new mask for each frame, which no plan can help."""
+    return _in_new_process(cpus, partial(_changing_masks, stack))
 
 
 def single_frame(stack: Stack, cpus: Sequence[int]) -> Row:

@@ -170,9 +170,10 @@ void bind_job(nb::module_& module) {
              request.attachments.geometries[name] = poni;
            })
       .def("stand_in_for_pyfai",
-           [](Request& request, bool spans_masked_pixels) {
+           [](Request& request, bool spans_masked_pixels, bool counts_markers) {
              request.attachments.as_pyfai = true;
              request.attachments.spans_masked_pixels = spans_masked_pixels;
+             request.attachments.counts_markers = counts_markers;
            })
       .def("describe_mask",
            [](Request& request, const std::string& name, bool is_inverted, bool is_from_dioptas,

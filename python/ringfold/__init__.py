@@ -1,13 +1,14 @@
 """Azimuthal integration of X-ray detector frames, with pyFAI's numbers.
 
 `integrate` folds files as the command line does, an `Integrator` folds arrays, `open` reads frames
-and `read_result` reads a stored result. `ringfold.compat` has pyFAI's own calls, and
-`ringfold.cluster` shares a job between dask workers.
+and `read_result` reads a stored result. `accelerate` speeds up pyFAI's own integrators,
+`ringfold.compat` has its calls without it, and `ringfold.cluster` shares a job between dask workers.
 """
 
 import sys as _sys
 
 from ringfold import _core, cluster, compat
+from ringfold._accelerate._handle import Acceleration, accelerate
 from ringfold._device_array import DeviceArray
 from ringfold._errors import DataWarning, Error, UsageError
 from ringfold._forks import keep_forks_out_of_hdf5 as _keep_forks_out_of_hdf5
@@ -26,6 +27,7 @@ _core.set_fabio_reader([_sys.executable, "-P", "-m", "_ringfold_program.fabio_re
 __version__: str = _core.version
 
 __all__ = [
+    "Acceleration",
     "DataWarning",
     "DeviceArray",
     "Error",
@@ -35,6 +37,7 @@ __all__ = [
     "Stack",
     "Summary",
     "UsageError",
+    "accelerate",
     "cluster",
     "compat",
     "integrate",

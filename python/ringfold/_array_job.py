@@ -78,6 +78,9 @@ class ArrayJob:
     def _request_for(self, options: dict[str, Any]) -> _core.Request:
         return make_request([], options)
 
+    def _advise(self, warning: str) -> None:
+        warn(warning)
+
     def run(self, frames: Any, variance: Any = None, stream: Any = None) -> Folded:
         on_gpu = is_on_gpu(frames)
         if variance is not None and is_on_gpu(variance) != on_gpu:
@@ -197,7 +200,7 @@ class ArrayJob:
             plan = self._settings.plan(*first_frames, self._all_sums, None)
             axes = [Axis(*axis) for axis in plan.list_axes()]
         for warning in plan.warnings:
-            warn(warning)
+            self._advise(warning)
         correlation, record = plan.describe()
         if correlation is not None:
             # All results share it.

@@ -122,7 +122,7 @@ PixelRule<T> make_pixel_rule(const InvalidPixels& invalid) {
         return !(invalid.below && wide < *invalid.below);
       },
       [&](T value) {
-        if (is_top_marker(value, invalid.as_pyfai)) return false;
+        if (!invalid.counts_markers && is_top_marker(value, invalid.as_pyfai)) return false;
         if (invalid.markers != Markers::unknown && is_dectris_marker(value)) return false;
         return !(invalid.above && static_cast<double>(value) > *invalid.above);
       });

@@ -23,6 +23,8 @@ struct InvalidPixels {
   Negatives negatives = Negatives::watched;
   /// Whether to drop no more markers than pyFAI's calls do.
   bool as_pyfai = false;
+  /// Whether even 2^32 − 1 counts, as it does in pyFAI unless it is the dummy.
+  bool counts_markers = false;
 
   /// Also drops what an input says is invalid.
   [[nodiscard]] InvalidPixels within(const ValueLimits& limits) const;

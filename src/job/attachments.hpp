@@ -25,6 +25,8 @@ struct Attachments {
   bool as_pyfai = false;
   /// Default ranges also span the masked pixels, as those of pyFAI's histograms do.
   bool spans_masked_pixels = false;
+  /// No finite value marks a bad pixel, except the dummy.
+  bool counts_markers = false;
   /// The caller reads the result behind a text output, and then removes it.
   bool keeps_working_result = false;
   /// An image that was read from a mask's file has that file's conventions here.

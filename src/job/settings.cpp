@@ -117,7 +117,8 @@ ModuleSettings module_of(const GeometryOptions& files, const ResolvedOptions& re
       .negatives = options.negatives
                        ? choose(kNegativeMeanings, *options.negatives, "--negatives").value
                        : Negatives::watched,
-      .as_pyfai = attachments.as_pyfai};
+      .as_pyfai = attachments.as_pyfai,
+      .counts_markers = attachments.counts_markers};
   if (files.mask == options.mask) module.masks = options.more_masks;
   if (files.mask) module.masks.insert(module.masks.begin(), *files.mask);
   if (files.flat) module.flats = {*files.flat};

@@ -46,7 +46,8 @@ double response_of(const Corrections& corrections, std::size_t pixel) {
 
 }  // namespace
 
-Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections& corrections) {
+Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections& corrections,
+                     bool are_shares) {
   check_matrix(matrix, shape);
   Plan plan;
   plan.shape = shape;
@@ -57,7 +58,7 @@ Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections&
     const auto end = static_cast<std::size_t>(matrix.first_entry[pixel + 1]);
     for (auto i = static_cast<std::size_t>(matrix.first_entry[pixel]); i < end && response != 0;
          ++i) {
-      const double weight = matrix.entry_weights[i] / response;
+      const double weight = matrix.entry_weights[i] / (are_shares ? 1 : response);
       // Variances take the square, in float32.
       if (weight * weight > std::numeric_limits<float>::max())
         fail<UsageError>("the weight {} is too large for sums in float32", weight);
@@ -67,7 +68,8 @@ Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections&
     }
     const bool counts = plan.entries.size() > plan.first_entry.back();
     plan.first_entry.push_back(static_cast<std::uint32_t>(plan.entries.size()));
-    plan.normalization.push_back(counts ? 1 : 0);
+    const float normalization = are_shares ? static_cast<float>(response) : 1;
+    plan.normalization.push_back(counts ? normalization : 0);
     if (!corrections.dark.empty()) plan.dark.push_back(counts ? corrections.dark[pixel] : 0);
   }
   if (plan.entries.empty()) fail<NoPixels>("the weights and the masks leave no pixel");

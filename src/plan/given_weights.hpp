@@ -19,6 +19,9 @@ struct WeightMatrix {
 };
 
 /// Its signal is the matrix times (frame − dark) / (flat · absorption). It has no axes.
-Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections& corrections);
+/// If the weights are the pixels' shares of the bins, as in pyFAI's matrices, the flat and the
+/// absorption go into the normalization instead.
+Plan plan_of_weights(const WeightMatrix& matrix, Shape shape, const Corrections& corrections,
+                     bool are_shares);
 
 }  // namespace ringfold

@@ -104,7 +104,8 @@ ArrayPlan::ArrayPlan(const Settings& settings, const FrameArray& frames, const F
   if (weights && !settings.options.negatives)
     reduction_.invalid_pixels.negatives = Negatives::signal;
   reduction_.patterns = {
-      {std::make_shared<const Plan>(weights ? plan_of_weights(*weights, shape, module.corrections)
+      {std::make_shared<const Plan>(weights ? plan_of_weights(*weights, shape, module.corrections,
+                                                              settings.attachments.as_pyfai)
                                             : make_plan({&module, 1}, output.binning, threads_)),
        output.statistic}};
   reduction_.patterns.front().statistic.all_sums = all_sums;

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ringfold._array_job import ArrayJob
 from ringfold._errors import UsageError
 from ringfold._options import PathLike
 from ringfold.compat import _arguments
@@ -52,7 +53,7 @@ class AzimuthalIntegrator(Geometry):
         placement = dist, poni1, poni2, rot1, rot2, rot3
         super().__init__(*placement, pixel1, pixel2, splinefile, detector, wavelength, orientation)
         self._empty = 0.0
-        self._plans = PlanCache()
+        self._plans: PlanCache[ArrayJob] = PlanCache()
 
     @property
     def empty(self) -> float:

@@ -12,17 +12,17 @@ from ringfold.compat._detector import Detector
 _NOT_CONTENTS = frozenset({"_sem", "_splineCache", "_mask"})
 
 
-def _leaves(name: str, value: Any, opens_objects: bool) -> Iterator[tuple[str, Any]]:
+def leaves(name: str, value: Any, opens_objects: bool) -> Iterator[tuple[str, Any]]:
     """The arrays and plain values within a value, which a cache can keep and compare."""
     if isinstance(value, tuple | list):
         for index, item in enumerate(value):
-            yield from _leaves(f"{name}[{index}]", item, opens_objects)
+            yield from leaves(f"{name}[{index}]", item, opens_objects)
     elif isinstance(value, float | np.floating) and math.isnan(value):
         yield name, "NaN"
     elif opens_objects and hasattr(value, "__dict__") and not isinstance(value, int | np.ndarray):
         # A spline or a sensor.
         for key, item in vars(value).items():
-            yield from _leaves(f"{name}.{key}", item, False)
+            yield from leaves(f"{name}.{key}", item, False)
     else:
         yield name, value
 
@@ -35,7 +35,7 @@ def detector_contents(detector: Any) -> dict[str, Any]:
     contents = {"mask": detector.mask, "class": type(detector)}
     for name, value in vars(detector).copy().items():
         if name not in _NOT_CONTENTS:
-            contents.update(_leaves(name, value, True))
+            contents.update(leaves(name, value, True))
     return contents
 
 

@@ -36,7 +36,7 @@ class Setup:
     placement: Placement
     detector: Any
     azimuth_cut_at_zero: bool
-    plans: PlanCache
+    plans: PlanCache[ArrayJob]
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,7 @@ def _check_gpu(device: str) -> None:
         ) from None
 
 
-def _make_job(
-    setup: Setup, options: Options, pixel_type: np.dtype[Any], spans_masked_pixels: bool
-) -> ArrayJob:
+def _make_job(setup: Setup, options: Options, pixel_type: np.dtype[Any], spans: bool) -> ArrayJob:
     if options["device"] != "cpu":
         _check_gpu(options["device"])
     detector = detector_state(setup.detector)
@@ -80,10 +78,10 @@ def _make_job(
     geometry = GeometrySnapshot(setup.placement, detector)
     checked = read_keywords(options | {"poni": geometry}, _OPTIONS, "integrate")
     capture_geometries(checked)
-    return Job(checked, spans_masked_pixels)
+    return Job(checked, spans)
 
 
-def _spans_masked_pixels(method: Method, is_cake: bool) -> bool:
+def spans_masked_pixels(method: Method, is_cake: bool) -> bool:
     """Whether pyFAI's default ranges for this method take no notice of the mask."""
     if method.algo != "histogram" or method.impl == "opencl":
         return False
@@ -102,7 +100,7 @@ def _job_for(setup: Setup, request: Request) -> ArrayJob:
     for name, image in request.images.items():
         if image is not None:
             options[name] = read_image(name, image, frame.shape)
-    spans = _spans_masked_pixels(request.method, "npt_azim" in options)
+    spans = spans_masked_pixels(request.method, "npt_azim" in options)
     inputs = options | {"placement": setup.placement, "shape": frame.shape, "spans": spans}
     inputs |= {f"detector {k}": value for k, value in detector_contents(setup.detector).items()}
     dummy = getattr(setup.detector, "dummy", None) or 0

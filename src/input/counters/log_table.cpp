@@ -61,7 +61,8 @@ class TableReading {
         heading_line_(heading_line),
         separator_(separator),
         headings_(split_headings(log.lines[heading_line], separator)),
-        rows_by_column_(headings_.size()) {
+        rows_by_column_(headings_.size()),
+        has_repeated_tabs_(trim(log.lines[heading_line]).find("\t\t") != std::string_view::npos) {
     const std::vector<std::size_t> columns = columns_named(headings_, log.column);
     is_named_twice_ = columns.size() > 1;
     column_ = columns.front();
@@ -96,9 +97,15 @@ class TableReading {
     fail("{}, line {}: {}", log_.path, line + 1, cause);
   }
 
+  /// Blanks and repeated tabs only line things up, so a short row does not say which cell it lacks.
+  [[nodiscard]] bool is_aligned_by_eye() const {
+    return separator_ == ' ' || (separator_ == '\t' && has_repeated_tabs_);
+  }
+
   void read_line(std::size_t line) {
     const std::string_view text = log_.lines[line];
     std::vector<std::string> cells = split_cells(text, separator_);
+    const std::size_t places = cells.size();
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     // A program that was restarted writes its headings again.
     if (cells.empty() || text == log_.lines[heading_line_] || text == "\x1a") return;
@@ -112,7 +119,7 @@ class TableReading {
                fmt::format("its {} is '{}', which is not a number", result_.name, excerpt(cell)));
       }
     }
-    if (cells.size() > headings_.size() || (separator_ == ' ' && cells.size() < headings_.size())) {
+    if (cells.size() > headings_.size() || (is_aligned_by_eye() && places < headings_.size())) {
       refuse(line, fmt::format("has {}, but line {} has {}", count_of(cells.size(), "cell"),
                                heading_line_ + 1, count_of(headings_.size(), "heading")));
     }
@@ -185,7 +192,7 @@ class TableReading {
       const std::string cell = split_cells(log_.lines[doubt.line], separator_)[column_];
       // Only where commas are decimal marks do points group digits, and cells have semicolons.
       const bool is_plain = cell.find(',') == std::string::npos && separator_ != ';';
-      if (has_decimal_point_ == has_decimal_comma_ && (has_decimal_comma_ || !is_plain)) {
+      if (has_decimal_comma_ ? has_decimal_point_ || is_plain : !has_decimal_point_ && !is_plain) {
         refuse(doubt.line, fmt::format("its {} is '{}', which may be {} or {}; save the numbers "
                                        "without grouped digits, or with another number of decimals",
                                        result_.name, excerpt(cell), result_.values[doubt.row],
@@ -200,6 +207,7 @@ class TableReading {
   char separator_;
   std::vector<Heading> headings_;
   std::vector<std::map<std::size_t, std::vector<std::size_t>>> rows_by_column_;
+  bool has_repeated_tabs_;
   std::size_t column_ = 0;
   LogColumn result_;
   std::optional<std::size_t> first_row_line_;
