@@ -7,7 +7,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMANDS = "integrate export plot cluster merge compress inspect bench devices simulate"
+COMMANDS = "integrate export plot accelerate cluster merge compress inspect bench devices simulate"
 
 
 def _help_of(command: str) -> str:

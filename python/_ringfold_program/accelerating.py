@@ -14,7 +14,7 @@ from pathlib import Path
 _START_UP_FOLDER = Path(__file__).with_name("start_up")
 _EXAMPLES = """Examples:
   ringfold accelerate reduce.py scan.h5
-  ringfold accelerate pyFAI-integrate --no-gui -j azimint.json frames/*.edf
+  ringfold accelerate pyFAI-integrate --no-gui -j azimint.json image_0.tif
 """
 
 
@@ -54,9 +54,22 @@ def _run(command: list[str], tallies: str) -> int:
     for number in (signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+    started: list[subprocess.Popen[bytes]] = []
+    pending: list[int] = []
+
+    def pass_on(number: int, _: object = None) -> None:
+        if started:
+            started[0].send_signal(number)
+        else:
+            pending.append(number)
+
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, pass_on)
     with subprocess.Popen(command, env=os.environ | added, close_fds=False) as program:
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
-            signal.signal(number, lambda received, _: program.send_signal(received))
+        started.append(program)
+        for early in pending:
+            pass_on(early)
         code = program.wait()
     return code if code >= 0 else 128 - code
 

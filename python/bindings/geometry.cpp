@@ -7,6 +7,7 @@
 
 #include "binding.hpp"
 #include "geometry/detector_models.hpp"
+#include "geometry/pixel_coordinate.hpp"
 #include "geometry/poni.hpp"
 #include "plan/make_plan.hpp"
 #include "platform/choice.hpp"
@@ -118,6 +119,46 @@ std::pair<double, double> centre_span(const PoniFile& poni, Pair lengths, const 
   return {span.low * unit.scale, span.high * unit.scale};
 }
 
+/// `sample` takes the detector's surface, and returns a function of a pixel's row and column.
+template <class Sample>
+NumpyArray pixel_values(const PoniFile& poni, Pair lengths, Sample sample) {
+  const Shape shape{lengths.first, lengths.second};
+  Geometry geometry = poni.geometry;
+  geometry.detector = fitted_detector(poni, shape);
+  std::vector<double> values(shape.pixels());
+  without_gil([&] {
+    const DetectorSurface surface(geometry, shape, detect_topology().default_workers());
+    const auto value_at = sample(surface);
+    for (std::size_t pixel = 0; pixel < values.size(); ++pixel)
+      values[pixel] = value_at(pixel / shape.columns, pixel % shape.columns);
+  });
+  return numpy_array(std::move(values), PixelType::float64, {shape.rows, shape.columns});
+}
+
+/// They are without the unit's scale.
+NumpyArray centres(const PoniFile& poni, Pair lengths, const std::string& name) {
+  const Unit& unit = choose(kUnits, name, "the unit");
+  return pixel_values(poni, lengths, [&](const DetectorSurface& surface) {
+    return [coordinate = PixelCoordinate(surface, unit, {}, {.centres = true, .corners = false},
+                                         detect_topology().default_workers())](
+               std::size_t row, std::size_t column) { return coordinate.centre(row, column); };
+  });
+}
+
+NumpyArray solid_angles(const PoniFile& poni, Pair lengths) {
+  return pixel_values(poni, lengths, [](const DetectorSurface& surface) {
+    return [&](std::size_t row, std::size_t column) { return surface.solid_angle(row, column); };
+  });
+}
+
+NumpyArray polarizations(const PoniFile& poni, Pair lengths, double factor, double offset_rad) {
+  return pixel_values(poni, lengths, [&](const DetectorSurface& surface) {
+    return [&](std::size_t row, std::size_t column) {
+      return polarization(surface.centre(row, column), factor, offset_rad);
+    };
+  });
+}
+
 auto describe_units() {
   std::map<std::string, std::tuple<std::string, std::string, double>> units;
   for (const Unit& unit : kUnits)
@@ -144,6 +185,9 @@ void bind_geometry(nb::module_& module) {
       .def("describe", describe_geometry)
       .def("gaps", gaps)
       .def("centre_span", centre_span)
+      .def("centres", centres)
+      .def("solid_angles", solid_angles)
+      .def("polarizations", polarizations)
       .def("set_corners", set_corners)
       .def("set_mask", set_mask)
       .def("set_model", set_model);

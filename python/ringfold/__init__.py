@@ -1,8 +1,8 @@
 """Azimuthal integration of X-ray detector frames, with pyFAI's numbers.
 
 `integrate` folds files as the command line does, an `Integrator` folds arrays, `open` reads frames
-and `read_result` reads a stored result. `accelerate` speeds up pyFAI's own integrators,
-`ringfold.compat` has its calls without it, and `ringfold.cluster` shares a job between dask workers.
+and `read_result` reads a stored result. `accelerate` speeds up pyFAI, `ringfold.compat` has its
+calls without it, and `ringfold.cluster` shares a job between dask workers.
 """
 
 import sys as _sys

@@ -146,6 +146,7 @@ LOGS = {
     "restarted": "t,I0\n1,2\nt,I0\n2,1500.5\n3,12\n",
     "markdown": "| t | I0 |\n|---|---:|\n| 1 | 2 |\n| 2 | 1500.5 |\n| 3 | 12 |\n",
     "one column": "I0\r2\r1500,5\r12\r",
+    "tabs to spare": "time\t\tI0\tT\n10:00:01\t2\t7\n10:00:02\t1500.5\t7\n10:00:03\t12\t7\n",
     "lined up with tabs": "time\t\tI0\n10:00:01\t2\n10:00:02\t1500.5\n10:00:03\t12\n",
 }
 
@@ -171,6 +172,7 @@ def test_a_log_as_people_save_it(job, name, encoding):
         ("t I0 x\n1 2 3\n2 3\n3 4 5\n", "line 3: has 2 cells"),
         ("t;I0\n1;1,500\n2;2\n3;3\n", "'1,500', which may be 1500 or 1.5"),
         ("t;I0\n1;1.500\n2;2\n3;3\n", "'1.500', which may be 1.5 or 1500"),
+        ("t\tI0\n1,5\t1.500\n2\t2\n3\t3\n", "'1.500', which may be 1.5 or 1500"),
         ("t,I0\n1,2 nA\n2,3 pA\n3,4 nA\n", "another unit"),
         ("t,I0\n1,2\nI0,t\n2,3\n3,4\n4,5\n", "line 3: has other headings than line 1"),
         ("#L t  I0\n1 2\n#L I0  t\n2 3\n3 4\n", "has other headings"),

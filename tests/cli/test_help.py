@@ -1,17 +1,19 @@
 """The help of each command, and what is said of a mistyped name."""
 
+import json
 import os
 import re
 import shlex
 import sys
 from pathlib import Path
 
+import pyFAI
 import pytest
 import tifffile
 from harness import add_fields, counts, poni_text, ringfold, write_stack
 
 COMMANDS = ["integrate", "merge", "export", "compress", "inspect", "devices", "simulate", "bench"]
-COMMANDS += ["plot", "cluster"]
+COMMANDS += ["plot", "accelerate", "cluster"]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
@@ -38,6 +40,11 @@ def test_each_command_has_two_examples_that_run(command, tmp_path):
                 ringfold(*job, "--shard", f"{index}/2", "-o", f"part_{index}.h5", cwd=folder)
         elif command in ("export", "plot"):
             ringfold(*job, "--copy", "kelvin", "-o", "out.h5", cwd=folder)
+        elif command == "accelerate":
+            (folder / "reduce.py").write_text("import sys\nassert sys.argv[1:] == ['scan.h5']\n")
+            config = {"application": "pyfai-integrate", "version": 5}
+            config["poni"] = pyFAI.load(str(folder / "ceo2.poni")).get_config()
+            (folder / "azimint.json").write_text(json.dumps(config | {"nbpt_rad": 20}))
         program, *words = shlex.split(example)
         assert (program, words[0]) == ("ringfold", command)
         # These two would take long, or need a queue.

@@ -1,10 +1,9 @@
-"""Runs modules of the installed pyFAI's tests under accelerate(), and prints the outcome as JSON.
+"""Runs some of the installed pyFAI's tests under accelerate(), and prints the outcome as JSON.
 
 A test that asks for a download is skipped.
 """
 
 import contextlib
-import importlib
 import json
 import logging
 import sys
@@ -25,7 +24,7 @@ def main():
     outcome = unittest.TestResult()
     with ringfold.accelerate() as handle, contextlib.redirect_stdout(sys.stderr):
         for name in sys.argv[1:]:
-            importlib.import_module(f"pyFAI.test.test_{name}").suite().run(outcome)
+            unittest.defaultTestLoader.loadTestsFromName(f"pyFAI.test.test_{name}").run(outcome)
     faults = {str(test): trace for test, trace in outcome.failures + outcome.errors}
     counts = {"accelerated": handle.accelerated, "fallbacks": handle.fallbacks}
     print(json.dumps({"run": outcome.testsRun, "faults": faults, **counts}))

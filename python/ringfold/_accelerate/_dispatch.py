@@ -49,7 +49,7 @@ def dispatch(
         arguments = bound.arguments
         ai = arguments["self"]
         memory = memory_of(ai)
-        memory.follow(ai, arguments["polarization_factor"])
+        memory.follow(ai, arguments["data"].shape, arguments["polarization_factor"])
         is_cake = kind == "integrate2d"
         default = ai.DEFAULT_METHOD_2D if is_cake else ai.DEFAULT_METHOD_1D
         # Resolved once, since pyFAI logs each method that it replaces.

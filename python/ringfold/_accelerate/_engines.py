@@ -25,6 +25,8 @@ def left_unbuilt() -> Iterator[None]:
 
 
 class _EngineOnDemand(Engine):  # type: ignore[misc]
+    _matrix: Any
+
     def __init__(self, call: Call, plan: Plan) -> None:
         super().__init__(plan.matrix)
         plan.matrix = None

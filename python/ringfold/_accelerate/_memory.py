@@ -18,8 +18,8 @@ from ringfold.compat._detector_contents import detector_contents, leaves
 from ringfold.compat._plan_cache import PlanCache, Snapshot
 
 _PLACEMENT = ("dist", "poni1", "poni2", "rot1", "rot2", "rot3", "wavelength", "chiDiscAtPi")
-# Each call reads a detector's images and dummy for itself, and pyFAI fills in the last two.
-_NOT_GEOMETRY = re.compile(r"_?(mask|flat|dark|dummy|delta_dummy|pixel_corners|pixel_edges)")
+# These are read in other ways, but for the last, which pyFAI only fills in.
+_NOT_GEOMETRY = re.compile(r"_?(shape|mask|flat|dark|dummy|delta_dummy|pixel_corners|pixel_edges)")
 
 
 class NotWorthAPlan(Fallback):
@@ -31,15 +31,19 @@ class _Candidate:
     """Inputs that have been seen, with their plan once that is worth making."""
 
     images: dict[str, Any]
+    # While it is held here, no other copy of the detector's mask can get its id.
+    detector_mask: dict[str, Any]
     calls: int = 0
     plan: Plan | None = None
     refusal: str | None = None
     lock: ProcessLock = field(default_factory=ProcessLock)
 
 
-def _geometry_of(ai: Any) -> dict[str, Any]:
+def _geometry_of(ai: Any, frame_shape: Any) -> dict[str, Any]:
     contents = detector_contents(ai.detector)
     state = {name: value for name, value in contents.items() if not _NOT_GEOMETRY.match(name)}
+    # The first call gives a detector without a shape that of the frame.
+    state["shape"] = tuple(ai.detector.shape or frame_shape)
     state |= {name: float(getattr(ai, name) or 0) for name in _PLACEMENT}
     state |= {"spline's solid angle": ai.correct_SA_spline, "parallax": ai.parallax}
     return state | dict(leaves("parallax sensor", getattr(ai.parallax, "sensor", None), True))
@@ -61,11 +65,11 @@ class Memory:
         self._candidates.clear()
         self._payoff.pyfai_starts_afresh = True
 
-    def follow(self, ai: Any, polarization_factor: Any) -> None:
+    def follow(self, ai: Any, frame_shape: Any, polarization_factor: Any) -> None:
         """Resets what a change has made stale, since pyFAI itself misses some changes."""
         mask = {"mask": ai.detector.mask}
         with self._lock:
-            geometry, corners = _geometry_of(ai), ai.detector._pixel_corners
+            geometry, corners = _geometry_of(ai, frame_shape), ai.detector._pixel_corners
             # pyFAI fills in an absent table when it first needs one.
             has_other_corners = self._corners is not None and corners is not self._corners
             self._corners = corners
@@ -91,8 +95,8 @@ class Memory:
     def leave_traces(self, call: Call) -> None:
         """From a call, pyFAI learns the frames' shape and what polarization_factor=True means."""
         ai, shape = call.ai, call.binning.shape
-        if ai.get_shape() is None:
-            ai.solidAngleArray(shape, call.solid_angle_order or True)
+        if ai.detector.shape is None:
+            ai.detector.shape = shape
         if call.polarization is not None:
             self._polarization_due = self._polarization_marks(ai), shape, call.polarization
 
@@ -110,6 +114,17 @@ class Memory:
         with self._lock:
             return self._payoff.favours_a_plan(call, request, has_own_geometry)
 
+    def _candidate_for(self, call: Call, request: dict[str, Any]) -> _Candidate:
+        given = dict(call.images)
+        kept: dict[str, Any] = {}
+        if call.arguments["mask"] is None and given.pop("mask", None) is not None:
+            # `follow` has compared it with this copy, and once is enough.
+            kept = self._detector_mask
+        return self._candidates.job_for(
+            request | given | {"detector's mask": id(kept) if kept else None},
+            lambda copies: _Candidate({name: copies[name] for name in given} | kept, kept),
+        )
+
     def plan_for(self, call: Call) -> Plan:
         request = call.options | {
             "binning": call.binning,
@@ -117,10 +132,7 @@ class Memory:
             "polarization": call.polarization,
             "rejects": call.kind,
         }
-        candidate = self._candidates.job_for(
-            request | call.images,
-            lambda copies: _Candidate({name: copies[name] for name in call.images}),
-        )
+        candidate = self._candidate_for(call, request)
         with candidate.lock:
             candidate.calls += 1
             if candidate.plan is not None:

@@ -14,8 +14,8 @@ from ringfold.compat import _arguments
 from ringfold.compat._detector_contents import image_origins
 from ringfold.compat._error_models import ErrorModel, read_error_model
 from ringfold.compat._folding import Request, Setup, fold
-from ringfold.compat._geometry import Geometry
 from ringfold.compat._methods import read_method
+from ringfold.compat._pixel_arrays import PixelArrays
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._results import Integrate1dResult, Integrate2dResult, Provenance
 from ringfold.compat._sums import Sums
@@ -25,7 +25,7 @@ from ringfold.compat._units import CHI_DEG, is_azimuth, read_unit, unit_pair
 Range = Sequence[float]
 
 
-class AzimuthalIntegrator(Geometry):
+class AzimuthalIntegrator(PixelArrays):
     """Folds single frames, with pyFAI's arguments. It can be pickled and shared between threads.
 
     The last few plans are kept. Each call checks the geometry and the content of the mask, flat,

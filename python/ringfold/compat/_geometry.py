@@ -1,6 +1,8 @@
 """The geometry that an integrator holds, and the attributes that change it."""
 
+import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +12,8 @@ from ringfold._pyfai_geometry import GeometrySnapshot, Placement, detector_state
 from ringfold.compat._arguments import finite_number, positive_number
 from ringfold.compat._calibrations import read_calibration
 from ringfold.compat._detector import GENERIC, Detector
+from ringfold.compat._fit2d import Fit2dGeometry, fit2d_of, placement_numbers
+from ringfold.compat._poni_file import append_poni
 
 # h·c/e, which the SI fixes.
 _KEV_TIMES_M = 6.62607015e-34 * 299792458 / 1.602176634e-19 / 1000
@@ -186,6 +190,57 @@ class Geometry:
         """Makes an integrator from what `load` takes."""
         return cls().load(filename)
 
+    def save(self, filename: Any) -> None:
+        """Writes a PONI file, or adds to one."""
+        append_poni(filename, self.get_config())
+
+    write = save
+
+    def getFit2D(self) -> Fit2dGeometry:
+        return fit2d_of(self._placement, self.detector)
+
+    def setFit2D(
+        self,
+        directDist: float,
+        centerX: float,
+        centerY: float,
+        tilt: float = 0.0,
+        tiltPlanRotation: float = 0.0,
+        pixelX: float | None = None,
+        pixelY: float | None = None,
+        splinefile: str | os.PathLike[str] | None = None,
+        detector: Any = None,
+        wavelength: float | None = None,
+    ) -> Self:
+        """In millimetres, pixels, degrees, micrometres and ångströms."""
+        path_m = 1e-3 * positive_number("directDist", directDist)
+        beam = finite_number("centerY", centerY), finite_number("centerX", centerX)
+        tilt_rad = math.radians(finite_number("tilt", tilt))
+        plane_rad = math.radians(finite_number("tiltPlanRotation", tiltPlanRotation))
+        if detector is not None:
+            self.detector = detector
+        if splinefile and self.pixel1 is None:
+            self.splinefile = os.fspath(splinefile)
+        sizes_m = [size and 1e-6 * size for size in (pixelY, pixelX)]
+        if self.pixel1 is None:
+            self._set_pixel_sizes(*sizes_m)
+        for size_m, own_m in zip(sizes_m, (self.pixel1, self.pixel2), strict=True):
+            # pyFAI would keep the detector's sizes in silence.
+            if not own_m or not math.isclose(size_m or own_m, own_m, rel_tol=1e-5):
+                raise UsageError(f"pixelX and pixelY must be the detector's: {self.detector!r}")
+        beam_m = beam[0] * self.pixel1, beam[1] * self.pixel2
+        self.set_param(list(placement_numbers(path_m, beam_m, tilt_rad, plane_rad).values()))
+        if wavelength:
+            self.wavelength = 1e-10 * wavelength
+        return self
+
+    def set_param(self, param: Sequence[float]) -> None:
+        """`dist`, `poni1`, `poni2`, `rot1`, `rot2`, `rot3`, and perhaps the wavelength."""
+        if len(param) not in (6, 7):
+            raise UsageError(f"param has {len(param)} numbers, but must have 6 or 7")
+        for name, value in zip(Placement._fields, param, strict=False):
+            setattr(self, name, value)
+
     def set_config(self, config: dict[str, Any]) -> Self:
         return self.load(config)
 
@@ -200,3 +255,17 @@ class Geometry:
             "detector": detector._described.model if own else type(detector).__name__,
             "detector_config": detector.get_config(),
         }
+
+
+# pyFAI's older scripts call get_dist() and set_dist(), and so on.
+for _name in (
+    *Placement._fields[:7],
+    "energy",
+    "pixel1",
+    "pixel2",
+    "mask",
+    "flatfield",
+    "darkcurrent",
+):
+    setattr(Geometry, f"get_{_name}", vars(Geometry)[_name].fget)
+    setattr(Geometry, f"set_{_name}", vars(Geometry)[_name].fset)

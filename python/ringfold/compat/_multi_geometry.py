@@ -81,7 +81,7 @@ class MultiGeometry:
             raise UsageError("MultiGeometry needs at least one geometry")
         self.unit = unit
         self.radial_range, self.azimuth_range = radial_range, azimuth_range
-        self._plans: dict[int, PlanCache] = {}
+        self._plans: dict[int, PlanCache[Any]] = {}
         self._wavelength: float | None = None
         if wavelength is not None:
             self.wavelength = wavelength
