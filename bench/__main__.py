@@ -216,11 +216,12 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 for device in engines:
                     used = cpus if device == "cuda" else cpus[:1]
                     record("Corrections", corrections.cost(ringfold, stack, device, used))
+            if name in ("liquid", "powder") and "python" in arguments.parts:
+                for count in core_counts:
+                    record("One frame", python_package.single_frame(stack, cpus[:count]))
             if name == "liquid" and "python" in arguments.parts:
                 for device in engines:
                     record("Python job", python_package.whole_job(ringfold, stack, device, cpus))
-                for count in core_counts:
-                    record("One frame", python_package.single_frame(stack, cpus[:count]))
                 record("A mask for each frame", python_package.changing_masks(stack, cpus[:1]))
                 if has_gpu:
                     record("GPU arrays", python_package.resident_frames(stack, cpus))

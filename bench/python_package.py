@@ -99,7 +99,7 @@ def whole_job(program: Ringfold, stack: Stack, device: str, cpus: Sequence[int])
 
 def _single_frame(stack: Stack) -> Row:
     frame = ringfold.open(stack.path)[0]
-    row: Row = {"cores": len(os.sched_getaffinity(0))}
+    row: Row = {"stack": stack.workload.name, "cores": len(os.sched_getaffinity(0))}
 
     def measure(name: str, load: Callable[[str], Any]) -> Any:
         call = partial(load(str(stack.poni)).integrate1d, frame, stack.workload.bins)

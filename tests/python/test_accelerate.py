@@ -22,10 +22,12 @@ from accelerate_cases import (
     small_integrator,
 )
 from pyFAI.containers import ErrorModel
+from pyFAI.geometryRefinement import GeometryRefinement
 from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 from pyFAI.multi_geometry import MultiGeometry
 from pyFAI.worker import Worker
 from ringfold._accelerate import _memory
+from splines import write_spline
 
 FRAME = small_frame()
 NAMES = ["integrate1d", "integrate1d_ng", "_integrate1d_ng", "integrate2d", "integrate2d_ng"]
@@ -327,3 +329,34 @@ def test_a_forked_child_goes_on_with_the_plan(handle):
     found, calls = ours.recv()
     child.join()
     assert (found.tobytes(), calls) == (due.tobytes(), 2)
+
+
+def test_a_fibres_angles_count_and_its_plans_are_reused(handle, plans):
+    ours, theirs = (
+        small_integrator().promote("pyFAI.integrator.fiber.FiberIntegrator") for _ in "ab"
+    )
+    options = {"npt_ip": 20, "npt_oop": 15, "method": ("bbox", "csr", "cython")}
+    found = [
+        ours.integrate2d_fiber(FRAME, incident_angle=angle, **options) for angle in (0.1, 0.1, 0.3)
+    ]
+    handle.undo()
+    for own, angle in zip(found, (0.1, 0.1, 0.3), strict=True):
+        due = theirs.integrate2d_fiber(FRAME, incident_angle=angle, **options)
+        np.testing.assert_allclose(own.intensity, due.intensity, rtol=1e-5)
+    assert (handle.accelerated, len(plans)) == (3, 2)
+
+
+@pytest.mark.parametrize("kind", ["spline", "parallax", "refinement"])
+def test_other_geometries_keep_one_plan(kind, handle, plans, tmp_path):
+    ai = small_integrator()
+    if kind == "spline":
+        write_spline(tmp_path / "a.spline", SHAPE)
+        ai.detector = pyFAI.detectors.Detector(splinefile=str(tmp_path / "a.spline"))
+    elif kind == "parallax":
+        ai.enable_parallax(True, "Si", 1e-3)
+    else:
+        ai = GeometryRefinement(dist=0.1, poni1=0.01, detector=ai.detector, wavelength=1e-10)
+    frame = small_frame(shape=ai.detector.shape)
+    found = [ai.integrate1d(frame, 30) for _ in range(3)]
+    assert_same_result(found[-1], PLAIN["integrate1d"](ai, frame, 30))
+    assert (handle.accelerated, len(plans)) == (3, 1)

@@ -21,6 +21,9 @@ Range = tuple[float, float] | None
 # pyFAI multiplies by the normalization in float32, and squares it.
 _LEAST_NORMALIZATION, _MOST_NORMALIZATION = 1e-15, 1e15
 
+_UNIT_TRAITS = ["name", "scale", "formula", "_equation_np", "positive", "period"]
+_UNIT_TRAITS += ["incident_angle", "tilt_angle", "sample_orientation"]
+
 
 class Fallback(Exception):
     """The call has to run in pyFAI. The message is the reason, as the handle counts it."""
@@ -33,7 +36,7 @@ class Binning(NamedTuple):
     # A cake has two of both, the radial one first.
     bins: tuple[int, ...]
     units: tuple[Any, ...]
-    # A fibre unit holds the sample's angles, which can be changed in place.
+    # Fibre units are never equal to each other, and their angles can be changed in place.
     unit_states: tuple[Any, ...]
     # These two are without the units' scale.
     radial_range: Range
@@ -114,8 +117,7 @@ def _read_binning(ai: Any, arguments: dict[str, Any], shape: tuple[int, ...]) ->
         ranges = _cake_range(ai, radial, axes[0], True), _cake_range(ai, azimuthal, axes[1], False)
     if not all(isinstance(count, int | np.integer) and count > 0 for count in bins):
         raise Fallback("a number of bins that is no whole number above 0")
-    traits = "name", "scale", "incident_angle", "tilt_angle", "sample_orientation"
-    states = tuple(getattr(axis, trait, None) for axis in axes for trait in traits)
+    states = tuple(getattr(axis, trait, None) for axis in axes for trait in _UNIT_TRAITS)
     return Binning(shape, tuple(map(int, bins)), tuple(axes), states, *ranges, arguments["method"])
 
 

@@ -127,7 +127,7 @@ class Memory:
 
     def plan_for(self, call: Call) -> Plan:
         request = call.options | {
-            "binning": call.binning,
+            "binning": call.binning._replace(units=()),
             "solid angle": call.solid_angle_order,
             "polarization": call.polarization,
             "rejects": call.kind,
