@@ -103,12 +103,12 @@ Counter read_logged(const File& file, const std::string& column, const FrameSet&
   if (file.size_bytes() > limits::kLogTableBytes)
     fail("{}: is beyond the limit of {} bytes for a log", file.path(), limits::kLogTableBytes);
   const std::string text = decode_text(file.read_text(0, file.size_bytes()));
-  LogColumn log = read_log_column(text, file.path(), column, number_inputs(frames));
+  const LogColumn log = read_log_column(text, file.path(), column, number_inputs(frames));
   const std::string name = file.path() + "::" + column;
   Counter counter{log.name, log.unit, {}};
   if (log.rows_of_inputs.empty()) {
     check_length(name, log.values.size(), frames.size(), frames.growing());
-    counter.values = std::move(log.values);
+    counter.values = log.values;
   }
   counter.values.resize(frames.size(), kAbsent);
   for (const auto& [number, rows] : log.rows_of_inputs) {
