@@ -36,6 +36,8 @@ class Job:
     geometries: int = 1
     # It reads so many times the plain job's frames. What it pays once must weigh little.
     length: float = 1
+    # Where that would take too long, a run of a single pass is subtracted.
+    pays_once: bool = False
 
 
 JOBS = {
@@ -45,7 +47,7 @@ JOBS = {
     "cake": Job(replace(PLAIN, split="bbox", sectors=360, error_model=None), length=1 / 6),
     "sum": Job(flags=("--sum", "8"), summed=8),
     "geometries": Job(geometries=2),
-    "stack-stats": Job(flags=("--stack-stats",), length=4),
+    "stack-stats": Job(flags=("--stack-stats",), length=2, pays_once=True),
     **{name: Job(length=1 / 2) for name in storage.FORMATS},
 }
 
@@ -102,9 +104,7 @@ class OptionsBench:
     stack: Stack
     repeats: int
 
-    def _run(self, job: Job, paths: list[Path], setting: Setting) -> dict[str, Any]:
-        passes = max(round(setting.plain_frames * job.length / job.geometries / STACK_FRAMES), 1)
-        inputs = paths * passes
+    def _report(self, job: Job, inputs: list[Path], setting: Setting) -> dict[str, Any]:
         result, report = self.ringfold.results / "result.h5", self.stack.path.with_suffix(".json")
         result.unlink(missing_ok=True)
         flags = [*job.workload.flags(), *job.flags, "-o", str(result), "--report", str(report)]
@@ -117,8 +117,18 @@ class OptionsBench:
         )
         self.ringfold.run(["--job", str(job_file), *flags], setting.device, setting.cpus)
         facts: dict[str, Any] = json.loads(report.read_text())
+        return facts
+
+    def _run(self, job: Job, paths: list[Path], setting: Setting) -> dict[str, Any]:
+        passes = max(round(setting.plain_frames * job.length / job.geometries / STACK_FRAMES), 1)
+        facts = self._report(job, paths * passes, setting)
+        seconds = facts["seconds"]
+        if job.pays_once:
+            device = "cpu" if facts["device"].startswith("cpu") else "cuda"
+            seconds -= self._report(job, paths, replace(setting, device=device))["seconds"]
+            passes -= 1
         frames_read = passes * STACK_FRAMES * job.geometries
-        return {"device": facts["device"], "ms": 1e3 * facts["seconds"] / frames_read}
+        return {"device": facts["device"], "ms": 1e3 * seconds / frames_read}
 
     def _measure(self, name: str, paths: list[Path], settings: Sequence[Setting]) -> list[Row]:
         job = JOBS[name]

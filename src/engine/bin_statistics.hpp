@@ -66,6 +66,13 @@ struct Moments {
   }
 };
 
+/// The Moments that do not depend on the pixels' values.
+struct BinWeights {
+  double count = 0;
+  double weight = 0;
+  double weight2 = 0;
+};
+
 /// Orders a bin's pixels by value, and equal ones by their place in the bin.
 using SortKey = std::uint64_t;
 
@@ -107,7 +114,7 @@ RINGFOLD_SHARED RankedPixel pixel_at(Bin& bin, double quantile, std::uint64_t to
 template <class Bin>
 RINGFOLD_SHARED double quantile_variance(Bin& bin, const Statistic& statistic, std::uint64_t total,
                                          const RankedPixel& last) {
-  const Moments all = bin.measure({}, 0);
+  const BinWeights all = bin.weigh();
   if (all.weight == 0) return 0;
   double of_pixel = 0;
   if (statistic.reports_scatter()) {
@@ -206,6 +213,7 @@ RINGFOLD_SHARED inline BinTotals totals_of(const Moments& moments, const Statist
 /// `Bin` holds one frame's valid pixels in one bin, and offers:
 ///   measure(window, centre)  their Moments
 ///   total_share()            the sum of their BinMajorPlan::shares
+///   weigh()                  their BinWeights; this and the next two come after total_share()
 ///   first_reaching(share)    the first RankedPixel whose `after` is at least that
 ///   keep(first, last)        drops those whose keys lie outside
 ///   holds_whole_counts()     whether they all pass is_whole_count

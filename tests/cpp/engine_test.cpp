@@ -352,6 +352,63 @@ TEST_P(EngineTest, FaintFramesAreRightBesideBrightOnesAndWhenTheyTurnBright) {
   expect_right_together_and_alone(*GetParam().make(job.reduction), job);
 }
 
+TEST_P(EngineTest, FramesOfAFewPhotonsAreRightWhateverTheirSizesAndNeighbours) {
+  // A row more than fits one stretch of a GPU's search leaves the last octet short.
+  const Shape shape{std::max<std::size_t>(GetParam().longest_side, 90) + 1, 91};
+  Random random(11);
+  Module module{random_geometry(random, shape), shape};
+  for (std::size_t i = 0; i < shape.pixels(); ++i)
+    module.corrections.masked.push_back(i % 91 == 40 ? 1 : 0);
+  const Plan plan = make_plan({&module, 1}, {{kUnits[0], 30}, Split::full}, 1);
+  const auto check = [&]<class T>(PixelType type, std::initializer_list<T> values) {
+    TestJob job{reduction_of(plan, {ErrorModel::poisson}), type, {}};
+    job.reduction.invalid_pixels = {.dummy = 13, .negatives = Negatives::signal};
+    for (const double share : {0.0, 0.0005, 0.004, 0.5, 0.004, 0.001, 0.001, 0.001, 0.004, 0.002}) {
+      std::vector<T> pixels(shape.pixels());
+      for (std::size_t i = 0; i < pixels.size(); ++i) {
+        const bool is_lit = random.chance(share) || module.corrections.masked[i] != 0;
+        pixels[i] = is_lit ? random.pick(values) : 0;
+      }
+      pixels.back() = job.frames.size() == 4 ? 13 : *values.begin();
+      job.frames.push_back(chunk_of(pixels));
+    }
+    expect_right_together_and_alone(*GetParam().make(job.reduction), job);
+  };
+  check(PixelType::uint8, {std::uint8_t{1}, std::uint8_t{200}});
+  check(PixelType::uint16, {std::uint16_t{1}, std::uint16_t{30000}});
+  check(PixelType::int32, {1, 2, -3, 2'000'000'000});
+  check(PixelType::float32, {1e-12F, -0.25F, 3e15F});
+}
+
+TEST_P(EngineTest, QuantilesOfLargeBinsAreRightForTiesSpotsAndTrends) {
+  constexpr Shape kShape{70, 90};
+  Random random(12);
+  Module module{random_geometry(random, kShape), kShape};
+  module.corrections.solid_angle = false;
+  // A few pixels outweigh all the others, which misleads any sample.
+  for (std::size_t i = 0; i < kShape.pixels(); ++i)
+    module.corrections.flat.push_back(i % 1999 == 0 ? 700 : 1);
+  TestJob job{reduction_of(make_plan({&module, 1}, {{kUnits[0], 2}, Split::bbox}, 1),
+                           {ErrorModel::poisson, Rejection::quantiles, 0, 0, 0.5, 0.5}),
+              PixelType::uint32,
+              {}};
+  const std::shared_ptr<const Plan> plan = job.reduction.patterns[0].plan;
+  job.reduction.patterns.push_back(
+      {plan, {ErrorModel::azimuthal, Rejection::quantiles, 0, 0, 0.02, 0.97}});
+  const auto add_frame = [&](auto count_at) {
+    std::vector<std::uint32_t> pixels(kShape.pixels());
+    for (std::size_t i = 0; i < pixels.size(); ++i)
+      pixels[i] = static_cast<std::uint32_t>(count_at(i));
+    job.frames.push_back(chunk_of(pixels));
+  };
+  add_frame([](std::size_t) { return 0; });
+  add_frame([](std::size_t i) { return i; });
+  add_frame([&](std::size_t) { return random.between(0, 3); });
+  add_frame([&](std::size_t) { return random.between(0, 1'000'000); });
+  add_frame([&](std::size_t i) { return random.chance(0.998) ? 0xFFFFFFFF : i; });
+  expect_right_together_and_alone(*GetParam().make(job.reduction), job);
+}
+
 TEST_P(EngineTest, EveryStatisticTakesFewOrManyCountsThatAreLargeNegativeOrInvalid) {
   const Shape shape{GetParam().longest_side, GetParam().longest_side};
   Random random(8);

@@ -27,6 +27,10 @@ class GatheredBin {
   }
   bool holds_whole_counts();
   std::uint64_t total_share();
+  [[nodiscard]] BinWeights weigh() const {
+    const Moments all = measure({}, 0);
+    return {all.count, all.weight, all.weight2};
+  }
   RankedPixel first_reaching(std::uint64_t share);
   void keep(SortKey first, SortKey last) { kernels_.keep_between(pixels_, first, last); }
 

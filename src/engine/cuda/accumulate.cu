@@ -104,16 +104,23 @@ __device__ __forceinline__ void sum_bundle(const DeviceTiles& plan, const Tile& 
   }
 }
 
+__device__ __forceinline__ bool has_bright_frame(const std::uint32_t* is_bright, unsigned group) {
+  const auto* marks = reinterpret_cast<const uint4*>(is_bright + group * kGroupFrames);
+  const uint4 first = marks[0];
+  const uint4 last = marks[1];
+  return (first.x | first.y | first.z | first.w | last.x | last.y | last.z | last.w) != 0;
+}
+
 /// One block for each tile and group. A tile's groups are neighbours, and share its weights in L2.
 template <class T, unsigned Kinds>
 __global__ void __launch_bounds__(kTileWarps* kWarpThreads, kTileBlocksAtOnce)
     sum_tiles(DeviceTiles plan, DeviceFrames frames, PixelRule<T> rule, unsigned groups,
-              float* partials) {
+              const std::uint32_t* is_bright, float* partials) {
   __shared__ Tile tile;
   const TilePlace where{blockIdx.x / groups, blockIdx.x % groups};
   const unsigned first = plan.first_bundle[where.tile];
   const unsigned end = plan.first_bundle[where.tile + 1];
-  if (first == end) return;
+  if (!has_bright_frame(is_bright, where.group) || first == end) return;
   const bool all_valid = load_tile(plan, frames, rule, where, tile);
   for (unsigned index = first + threadIdx.x / kWarpThreads; index < end; index += kTileWarps) {
     if (all_valid) {
@@ -127,12 +134,13 @@ __global__ void __launch_bounds__(kTileWarps* kWarpThreads, kTileBlocksAtOnce)
 /// For each bin and frame of a group, `slices` threads that share its slots, in float64.
 template <unsigned Kinds>
 __global__ void __launch_bounds__(kBinThreads)
-    sum_bins(DeviceTiles plan, unsigned slices, unsigned frame_count, const float* partials,
-             DeviceSums sums) {
+    sum_bins(DeviceTiles plan, unsigned slices, unsigned frame_count,
+             const std::uint32_t* is_bright, const float* partials, DeviceSums sums) {
   const unsigned slice = (blockIdx.x * kBinThreads + threadIdx.x) / kGroupFrames;
   const unsigned bin = slice / slices;
   const unsigned group = blockIdx.y;
   const unsigned frame_in_group = threadIdx.x % kGroupFrames;
+  if (!has_bright_frame(is_bright, group)) return;
   double totals[Kinds] = {};
   if (bin < plan.bins) {
     const unsigned end = plan.first_slot[bin + 1];
@@ -145,7 +153,8 @@ __global__ void __launch_bounds__(kBinThreads)
     }
   }
   const std::size_t frame = group * kGroupFrames + frame_in_group;
-  const bool writes = slice % slices == 0 && bin < plan.bins && frame < frame_count;
+  const bool writes =
+      slice % slices == 0 && bin < plan.bins && frame < frame_count && is_bright[frame] != 0;
 #pragma unroll
   for (unsigned kind = 0; kind < Kinds; ++kind) {
     for (unsigned distance = kGroupFrames; distance < slices * kGroupFrames; distance *= 2) {
@@ -170,24 +179,30 @@ cudaError_t enqueue_kernels(const DeviceTiles& plan, const DeviceFrames& frames,
                             const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
                             cudaStream_t stream) {
   const unsigned groups = (frames.count + kGroupFrames - 1) / kGroupFrames;
-  const cudaError_t status = visit_pixel_type(type, [&](auto zero) {
+  auto* is_bright = reinterpret_cast<std::uint32_t*>(scratch);
+  float* partials = scratch + groups * kGroupFrames;
+  cudaError_t status =
+      enqueue_faint_sums(plan.photons, frames, type, invalid, is_bright, partials, sums, stream);
+  if (status != cudaSuccess) return status;
+  status = visit_pixel_type(type, [&](auto zero) {
     using T = decltype(zero);
     return launch(sum_tiles<T, Kinds>, dim3(plan.tiles * groups), kTileWarps * kWarpThreads, stream,
-                  plan, frames, make_pixel_rule<T>(invalid), groups, scratch);
+                  plan, frames, make_pixel_rule<T>(invalid), groups, is_bright, partials);
   });
   if (status != cudaSuccess) return status;
   // A ring has hundreds of slots, and gets a whole warp. A cell of a cake has one or two.
   constexpr unsigned kMostSlices = kWarpThreads / kGroupFrames;
   const unsigned slices = plan.slot_count / plan.bins >= kMostSlices ? kMostSlices : 1;
   const dim3 grid(blocks_for(plan.bins * slices, kBinThreads / kGroupFrames).x, groups);
-  return launch(sum_bins<Kinds>, grid, kBinThreads, stream, plan, slices, frames.count, scratch,
-                sums);
+  return launch(sum_bins<Kinds>, grid, kBinThreads, stream, plan, slices, frames.count, is_bright,
+                partials, sums);
 }
 
 }  // namespace
 
 cudaError_t load_tile_kernels() {
-  const cudaError_t status = load_kernels<kSumKinds>();
+  cudaError_t status = load_photon_kernels();
+  if (status == cudaSuccess) status = load_kernels<kSumKinds>();
   return status == cudaSuccess ? load_kernels<kSumKinds - 1>() : status;
 }
 

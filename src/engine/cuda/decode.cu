@@ -1,5 +1,6 @@
 // Bitshuffle-LZ4 chunks to plain frames: one warp a block.
 #include <algorithm>
+#include <type_traits>
 
 #include "codec/bitshuffle.hpp"
 #include "engine/cuda/kernels.hpp"
@@ -46,25 +47,38 @@ __device__ __forceinline__ void transpose_each_byte(std::uint32_t (&words)[8]) {
   }
 }
 
-/// Each thread turns one byte of every plane into 8 pixels.
-template <class T>
+/// Each thread turns one `Piece` of every plane into 8 pixels for each of its bytes. The piece is
+/// at most so long that those pixels fill the eight words.
+template <class Piece, class T>
 __device__ __forceinline__ void unshuffle(const std::uint8_t* planes, unsigned elements,
                                           T* pixels) {
   struct alignas(sizeof(T) == 1 ? 8 : 16) Octet {
     T values[8];
   };
-  const unsigned plane_bytes = elements / 8;
+  const unsigned plane_pieces = elements / 8 / sizeof(Piece);
+  const auto* pieces = reinterpret_cast<const Piece*>(planes);
 #pragma unroll 1
-  for (unsigned column = threadIdx.x; column < plane_bytes; column += kWarpThreads) {
+  for (unsigned column = threadIdx.x; column < plane_pieces; column += kWarpThreads) {
     std::uint32_t words[8] = {};
 #pragma unroll
-    for (unsigned plane = 0; plane < 8 * sizeof(T); ++plane)
-      words[plane % 8] += std::uint32_t{planes[plane * plane_bytes + column]} << plane / 8 * 8;
+    for (unsigned plane = 0; plane < 8 * sizeof(T); ++plane) {
+      words[plane % 8] += std::uint32_t{pieces[plane * plane_pieces + column]}
+                          << plane / 8 * 8 * sizeof(Piece);
+    }
     transpose_each_byte(words);
-    Octet octet;
 #pragma unroll
-    for (unsigned i = 0; i < 8; ++i) octet.values[i] = static_cast<T>(words[i]);
-    reinterpret_cast<Octet*>(pixels)[column] = octet;
+    for (unsigned byte = 0; byte < sizeof(Piece); ++byte) {
+      Octet octet;
+#pragma unroll
+      for (unsigned i = 0; i < 8; ++i) {
+        // With two bytes to a piece, a word holds the low bytes of two pixels and then the high
+        // ones.
+        const bool is_interleaved = sizeof(Piece) == 2 && sizeof(T) == 2;
+        octet.values[i] = static_cast<T>(
+            is_interleaved ? __byte_perm(words[i], 0, 0x20 + 0x11 * byte) : words[i] >> 8 * byte);
+      }
+      reinterpret_cast<Octet*>(pixels)[column * sizeof(Piece) + byte] = octet;
+    }
   }
 }
 
@@ -101,16 +115,17 @@ __global__ void __launch_bounds__(kWarpThreads)
       // With a constant size, the planes' addresses cost no instructions.
       constexpr unsigned kUsualElements = kUsualBlockBytes / sizeof(T);
       if (elements == kUsualElements) {
-        unshuffle(planes, kUsualElements, pixels);
+        using Piece = std::conditional_t<sizeof(T) == 4, std::uint8_t, std::uint16_t>;
+        unshuffle<Piece>(planes, kUsualElements, pixels);
       } else {
-        unshuffle(planes, elements, pixels);
+        unshuffle<std::uint8_t>(planes, elements, pixels);
       }
       return;
     }
   } else {
     std::uint8_t* planes = chunks.large_blocks + frame * frames.stride_bytes + first * sizeof(T);
     if (decode_lz4<false>(chunk, begin, end, planes, decoded_bytes)) {
-      unshuffle(planes, elements, pixels);
+      unshuffle<std::uint8_t>(planes, elements, pixels);
       return;
     }
   }

@@ -1,10 +1,15 @@
 #include "engine/cuda/device_job.hpp"
 
+#include <algorithm>
+
 #include "engine/gpu/tuning.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace ringfold::cuda {
 namespace {
+
+/// With more, clearing the exact sums would slow every bright frame.
+constexpr std::size_t kMostPhotonBins = 8192;
 
 std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(count); }
 
@@ -18,6 +23,26 @@ const T* DeviceJob::upload(const std::vector<T, Allocator>& array) {
   std::uint8_t* copy = arrays_.emplace_back(allocate_on_device<std::uint8_t>(bytes.size())).get();
   check(cudaMemcpy(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "send the plan");
   return reinterpret_cast<const T*>(copy);
+}
+
+DevicePhotons DeviceJob::upload_for_photons(const Pattern& pattern) {
+  const Plan& plan = *pattern.plan;
+  const Statistic& statistic = pattern.statistic;
+  const bool zeros_add_terms =
+      !plan.dark.empty() || (statistic.has_errors() && statistic.variance_floor() != 0);
+  if (zeros_add_terms || plan.bins > kMostPhotonBins) return {};
+  std::vector<std::uint8_t> unmasked(divide_up(plan.shape.pixels(), 8), 0);
+  for (std::size_t pixel = 0; pixel < plan.shape.pixels(); ++pixel)
+    unmasked[pixel / 8] |=
+        static_cast<std::uint8_t>((plan.normalization[pixel] != 0 ? 1 : 0) << pixel % 8);
+  scratch_floats_per_frame_ = std::max(scratch_floats_per_frame_, kPhotonFloatsPerBin * plan.bins);
+  return {.pixels = narrow(plan.shape.pixels()),
+          .bins = narrow(plan.bins),
+          .has_errors = statistic.has_errors(),
+          .unmasked = upload(unmasked),
+          .first_entry = upload(plan.first_entry),
+          .entries = upload(plan.entries),
+          .bin_normalization = upload(plan.bin_normalization)};
 }
 
 DeviceTiles DeviceJob::upload(const Pattern& pattern, const gpu::TileLayout& layout) {
@@ -36,7 +61,8 @@ DeviceTiles DeviceJob::upload(const Pattern& pattern, const gpu::TileLayout& lay
           .slots = upload(layout.slots),
           .pixels = upload(layout.pixels),
           .weights = upload(layout.weights),
-          .first_slot = upload(layout.first_slot)};
+          .first_slot = upload(layout.first_slot),
+          .photons = upload_for_photons(pattern)};
 }
 
 DeviceBins DeviceJob::upload(const Pattern& pattern, const BinMajorPlan& layout) {
@@ -68,7 +94,7 @@ DeviceJob::DeviceJob(int device, const Reduction& reduction,
 }
 
 std::size_t DeviceJob::scratch_floats(std::size_t frames) const {
-  return round_up(frames, gpu::kGroupFrames) * scratch_floats_per_frame_;
+  return round_up(frames, gpu::kGroupFrames) * (scratch_floats_per_frame_ + 1);
 }
 
 void DeviceJob::enqueue(DeviceFrames frames, const gpu::Launch& launch, float* scratch, float* sums,

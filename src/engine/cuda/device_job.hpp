@@ -31,6 +31,7 @@ class DeviceJob final : public BatchWork {
  private:
   template <class T, class Allocator>
   const T* upload(const std::vector<T, Allocator>& array);
+  DevicePhotons upload_for_photons(const Pattern& pattern);
   DeviceTiles upload(const Pattern& pattern, const gpu::TileLayout& layout);
   DeviceBins upload(const Pattern& pattern, const BinMajorPlan& layout);
 

@@ -11,6 +11,7 @@
 #include "engine/pixel_sums.hpp"
 #include "engine/scaling.hpp"
 #include "engine/statistic.hpp"
+#include "plan/plan.hpp"
 #include "platform/pixel_type.hpp"
 
 namespace ringfold::cuda {
@@ -59,6 +60,20 @@ struct CompositeRows {
   float* values;
 };
 
+/// The plan pixel by pixel, for faint frames. It has no bins if the pattern cannot use it.
+struct DevicePhotons {
+  std::uint32_t pixels;
+  std::uint32_t bins;
+  bool has_errors;
+  /// This has a bit for each pixel, from the lowest of each byte.
+  const std::uint8_t* unmasked;
+  const std::uint32_t* first_entry;
+  const PlanEntry* entries;
+  const double* bin_normalization;
+};
+
+inline constexpr std::size_t kPhotonFloatsPerBin = 64;
+
 /// gpu::TileLayout, and what else the kernels need of the plan.
 struct DeviceTiles {
   Statistic statistic;
@@ -77,6 +92,7 @@ struct DeviceTiles {
   const std::uint16_t* pixels;
   const float* weights;
   const std::uint32_t* first_slot;
+  DevicePhotons photons;
 };
 
 /// BinMajorPlan, with null for its empty arrays.
@@ -104,6 +120,7 @@ cudaError_t probe_kernels();
 // CUDA loads a kernel when it is first used, and waits for the whole device to do so. These load
 // all that a caller's stream may be given.
 cudaError_t load_tile_kernels();
+cudaError_t load_photon_kernels();
 cudaError_t load_bin_kernels();
 cudaError_t load_array_kernels();
 
@@ -115,12 +132,20 @@ cudaError_t enqueue_addition(const DeviceFrames& frames, PixelType type,
                              const InvalidPixels& invalid, const CompositeRows& rows,
                              cudaStream_t stream);
 
-/// `scratch` takes the partial sums, as [group of frames][slot][kind][frame].
+/// Writes the sums of the faint frames, and marks the others. `scratch` follows `is_bright` in one
+/// buffer, and takes kPhotonFloatsPerBin for each frame and bin.
+cudaError_t enqueue_faint_sums(const DevicePhotons& plan, const DeviceFrames& frames,
+                               PixelType type, const InvalidPixels& invalid,
+                               std::uint32_t* is_bright, float* scratch, const DeviceSums& sums,
+                               cudaStream_t stream);
+
+/// `scratch` takes a word for each frame of the whole groups. After those it takes what faint
+/// frames need, and then the others' partial sums, as [group of frames][slot][kind][frame].
 cudaError_t enqueue_sums(const DeviceTiles& plan, const DeviceFrames& frames, PixelType type,
                          const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
                          cudaStream_t stream);
 
-/// `scratch` takes the pixels' values, and then any variances, each as [frame][entry].
+/// `scratch` takes the pixels' values, and then any given variances, each as [frame][entry].
 cudaError_t enqueue_sums(const DeviceBins& plan, const DeviceFrames& frames, PixelType type,
                          const InvalidPixels& invalid, float* scratch, const DeviceSums& sums,
                          cudaStream_t stream);

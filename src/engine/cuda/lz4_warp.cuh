@@ -11,8 +11,10 @@ namespace ringfold::cuda {
 /// Copies move whole words, and so may write up to this many bytes too many.
 inline constexpr unsigned kOvershootBytes = 3;
 inline constexpr unsigned kWarpWordBytes = 4 * kWarpThreads;
+/// Shorter matches do not repay the setting up of wider copies.
+inline constexpr unsigned kLeastPlanesBytes = 4 * kWarpWordBytes;
 
-// Addresses are offsets from a base that is aligned to a word.
+// Addresses are offsets from a base that is aligned to a word, and in place to a vector.
 
 __device__ __forceinline__ std::uint32_t& word_at(std::uint8_t* base, unsigned offset) {
   return *reinterpret_cast<std::uint32_t*>(base + offset);
@@ -77,6 +79,25 @@ __device__ __forceinline__ unsigned repeat_pattern(std::uint8_t* out, unsigned t
   }
   __syncwarp();
   return count;
+}
+
+/// High planes often repeat the one before, which lies a whole number of vectors back. Returns how
+/// many of `count` it wrote.
+__device__ __forceinline__ unsigned repeat_planes(std::uint8_t* out, unsigned to, unsigned offset,
+                                                  unsigned count) {
+  constexpr unsigned kVectorBytes = sizeof(uint4);
+  const unsigned head = (0 - to) % kVectorBytes;
+  copy_bytes(out, to, out, to - offset, head);
+  auto* target = reinterpret_cast<uint4*>(out + to + head);
+  const unsigned period = offset / kVectorBytes;
+  const unsigned vectors = (count - head) / kVectorBytes;
+#pragma unroll 1
+  for (unsigned place = threadIdx.x; place < period && place < vectors; place += kWarpThreads) {
+    const uint4 vector = (target - period)[place];
+    for (unsigned at = place; at < vectors; at += period) target[at] = vector;
+  }
+  __syncwarp();
+  return head + vectors * kVectorBytes;
 }
 
 __device__ __forceinline__ void copy_match(std::uint8_t* out, unsigned to, unsigned offset,
@@ -183,7 +204,10 @@ __device__ __forceinline__ bool decode_lz4(const std::uint8_t* in, unsigned next
     if (InPlace && match_end + kOvershootBytes > next) return false;
 
     copy_forward(out, written, in, literals_from, literals);
-    copy_match(out, match_start, offset, length);
+    const bool repeats_planes = InPlace && length >= kLeastPlanesBytes &&
+                                offset >= kWarpWordBytes && offset % sizeof(uint4) == 0;
+    const unsigned done = repeats_planes ? repeat_planes(out, match_start, offset, length) : 0;
+    copy_match(out, match_start + done, offset, length - done);
     written = match_end;
   }
 }

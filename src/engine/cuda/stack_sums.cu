@@ -1,11 +1,50 @@
 // Adds plain frames to the sums of each pixel over the stack.
+#include <algorithm>
+#include <type_traits>
+
 #include "engine/cuda/kernels.hpp"
 #include "engine/cuda/launch.cuh"
+#include "engine/gpu/tuning.hpp"
 
 namespace ringfold::cuda {
 namespace {
 
 constexpr unsigned kStackThreads = 256;
+/// A thread asks for this many frames' pixels before it waits for any.
+constexpr unsigned kStackFramesAtOnce = 8;
+
+/// Adds up a batch's usual counts in integers, which is far cheaper than a WideSum for each.
+struct SmallCounts {
+  /// The squares of a whole batch of these are exact in one double.
+  static constexpr std::uint64_t kLargest = std::uint64_t{1} << 23;
+  static_assert(gpu::kMostBatchFrames * kLargest * kLargest <= std::uint64_t{1} << 53);
+
+  std::uint64_t squares = 0;
+  std::uint32_t sum = 0;
+  std::uint32_t largest = 0;
+  std::uint32_t count = 0;
+
+  /// Returns false for any other value.
+  template <class T>
+  __device__ __forceinline__ bool add(T raw) {
+    if constexpr (std::is_integral_v<T>) {
+      if (static_cast<std::uint64_t>(raw) > kLargest) return false;
+      const auto value = static_cast<std::uint32_t>(raw);
+      squares += std::uint64_t{value} * value;
+      sum += value;
+      largest = std::max(largest, value);
+      ++count;
+    }
+    return std::is_integral_v<T>;
+  }
+
+  [[nodiscard]] __device__ PixelSums as_pixel_sums() const {
+    return {{static_cast<double>(sum)},
+            {static_cast<double>(squares)},
+            static_cast<double>(largest),
+            count};
+  }
+};
 
 template <class T>
 __global__ void __launch_bounds__(kStackThreads)
@@ -14,11 +53,26 @@ __global__ void __launch_bounds__(kStackThreads)
   const unsigned pixel = blockIdx.x * kStackThreads + threadIdx.x;
   if (pixel >= pixels) return;
   PixelSums own = sums[pixel];
-  for (unsigned frame = 0; frame < frames.count; ++frame) {
-    if ((sent_frames >> frame & 1) == 0 || frames.flags[frame].bad_block_complement != 0) continue;
-    const T raw = reinterpret_cast<const T*>(frames.pixels + frame * frames.stride_bytes)[pixel];
-    if (rule.valid(raw)) own.add(static_cast<double>(raw));
+  SmallCounts small;
+  for (unsigned first = 0; first < frames.count; first += kStackFramesAtOnce) {
+    T raw[kStackFramesAtOnce];
+    bool is_sound[kStackFramesAtOnce];
+#pragma unroll
+    for (unsigned f = 0; f < kStackFramesAtOnce; ++f) {
+      const unsigned frame = std::min(first + f, frames.count - 1);
+      is_sound[f] = first + f < frames.count && (sent_frames >> frame & 1) != 0 &&
+                    frames.flags[frame].bad_block_complement == 0;
+      raw[f] = is_sound[f]
+                   ? reinterpret_cast<const T*>(frames.pixels + frame * frames.stride_bytes)[pixel]
+                   : T{};
+    }
+#pragma unroll
+    for (unsigned f = 0; f < kStackFramesAtOnce; ++f) {
+      if (is_sound[f] && rule.valid(raw[f]) && !small.add(raw[f]))
+        own.add(static_cast<double>(raw[f]));
+    }
   }
+  own.add(small.as_pixel_sums());
   sums[pixel] = own;
 }
 

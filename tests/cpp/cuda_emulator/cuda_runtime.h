@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <type_traits>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, performance-enum-size):
 // CUDA's names.
@@ -73,6 +75,7 @@ inline unsigned __shfl_sync(unsigned /*mask*/, unsigned value, int lane) {
 }
 
 inline unsigned __ballot_sync(unsigned /*mask*/, bool vote) { return cuda_emulator::ballot(vote); }
+inline unsigned __popc(unsigned bits) { return static_cast<unsigned>(__builtin_popcount(bits)); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
 template <class T>
@@ -80,11 +83,24 @@ T __ldg(const T* place) {
   return *place;
 }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
+  unsigned result = 0;
+  for (unsigned i = 0; i < 4; ++i)
+    result |= static_cast<unsigned>(bytes >> 8 * (selectors >> 4 * i & 7) & 0xFF) << 8 * i;
+  return result;
+}
+
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> shift % 32);
 }
 
 inline void atomicMax(unsigned* target, unsigned value) { *target = std::max(*target, value); }
+template <class T>
+T atomicAdd(T* target, std::type_identity_t<T> value) {
+  return std::exchange(*target, *target + value);
+}
+
 inline void atomicOr(unsigned* target, unsigned value) { *target |= value; }
 using std::isnan;
 
