@@ -234,7 +234,11 @@ RINGFOLD_SHARED BinTotals reduce_bin(Bin& bin, const Statistic& statistic) {
        ++i) {
     const ValueWindow left = clipping_window(bin, moments, statistic);
     window = {std::max(window.low, left.low), std::min(window.high, left.high)};
-    if (moments.lowest >= window.low && moments.highest <= window.high) break;
+    if (moments.lowest >= window.low && moments.highest <= window.high) {
+      // After a round that drops nothing, pyFAI reports the count that it has raised for Chauvenet.
+      if (statistic.as_pyfai) moments.count = std::max(moments.count, 3.0);
+      break;
+    }
     moments = measure_accurately(bin, statistic, window);
   }
   return totals_of(moments, statistic, variance_of_quantile);

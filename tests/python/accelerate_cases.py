@@ -140,7 +140,8 @@ def random_call(random, ai):
     makers = _random_corrections(random, shape)
     keywords = {key: make() for key, make in makers.items() if random.random() < 0.25}
     unit = _pick(random, "q_nm^-1", "q_A^-1", "2th_deg", units.R, "d*2_nm^-2", "qx_nm^-1")
-    # In the last two, pyFAI's centres of a flipped detector depend on the calls before.
+    # In the last two, pyFAI's centres of a flipped detector depend on the calls before, so a fresh
+    # copy cannot judge them.
     if ai.detector.orientation != 3 and unit in ("d*2_nm^-2", "qx_nm^-1"):
         unit = "2th_rad"
     split = _pick(random, "no", "bbox", "full")

@@ -22,6 +22,7 @@ from accelerate_cases import (
     small_integrator,
 )
 from pyFAI.containers import ErrorModel
+from pyFAI.detectors import Detector
 from pyFAI.geometryRefinement import GeometryRefinement
 from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 from pyFAI.multi_geometry import MultiGeometry
@@ -109,6 +110,42 @@ def test_random_calls_and_changes_of_state(first_seed, handle):
                 check(ai, name, arguments, **keywords)
             change_state(random, ai)
     assert handle.accelerated > handle.fallbacks.total()
+
+
+@pytest.mark.parametrize("orientation", [1, 2, 4])
+@pytest.mark.parametrize("units", [("q_nm^-1", "d*2_nm^-2", "2th_deg"), ("qx_nm^-1", "q_nm^-1")])
+def test_a_flipped_detector_has_the_past_that_it_would_have_in_pyfai(orientation, units, handle):
+    ours, theirs = (
+        small_integrator(detector=Detector(1e-3, 1e-3, max_shape=SHAPE, orientation=orientation))
+        for _ in "ab"
+    )
+    for unit in units:
+        options = {"unit": unit, "method": ("bbox", "csr", "cython")}
+        due = PLAIN["integrate2d"](theirs, FRAME, 20, 12, **options)
+        assert_same_result(ours.integrate2d(FRAME, 20, 12, **options), due)
+    assert handle.accelerated == len(units)
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 2, 5])
+def test_clipping_counts_a_bin_of_few_pixels_as_pyfai_does(rounds, handle):
+    frame = FRAME + 30 * (small_frame(1) > 58).astype(np.int32)
+    options = {"error_model": "poisson", "thres": 1.5, "max_iter": rounds}
+    counts = check(small_integrator(), "sigma_clip", (frame, 700), **options).count
+    assert (handle.accelerated, rounds > 1 or {1, 2} <= set(counts)) == (1, True)
+
+
+@pytest.mark.parametrize("is_the_detectors", [False, True])
+def test_large_frames_with_a_mask_each_get_no_plan_at_all(is_the_detectors, handle, plans):
+    shape = (730, 730)
+    ai = small_integrator(detector=Detector(1e-4, 1e-4, max_shape=shape))
+    frame = small_frame(shape=shape)
+    for row in (0, 1, 2, 2, 2, 2):
+        assert not plans
+        mask = np.indices(shape)[0] == row
+        if is_the_detectors:
+            ai.mask, mask = mask, None
+        ai.integrate1d(frame, 30, mask=mask)
+    assert len(plans) == handle.accelerated == 1
 
 
 def test_a_full_cake_is_that_of_the_matrix_that_pyfai_holds(handle):

@@ -42,8 +42,12 @@ def test_fit2d_both_ways(tilt, plane):
 
 
 def test_fit2d_does_not_drop_other_pixel_sizes():
-    with pytest.raises(UsageError, match="pixelX and pixelY"):
-        our_integrator().setFit2D(100, 5, 5, pixelX=75, pixelY=75)
+    ai = our_integrator()
+    before = ai.get_config()
+    for detector in (None, "Pilatus1M"):
+        with pytest.raises(UsageError, match="pixelX and pixelY"):
+            ai.setFit2D(100, 5, 5, pixelX=75, pixelY=75, detector=detector)
+    assert ai.get_config() == before
 
 
 @pytest.mark.parametrize("is_cut_at_zero", [False, True])

@@ -7,6 +7,8 @@ to work out where the pixels lie. So it has to be used again to pay off.
 from collections import deque
 from typing import Any
 
+import numpy as np
+
 from ringfold._accelerate._call import Call
 from ringfold.compat._plan_cache import MOST_PLANS
 
@@ -14,6 +16,14 @@ from ringfold.compat._plan_cache import MOST_PLANS
 CALLS_TO_PAY_OFF = 4
 # Up to this size, a wasted plan costs hundredths of a second.
 _MOST_PIXELS_OF_A_SMALL_FRAME = 1 << 19
+
+
+def _has_clients_mask(call: Call) -> bool:
+    """A detector's gaps stay, but any other mask may be another one with the next frame."""
+    if "mask" not in call.images or call.arguments["mask"] is not None:
+        return "mask" in call.images
+    gaps = call.ai.detector.calc_mask()
+    return gaps is None or not np.array_equal(gaps, call.images["mask"])
 
 
 class Payoff:
@@ -36,6 +46,9 @@ class Payoff:
             self._last_requests.append(request)
         starts_afresh, self.pyfai_starts_afresh = self.pyfai_starts_afresh, False
         is_small = call.frame.size <= _MOST_PIXELS_OF_A_SMALL_FRAME
+        # pyFAI's loop would be over before a plan for the first of many masks had been paid for.
+        if not (is_small or self._has_paid_off) and _has_clients_mask(call):
+            return False
         if has_own_geometry and (starts_afresh or (is_new_request and is_small)):
             return True
         # A histogram needs no matrix, so one that is called only once would pay for it in vain.

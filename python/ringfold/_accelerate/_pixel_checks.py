@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ringfold._accelerate._call import Call, Fallback
 from ringfold.compat._sums import COUNT, SIGNAL, Sums
 
+_INVALID_PIXELS = "invalid pixels in a median"
 _EQUAL_PIXELS = "a percentile among equal pixels of unequal weights"
 
 
@@ -50,7 +51,7 @@ def _check_sorting(call: Call) -> None:
     frame = call.frame
     may_have_invalid = frame.dtype.kind == "f" or "dummy" in call.options
     if may_have_invalid and _any_unmasked(call, _is_dummy(call, frame) | ~np.isfinite(frame)):
-        raise Fallback("invalid pixels in a median")
+        raise Fallback(_INVALID_PIXELS)
     is_split = call.method.split_lower != "no"
     if not call.solid_angle_order and (is_split or call.variance is not None):
         raise Fallback(_EQUAL_PIXELS)
@@ -89,7 +90,7 @@ def dropped_by_images(call: Call) -> NDArray[np.bool_]:
                 raise Fallback(f"a negative {name}")
             dropped |= image == 0
     if call.kind == "medfilt1d_ng" and _any_unmasked(call, dropped):
-        raise Fallback("invalid pixels in a median")
+        raise Fallback(_INVALID_PIXELS)
     if "mask" in images:
         dropped &= images["mask"] == 0
     return dropped

@@ -18,13 +18,11 @@ from scipy.sparse import csr_matrix
 from ringfold._accelerate._call import Binning, Call, Fallback
 from ringfold._accelerate._pixel_checks import dropped_by_images
 from ringfold._array_job import SUM_KINDS
-from ringfold._keywords import read_keywords
-from ringfold._options import IntegratorOptions
 from ringfold._pyfai_geometry import AS_STORED, DetectorState, GeometrySnapshot, capture_placement
 from ringfold._weights import Weights
 from ringfold.compat._arguments import Options, polarization_options
 from ringfold.compat._folding import spans_masked_pixels
-from ringfold.compat._job import Job
+from ringfold.compat._job import Job, checked_options
 from ringfold.compat._methods import read_method
 from ringfold.compat._sums import Sums
 
@@ -32,7 +30,6 @@ from ringfold.compat._sums import Sums
 _CHECKED_VERSION = "2026.9."
 _OWN_UNITS = [units.RADIAL_UNITS[name] for name in ("q_nm^-1", "q_A^-1", "2th_deg", "2th_rad")]
 _OWN_UNITS += [units.RADIAL_UNITS[name] for name in ("r_mm", "r_m")]
-_OPTIONS = frozenset({"poni", *IntegratorOptions.__optional_keys__})
 
 
 @dataclass(eq=False)
@@ -82,13 +79,12 @@ def own_geometry_fits(call: Call, detector: DetectorState | None) -> bool:
     if detector is None or not pyFAI.version.startswith(_CHECKED_VERSION):
         return False
     has_shape = ai.detector.shape is not None
-    # pyFAI flips a detector only in part if it has no shape, or a table of corners.
-    flips_whole = has_shape and ai.detector._pixel_corners is None
     return (
         # A subclass may place its pixels as it likes.
         type(ai).__module__.startswith("pyFAI.")
         and (tuple(ai.detector.shape) == binning.shape if has_shape else True)
-        and (flips_whole or detector.config["orientation"] == AS_STORED)
+        # Where pyFAI puts a flipped detector's pixels depends on what its past calls have cached.
+        and detector.config["orientation"] == AS_STORED
         and ai.chiDiscAtPi
         and ai.parallax is None
         and ai.dist > 0
@@ -120,7 +116,7 @@ def check_matrix_fits(call: Call) -> None:
 def _make_job(call: Call, options: Options) -> Job:
     options = options | call.options | {"device": "cpu", "negatives": "signal"}
     spans = spans_masked_pixels(read_method(call.method), call.binning.is_cake)
-    return Job(read_keywords(options, _OPTIONS, "integrate"), spans, is_literal=True)
+    return Job(checked_options(options), spans, is_literal=True)
 
 
 def _plan_of_geometry(call: Call, detector: DetectorState) -> Plan:

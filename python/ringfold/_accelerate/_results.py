@@ -78,16 +78,13 @@ def _robust_curve(call: Call, sums: Sums, fields: Fields) -> Any:
         "error_model": call.error_model,
         "percentile": call.arguments["percentile" if is_median else "thres"],
     }
-    count, is_filled = fields["count"], fields["count"] > 0
     if is_median:
+        count = fields["count"]
         if call.method.split_lower != "no":
             # One pixel is kept, or the two between which the percentile falls.
             squared = fields["sum_normalization"] ** 2
-            count = is_filled * (2 - np.isclose(squared, fields["sum_normalization2"], 1e-6, 0))
+            count = (count > 0) * (2 - np.isclose(squared, fields["sum_normalization2"], 1e-6, 0))
         fields["count"] = np.rint(count).astype(np.int32)
-    elif "sigma_clip" in call.options:
-        # pyFAI reports the count that it has raised for Chauvenet's criterion.
-        count[is_filled] = np.maximum(count[is_filled], 3)
     sigma = None if is_median and not fields["sum_variance"].any() else fields["sem"]
     return Integrate1dResult(sums.radial, sums.mean(call.ai.empty), sigma)
 

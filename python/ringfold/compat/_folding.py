@@ -11,20 +11,17 @@ from ringfold._array_job import ArrayJob
 from ringfold._errors import Error, NoPixelsError, UsageError
 from ringfold._forks import open_gpu
 from ringfold._gpu_arrays import device_for_arrays
-from ringfold._keywords import read_keywords
-from ringfold._options import IntegratorOptions
 from ringfold._pyfai_geometry import MARKER_WINDOW, GeometrySnapshot, Placement, detector_state
 from ringfold._request import capture_geometries
 from ringfold.compat._arguments import Options, read_image
 from ringfold.compat._detector_contents import detector_contents
 from ringfold.compat._error_models import ErrorModel
-from ringfold.compat._job import Job
+from ringfold.compat._job import Job, checked_options
 from ringfold.compat._methods import Method
 from ringfold.compat._plan_cache import PlanCache
 from ringfold.compat._sums import Sums
 from ringfold.compat._units import Unit, is_azimuth, is_component
 
-_OPTIONS = frozenset({"poni", *IntegratorOptions.__optional_keys__})
 # Of one plan. The default cake of several geometries has more, and is made in two strips.
 _MOST_BINS = 1 << 22
 
@@ -76,7 +73,7 @@ def _make_job(setup: Setup, options: Options, pixel_type: np.dtype[Any], spans: 
         # Inverted, it spares a region of interest the warning about a mask of most pixels.
         options = options | {"mask": options["mask"] == 0, "invert_mask": True}
     geometry = GeometrySnapshot(setup.placement, detector)
-    checked = read_keywords(options | {"poni": geometry}, _OPTIONS, "integrate")
+    checked = checked_options(options | {"poni": geometry})
     capture_geometries(checked)
     return Job(checked, spans)
 

@@ -1,5 +1,6 @@
 """The geometry that an integrator holds, and the attributes that change it."""
 
+import copy
 import math
 import os
 from collections.abc import Sequence
@@ -217,21 +218,24 @@ class Geometry:
         beam = finite_number("centerY", centerY), finite_number("centerX", centerX)
         tilt_rad = math.radians(finite_number("tilt", tilt))
         plane_rad = math.radians(finite_number("tiltPlanRotation", tiltPlanRotation))
-        if detector is not None:
-            self.detector = detector
-        if splinefile and self.pixel1 is None:
-            self.splinefile = os.fspath(splinefile)
+        wavelength_m = _wavelength("wavelength", 1e-10 * wavelength if wavelength else None)
         sizes_m = [size and 1e-6 * size for size in (pixelY, pixelX)]
-        if self.pixel1 is None:
-            self._set_pixel_sizes(*sizes_m)
-        for size_m, own_m in zip(sizes_m, (self.pixel1, self.pixel2), strict=True):
+        # A refusal must leave this geometry as it was.
+        trial = Geometry(detector=self.detector if detector is None else detector)
+        if trial.pixel1 is None:
+            trial.detector = copy.copy(trial.detector)
+            if splinefile:
+                trial.splinefile = os.fspath(splinefile)
+            else:
+                trial._set_pixel_sizes(*sizes_m)
+        for size_m, own_m in zip(sizes_m, (trial.pixel1, trial.pixel2), strict=True):
             # pyFAI would keep the detector's sizes in silence.
             if not own_m or not math.isclose(size_m or own_m, own_m, rel_tol=1e-5):
-                raise UsageError(f"pixelX and pixelY must be the detector's: {self.detector!r}")
+                raise UsageError(f"pixelX and pixelY must be the detector's: {trial.detector!r}")
+        self.detector = trial.detector
         beam_m = beam[0] * self.pixel1, beam[1] * self.pixel2
         self.set_param(list(placement_numbers(path_m, beam_m, tilt_rad, plane_rad).values()))
-        if wavelength:
-            self.wavelength = 1e-10 * wavelength
+        self.wavelength = wavelength_m or self.wavelength
         return self
 
     def set_param(self, param: Sequence[float]) -> None:

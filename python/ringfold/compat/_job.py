@@ -5,6 +5,14 @@ from typing import Any
 from ringfold import _core
 from ringfold._array_job import ArrayJob, Folded
 from ringfold._errors import NoPixelsError
+from ringfold._keywords import read_keywords
+from ringfold._options import IntegratorOptions
+
+_OPTIONS = frozenset({"poni", *IntegratorOptions.__optional_keys__})
+
+
+def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+    return read_keywords(options, _OPTIONS, "integrate")
 
 
 class Job(ArrayJob):

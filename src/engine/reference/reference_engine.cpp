@@ -68,7 +68,8 @@ double reported_variance(const Terms& terms, const Statistic& statistic) {
   return variance / std::max(freedom, double{kLeastFreedom});
 }
 
-void clip(Terms& terms, const Statistic& statistic) {
+/// Returns whether the last round has dropped nothing.
+bool clip(Terms& terms, const Statistic& statistic) {
   const bool counts_photons = !statistic.as_pyfai && std::ranges::all_of(terms, &Term::is_whole);
   for (std::size_t i = 0; i < statistic.most_iterations && !terms.empty(); ++i) {
     const double count = count_of_pixels(terms);
@@ -99,8 +100,9 @@ void clip(Terms& terms, const Statistic& statistic) {
       }
     }
     if (std::erase_if(terms, [&](const Term& t) { return t.value < low || t.value > high; }) == 0)
-      return;
+      return true;
   }
+  return false;
 }
 
 /// The variance of the intensity that `trim` will leave.
@@ -209,17 +211,19 @@ class ReferenceEngine final : public Engine {
 
   static void total(Terms terms, const Statistic& statistic, const BinSums<float>& sums,
                     std::size_t bin) {
-    if (statistic.rejection == Rejection::clipping) clip(terms, statistic);
+    const bool has_settled = statistic.rejection == Rejection::clipping && clip(terms, statistic);
     const double of_quantiles =
         statistic.has_quantile_errors() ? variance_of_quantiles(terms, statistic) : 0;
     if (statistic.rejection == Rejection::quantiles) trim(terms, statistic);
     const double variance = statistic.has_quantile_errors()
                                 ? of_quantiles * std::pow(sum_of_weights(terms, 1), 2)
                                 : reported_variance(terms, statistic);
+    const double reported_count = count_of_pixels(terms);
     const std::array<double, kAllSumKinds> totals{
         sum_of(terms, [](const Term& t) { return t.weight * t.signal; }),
         sum_of(terms, [](const Term& t) { return t.weight * t.normalization; }),
-        statistic.has_errors() ? variance : 0, count_of_pixels(terms),
+        statistic.has_errors() ? variance : 0,
+        has_settled && statistic.as_pyfai ? std::max(reported_count, 3.0) : reported_count,
         sum_of(terms, [](const Term& t) { return std::pow(t.weight * t.normalization, 2); })};
     for (std::size_t kind = 0; kind < statistic.sum_kinds(); ++kind)
       sums.kind(kind)[bin] = static_cast<float>(totals.at(kind));
