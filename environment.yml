@@ -16,10 +16,12 @@ dependencies:
   - bzip2
   - c-blosc2
   - cli11
+  - cppzmq
   - fmt
   - gmock
   - gtest
   - hdf5 >=2
+  - libcbor
   - libdeflate
   - libhwloc
   - libhwy
@@ -30,6 +32,7 @@ dependencies:
   - opencl-headers
   - openssl >=3
   - tomlplusplus >=3.3
+  - zeromq
   - zstd
   # hwloc's pkg-config file asks for these.
   - libxml2-devel

@@ -20,7 +20,7 @@ CLI::App* add_bench(CLI::App& app, BenchCommand& command) {
   add_job_options(*parser, command.job, command.geometry_files);
   // These are about a result, and none is kept.
   for (const char* flag : {"--output", "--output-template", "--resume", "--shard", "--follow",
-                           "--idle-timeout", "--dry-run"})
+                           "--idle-timeout", "--dry-run", "--raw", "--no-raw", "--relay"})
     parser->remove_option(parser->get_option(flag));
   parser->get_option("INPUT")->description("As for 'integrate' (default: a simulated stack)");
   parser->get_option("--report")

@@ -111,6 +111,13 @@ CLI::App* add_simulate(CLI::App& app, Simulation& command) {
                          "The Eiger 4M frames that 'real' repeats");
   add_value<std::uint64_t>(*parser, "--seed", "N", command.seed, "For the noise (default: 0)");
   parser->add_flag("--overwrite", command.overwrite, "Replace an earlier simulation");
+  Serving& serving = command.serving;
+  add_value<int>(*parser, "--serve", "PORT", serving.port,
+                 "Then send the frames as a DECTRIS stream on loopback; 0 takes any free port");
+  parser->add_flag("--legacy", serving.is_legacy, "Send version 1 of the stream");
+  add_value<double>(*parser, "--rate", "N", serving.frames_per_second,
+                    "Frames to send a second (default: as many as are taken)");
+  add_value<std::size_t>(*parser, "--series", "N", serving.series, "Series to send (default: 1)");
   return parser;
 }
 

@@ -27,6 +27,8 @@ struct Companion {
 constexpr std::array kCompanions{
     Companion{"plot", "Draw a result, or check a geometry against a frame",
               "it comes with the Python package"},
+    Companion{"view", "Show results in a browser, also while they grow",
+              "it comes with the Python package"},
     Companion{"accelerate", "Run a program that uses pyFAI, with its integration done here",
               "it comes with the Python package"},
     Companion{"cluster", "Share a job between dask workers, on SLURM, on OAR or here",

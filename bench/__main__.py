@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
@@ -24,6 +25,7 @@ from bench import (
     proportion,
     python_package,
     short_jobs,
+    stream,
 )
 from bench.measurements import Row, StackBench
 from bench.program import Ringfold
@@ -46,13 +48,16 @@ PARTS = [
     "million",
     "cluster",
     "latency",
+    "stream",
+    "series",
+    "page",
     "compression",
     "energy",
     "opencl",
 ]
 CHECK_RETRIES = 2
 # These make their own inputs.
-PARTS_WITHOUT_STACKS = {"options", "proportion"}
+PARTS_WITHOUT_STACKS = {"options", "proportion", "series"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -152,6 +157,8 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
 
     if "proportion" in arguments.parts:
         record("Ten times the input", *proportion.ten_times(ringfold, arguments.repeats))
+    if "series" in arguments.parts:
+        record("A million frames of a stream", stream.million_frames(ringfold))
     if "options" in arguments.parts:
         settings = [
             options.Setting(f"{count} of the cores", "cpu", cpus[:count]) for count in core_counts
@@ -244,6 +251,13 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 for device in engines:
                     record("Following", latency.following(ringfold, stack, device))
                     record("Ctrl-C", latency.interrupting(stack, device))
+            if name == "powder" and "stream" in arguments.parts:
+                for device in engines:
+                    row = stream.against_bare_receiver(ringfold, stack, device, arguments.repeats)
+                    record("A stream", row)
+            if name == "powder" and "page" in arguments.parts and shutil.which("chromedriver"):
+                record("From a frame to the page", stream.frame_to_page(ringfold, stack))
+                record("Opening the page", stream.opening_many_rows(ringfold, stack))
             if name == "liquid" and "energy" in arguments.parts and has_gpu:
                 rivals = arguments.pyfai_gpu
                 record("Energy", *energy.on_gpu(ringfold, stack, engines[1:], cpus, rivals))

@@ -68,6 +68,11 @@ if(NOT TARGET PkgConfig::blosc2)
   message(STATUS "There is no c-blosc2, so this build reads Blosc2 only through an HDF5 plugin")
 endif()
 
+ringfold_find_with_pkg_config(libzmq3-dev zmq libzmq>=4.3)
+ringfold_find_with_pkg_config(libcbor-dev cbor libcbor>=0.8)
+find_path(CPPZMQ_HEADERS zmq.hpp)
+ringfold_note_absence(CPPZMQ_HEADERS cppzmq cppzmq-dev)
+
 find_path(LZF_HEADERS lzf.h PATH_SUFFIXES liblzf)
 find_library(LZF_LIBRARY lzf)
 ringfold_note_absence(LZF_HEADERS liblzf liblzf-dev)

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 build_packages=(
-  g++ ccache cmake ninja-build pkg-config
+  g++ ccache cmake ninja-build pkg-config cppzmq-dev libcbor-dev libzmq3-dev
   libblosc-dev libbz2-dev libcli11-dev libdeflate-dev libfmt-dev libgmock-dev libgtest-dev
   libhdf5-dev libhwloc-dev libhwy-dev liblz4-dev liblzf-dev libssl-dev libtiff-dev
   libtomlplusplus-dev libzstd-dev nlohmann-json3-dev opencl-c-headers
@@ -69,6 +69,9 @@ install_slurm() {
 # An OpenCL driver for the CPU, on which the tests run the OpenCL engine.
 install_pocl() { install_packages ocl-icd-libopencl1 pocl-opencl-icd; }
 
+# The tests of `ringfold view` drive this browser.
+install_browser() { install_packages chromium chromium-driver fonts-dejavu-core; }
+
 pip_install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 
 # The checkout as an editable package, and all that builds its module. CMake puts the module beside
@@ -81,10 +84,10 @@ install_python_package() {
   [[ -x .venv/bin/python ]] || python3 -m venv .venv
   requirements=$(.venv/bin/python -c 'import tomllib
 with open("pyproject.toml", "rb") as file: print(*tomllib.load(file)["build-system"]["requires"])')
-  echo "Installing into .venv: $requirements, and this checkout with NumPy and its extras (plots, formats, cluster)"
+  echo "Installing into .venv: $requirements, and this checkout with NumPy and its extras (plots, formats, cluster, view)"
   # shellcheck disable=SC2086
   pip_install $requirements
-  pip_install --no-build-isolation --editable '.[plots,formats,cluster]' \
+  pip_install --no-build-isolation --editable '.[plots,formats,cluster,view]' \
     --config-settings wheel.cmake=false --config-settings wheel.platlib=true --config-settings editable.mode=inplace
   echo "$stamp" >.venv/installed-package.txt
 }
@@ -97,7 +100,8 @@ install_python_tools() {
   cp requirements-dev.txt .venv/installed-requirements.txt
 }
 
-# Dioptas, PyMca, SasView's loader and pyFAI's viewer, with what Qt needs to run without a screen.
+# Dioptas, PyMca, SasView's loader, pyFAI's viewer and Diamond's simulator of an Eiger, with
+# what Qt needs to run without a screen.
 install_other_readers() {
   install_packages libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-bin libxkbcommon0
   if cmp -s requirements-readers.txt .readers/installed-requirements.txt; then return; fi

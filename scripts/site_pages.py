@@ -7,7 +7,8 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMANDS = "integrate export plot accelerate cluster merge compress inspect bench devices simulate"
+COMMANDS = "integrate view export plot accelerate cluster merge compress inspect bench devices"
+COMMANDS += " simulate"
 
 
 def _help_of(command: str) -> str:

@@ -28,6 +28,8 @@ ringfold_layer(plan USES ringfold_geometry)
 set_source_files_properties(plan/grid.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 ringfold_layer(input USES ringfold_codec PRIVATE ringfold_hdf5 TIFF::TIFF OpenSSL::Crypto)
+ringfold_layer(stream USES ringfold_input ringfold_hdf5 ringfold_geometry
+  PRIVATE PkgConfig::zmq PkgConfig::cbor nlohmann_json::nlohmann_json)
 
 ringfold_layer(engine USES ringfold_plan ringfold_input PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a width that is known when they are compiled. For
@@ -62,11 +64,14 @@ target_include_directories(ringfold_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
 ringfold_layer(screening USES ringfold_engine)
 ringfold_layer(result USES ringfold_engine ringfold_hdf5)
 ringfold_layer(export USES ringfold_result PRIVATE TIFF::TIFF)
-ringfold_layer(job USES ringfold_screening ringfold_export
+ringfold_layer(job USES ringfold_screening ringfold_export ringfold_stream
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::toml PkgConfig::deflate)
 ringfold_layer(source USES ringfold_job)
 ringfold_layer(run USES ringfold_source ringfold_cuda ringfold_opencl nlohmann_json::nlohmann_json)
-ringfold_layer(tools USES ringfold_run)
+ringfold_layer(tools USES ringfold_run PRIVATE PkgConfig::zmq PkgConfig::cbor)
+foreach(layer stream tools)
+  target_include_directories(ringfold_${layer} SYSTEM PRIVATE ${CPPZMQ_HEADERS})
+endforeach()
 # These layers would take a third longer to compile, and only two of their files touch pixels.
 set_source_files_properties(job/side_images.cpp tools/simulate/frame_painter.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -104,6 +104,9 @@ struct JobOptions {
   std::optional<std::string> shard;
   bool follow = false;
   std::optional<double> idle_timeout;
+  std::optional<std::string> raw;
+  bool no_raw = false;
+  std::optional<std::string> relay;
 
   std::optional<std::string> device;
   std::optional<int> threads;

@@ -136,6 +136,18 @@ void attach_feed(Request& request, const std::string& name, std::vector<std::siz
       FrameFeed{first.shape(), first.type, std::move(scan_shape), read, is_open_ended});
 }
 
+/// Returns a value for each frame that the inputs have so far, and the unit.
+std::pair<NumpyArray, std::string> read_growing_counter(const std::string& path,
+                                                        const std::vector<std::string>& inputs,
+                                                        std::optional<std::size_t> channel) {
+  const Counter counter = in_hdf5_turn([&] {
+    GrowingInputs growing;
+    Links links;
+    return read_counter(path, FrameSet(expand_inputs(inputs), {channel, false}, &growing), links);
+  });
+  return {numpy_array(counter.values), counter.units};
+}
+
 template <class Read>
 NumpyArray read_pixels(Read read) {
   return numpy_array(in_hdf5_turn(read));
@@ -183,11 +195,13 @@ void bind_job(nb::module_& module) {
            })
       .def("run", run)
       .def("counted_pixels", [](const Request& request) {
-        return read_pixels([&] {
+        CountedFrame counted = in_hdf5_turn([&] {
           rehearse_job(request.options, request.attachments);
           return counted_pixels(read_settings(request.options, request.attachments));
         });
+        return std::pair(numpy_array(std::move(counted.image)), counted.mask_checksum);
       });
+  module.def("read_growing_counter", read_growing_counter, nb::arg(), nb::arg(), nb::arg().none());
   module.def("list_options", list_options);
   module.def("read_edges", [](const std::string& path) { return numpy_array(read_edges(path)); });
   module.def("read_lines", [](const std::string& path, const std::string& kind) {

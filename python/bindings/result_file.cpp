@@ -4,6 +4,7 @@
 #include "export/export.hpp"
 #include "hdf5/rehearsal.hpp"
 #include "platform/choice.hpp"
+#include "result/own_files.hpp"
 #include "result/products/patterns.hpp"
 #include "result/products/scan_map.hpp"
 #include "result/products/stack_statistics.hpp"
@@ -148,6 +149,7 @@ std::optional<NumpyArray> place_spacings(const Numbers<double>& spacings_angstro
 
 void bind_result_file(nb::module_& module) {
   module.def("read_result", read_result);
+  module.def("is_result_file", is_result_file);
   module.def("place_spacings", place_spacings);
   module.def("export_result", export_fields, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());

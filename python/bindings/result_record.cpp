@@ -81,7 +81,11 @@ nb::dict shared_record(const ResultDescription& description) {
     if (const auto& counter = scan.*rule.counter)
       record[std::string(rule.name).c_str()] = numpy_array(counter->values);
   }
-  if (description.origins.empty()) return record;
+  if (description.origins.empty()) {
+    if (const hdf5::Value* names = field_named(description.provenance, "input_files"))
+      record["input_files"] = *names;
+    return record;
+  }
   const RowOrigins& origins = description.origins.front();
   record["files"] = origins.files;
   record["datasets"] = origins.datasets;

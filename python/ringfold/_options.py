@@ -86,6 +86,9 @@ class JobOptions(IntegratorOptions, total=False):
     shard: str | None
     follow: bool | None
     idle_timeout: float | None
+    raw: PathLike | None
+    no_raw: bool | None
+    relay: str | None
     overwrite: bool | None
     resume: bool | None
     report: PathLike | None

@@ -31,6 +31,11 @@ T load_big_endian(const std::uint8_t* bytes) {
 }
 
 template <class T>
+void store_little_endian(T value, std::uint8_t* bytes) {
+  std::memcpy(bytes, &value, sizeof value);
+}
+
+template <class T>
 void store_big_endian(T value, std::uint8_t* bytes) {
   std::memcpy(bytes, &value, sizeof value);
   std::reverse(bytes, bytes + sizeof value);

@@ -198,16 +198,7 @@ std::shared_ptr<const File> file_of(hid_t object) { return *descriptor_of(object
 Writer writer_of(hid_t object) { return descriptor_of(object).writer; }
 
 ObjectIdentity identity_of(hid_t object) {
-#if H5_VERSION_GE(1, 12, 0)
-  H5O_info2_t info{};
-  H5Oget_info3(object, &info, H5O_INFO_BASIC);
-  const ByteView token = view_bytes(&info.token, 1);
-#else
-  H5O_info_t info{};
-  H5Oget_info2(object, &info, H5O_INFO_BASIC);
-  const ByteView token = view_bytes(&info.addr, 1);
-#endif
-  return {file_of(object)->identity(), {token.begin(), token.end()}};
+  return {file_of(object)->identity(), header_address(object)};
 }
 
 std::optional<ChunkAddress> locate_chunk(hid_t dataset, std::span<const hsize_t> origin) {

@@ -33,7 +33,7 @@ std::shared_ptr<const File> file_of(hid_t object);
 Writer writer_of(hid_t object);
 
 /// The same for every path to one object.
-using ObjectIdentity = std::pair<FileIdentity, std::string>;
+using ObjectIdentity = std::pair<FileIdentity, std::uint64_t>;
 ObjectIdentity identity_of(hid_t object);
 
 struct ChunkAddress {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codec/byte_order.hpp"
 #include "hdf5/read_only_driver.hpp"
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
@@ -91,6 +92,18 @@ Extent extent_of_space(hid_t space) {
   Extent extent(static_cast<std::size_t>(check(H5Sget_simple_extent_ndims(space), kWhat)));
   check(H5Sget_simple_extent_dims(space, extent.data(), nullptr), kWhat);
   return extent;
+}
+
+std::uint64_t header_address(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  H5Oget_info3(object, &info, H5O_INFO_BASIC);
+  return load_little_endian<std::uint64_t>(view_bytes(&info.token, 1).data());
+#else
+  H5O_info_t info{};
+  H5Oget_info2(object, &info, H5O_INFO_BASIC);
+  return info.addr;
+#endif
 }
 
 Extent extent_of(hid_t dataset) {

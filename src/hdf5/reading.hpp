@@ -16,6 +16,9 @@ Handle make_space(const Extent& extent);
 Extent extent_of_space(hid_t space);
 Extent extent_of(hid_t dataset);
 
+/// Returns where an object's header lies in its file.
+std::uint64_t header_address(hid_t object);
+
 /// The text that one of HDF5's "ask for the length, then for the name" calls returns.
 template <class Call>
 std::string fetch_text(Call call) {

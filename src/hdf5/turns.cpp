@@ -47,6 +47,8 @@ void leave_gate() {
 
 }  // namespace
 
+bool takes_threads() { return kTakesThreads; }
+
 Turn::Turn() {
   if (turns_of_thread++ == 0) enter_gate();
 }

@@ -4,6 +4,9 @@
 
 namespace ringfold::hdf5 {
 
+/// Tells whether the library was built to let several threads have turns at once.
+bool takes_threads();
+
 /// A thread that is not the process's only user of HDF5 holds one while it uses it. They may nest.
 class Turn {
  public:

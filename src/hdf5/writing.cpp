@@ -2,6 +2,8 @@
 
 #include <type_traits>
 
+#include "hdf5/growing_dataset.hpp"
+
 namespace ringfold::hdf5 {
 namespace {
 
@@ -64,13 +66,14 @@ void encode(const Value& value, Write write) {
 Node::Node(hid_t id, std::string failure_prefix)
     : handle_(own(id, failure_prefix)), failure_prefix_(std::move(failure_prefix)) {}
 
-Node Node::create_file(const std::string& path) {
+Node Node::create_file(const std::string& path, Format format) {
   silence_errors();
   const std::string prefix = path + ": cannot write";
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), prefix);
   check(H5Pset_file_locking(access, false, true), prefix);
+  if (format == Format::earliest)
+    check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18), prefix);
   // Large arrays start on a page, so that they can be mapped as numbers.
-  constexpr hsize_t kPageBytes = 4096;
   check(H5Pset_alignment(access, 64 * kPageBytes, kPageBytes), prefix);
   // The cache would otherwise grow with the names of a long series, which are written only once.
   H5AC_cache_config_t cache{};
@@ -124,6 +127,19 @@ Node Node::dataset(const char* name, hid_t type, std::span<const hsize_t> extent
       H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr), failure_prefix_);
   return {H5Dcreate2(handle_, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
           failure_prefix_};
+}
+
+Node Node::growing_dataset(hid_t type, std::vector<hsize_t> extent, hid_t creation) const {
+  std::vector<hsize_t> most = extent;
+  most.front() = H5S_UNLIMITED;
+  const Handle space =
+      own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), most.data()),
+          failure_prefix_);
+  return {H5Dcreate_anon(handle_, type, space, creation, H5P_DEFAULT), failure_prefix_};
+}
+
+void Node::adopt(const char* name, const Node& dataset) const {
+  check(H5Olink(dataset.id(), handle_, name, H5P_DEFAULT, H5P_DEFAULT), failure_prefix_);
 }
 
 const Node& Node::attribute(const char* name, const Value& value) const {

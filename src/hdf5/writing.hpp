@@ -18,8 +18,10 @@ using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<
 /// A file, group or dataset that is being written. Failures name the file.
 class Node {
  public:
+  enum class Format : bool { usual, earliest };
+
   /// Truncates what is at `path`, and takes no lock.
-  static Node create_file(const std::string& path);
+  static Node create_file(const std::string& path, Format format = Format::usual);
 
   [[nodiscard]] hid_t id() const { return handle_; }
 
@@ -33,6 +35,9 @@ class Node {
   void link(const char* name, const std::string& target) const;
   void link(const char* name, const std::string& file, const std::string& target) const;
   Node dataset(const char* name, hid_t type, std::span<const hsize_t> extent, hid_t creation) const;
+  /// A dataset whose first axis can grow, and which has no name until `adopt` gives it one.
+  [[nodiscard]] Node growing_dataset(hid_t type, std::vector<hsize_t> extent, hid_t creation) const;
+  void adopt(const char* name, const Node& dataset) const;
   const Node& attribute(const char* name, const Value& value) const;
 
   /// For a file, once its other nodes are gone: closes it and reports what could not be written.

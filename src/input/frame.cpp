@@ -52,6 +52,14 @@ std::unique_ptr<PixelStream> open_pixels(const Frame& frame, std::size_t frame_b
   return stream_from_memory(frame_bytes, std::get<PixelLoader>(frame.content).load);
 }
 
+Bytes unmeasured_pixel(PixelType type) {
+  return visit_pixel_type(type, []<class T>(T) {
+    const T value = unmeasured<T>();
+    const ByteView bytes = view_bytes(&value, 1);
+    return Bytes(bytes.begin(), bytes.end());
+  });
+}
+
 Frame edited(Frame frame, std::function<void(PixelType type, ByteSpan pixels)> edit) {
   if (frame.fault() != nullptr) return frame;
   const auto* loader = std::get_if<PixelLoader>(&frame.content);

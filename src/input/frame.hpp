@@ -76,6 +76,8 @@ struct RowFactors {
   double thickness_mm = 10;
   double background_scale = 1;
 
+  bool operator==(const RowFactors&) const = default;
+
   [[nodiscard]] double thickness_cm() const { return thickness_mm / 10; }
   /// Returns M·T·d.
   [[nodiscard]] double exposure() const { return monitor * transmission * thickness_cm(); }
@@ -145,6 +147,9 @@ constexpr T unmeasured() {
   if (Limits::has_quiet_NaN) return Limits::quiet_NaN();
   return Limits::is_signed ? Limits::lowest() : Limits::max();
 }
+
+/// Returns the bytes of that value.
+Bytes unmeasured_pixel(PixelType type);
 
 /// The same frame, decoded on the host and then changed by `edit`, which may throw DamagedData.
 Frame edited(Frame frame, std::function<void(PixelType type, ByteSpan pixels)> edit);

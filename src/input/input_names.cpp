@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "input/stream_address.hpp"
 #include "platform/fail.hpp"
 #include "platform/file_error.hpp"
 #include "platform/text.hpp"
@@ -76,6 +77,8 @@ std::vector<InputName> expand_inputs(const std::vector<std::string>& texts) {
   std::vector<InputName> names;
   names.reserve(texts.size());
   for (const std::string& text : texts) {
+    if (names_stream(text))
+      fail<UsageError>("{}: is a stream, which only 'integrate' takes, in a single process", text);
     const InputName name = parse_input_name(text);
     if (identify(name.path) || name.path.find_first_of("*?[") == std::string::npos) {
       names.push_back(name);

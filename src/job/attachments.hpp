@@ -33,6 +33,12 @@ struct Attachments {
   std::map<std::string, MaskConventions> mask_conventions{};
   /// These are frames, or stacks of darks and flats.
   std::map<std::string, std::shared_ptr<const FrameFeed>> feeds{};
+  /// These are the series of streams.
+  std::map<std::string, InputName> inputs{};
+  /// These counters are copied besides the options', and are no evidence of a map.
+  std::vector<std::string> clocks{};
+  /// A series may end anywhere, so frames that fill no row of `--sum` are left out with a warning.
+  bool leaves_out_short_row = false;
   /// Each has a value for each frame.
   std::map<std::string, Counter> counters{};
   /// These serve as backgrounds.
@@ -45,6 +51,7 @@ struct Attachments {
 
   /// `name` may also be a glob.
   [[nodiscard]] std::vector<InputName> stack(const std::string& name) const {
+    if (inputs.contains(name)) return {inputs.at(name)};
     if (feeds.contains(name)) return {input_of_feed(name, feeds.at(name))};
     return images.contains(name) ? std::vector{image(name)} : expand_inputs({name});
   }

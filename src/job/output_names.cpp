@@ -104,6 +104,13 @@ void check_template(const std::string& pattern) {
         "--output-template is a path within the output folder, so it cannot begin with /");
 }
 
+fs::path name_series(const std::optional<std::string>& pattern, std::uint64_t number,
+                     const std::string& host) {
+  const FoundScan series{
+      "/stream", {host}, fmt::format("series_{}", number), std::to_string(number), host};
+  return name_by_pattern({series}, "/", pattern.value_or("{stem}.h5")).front();
+}
+
 std::vector<fs::path> OutputNames::name(const std::vector<FoundScan>& scans, const fs::path& base) {
   if (pattern_) return name_by_pattern(scans, base, *pattern_);
   std::vector<fs::path> names(scans.size());

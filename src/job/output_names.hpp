@@ -1,6 +1,7 @@
 // Where in the output folder each scan's result goes.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -14,6 +15,11 @@ namespace ringfold {
 
 /// Refuses a template with an unknown field.
 void check_template(const std::string& pattern);
+
+/// Returns the name for one series of a stream, relative to the output folder. It has the series'
+/// name for {stem}, its number for {entry}, and the host for {detector}.
+std::filesystem::path name_series(const std::optional<std::string>& pattern, std::uint64_t number,
+                                  const std::string& host);
 
 class OutputNames {
  public:

@@ -102,6 +102,7 @@ bool ScanList::wants_folder() {
   if (output.ends_with('/') || is_folder(output)) return true;
   if (identify(output) || has_hdf5_suffix(output) || settings_.modules.size() > 1) return false;
   if (settings_.options.output_template) return true;
+  if (settings_.reads_streams()) return !fs::path(output).has_extension();
   try {
     return has_folder(inputs_of(settings_)) || has_file_of_scans();
   } catch (const Error&) {

@@ -10,6 +10,7 @@
 #include "geometry/poni.hpp"
 #include "input/frame_selection.hpp"
 #include "input/frame_set.hpp"
+#include "input/stream_address.hpp"
 #include "job/attachments.hpp"
 #include "job/device_request.hpp"
 #include "plan/binning.hpp"
@@ -57,6 +58,9 @@ struct Settings {
   DeviceRequest device;
   std::vector<std::string> warnings;
 
+  [[nodiscard]] bool reads_streams() const {
+    return names_stream(modules.front().files.inputs.front());
+  }
   /// Tells whether some Product needs sums over all the frames of a scan, which the engines keep.
   [[nodiscard]] bool needs_totals() const { return options.stack_stats; }
 };

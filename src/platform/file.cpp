@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <tuple>
 #include <utility>
 
 #include "platform/fail.hpp"
@@ -146,6 +147,15 @@ void File::write(std::uint64_t offset, ByteView bytes) const {
       fail("{}: cannot write: {}", path_, errno_text(errno));
     }
   }
+}
+
+void File::try_resizing(std::uint64_t size_bytes) const {
+  std::ignore = ::ftruncate(descriptor_, static_cast<off_t>(size_bytes));
+}
+
+void File::try_discarding(std::uint64_t offset, std::size_t count) const {
+  ::fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(count));
 }
 
 bool File::in_memory() const {

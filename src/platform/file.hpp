@@ -60,6 +60,9 @@ class File {
   void start_fetching(std::uint64_t offset, std::size_t count) const;
 
   void write(std::uint64_t offset, ByteView bytes) const;
+  /// These two are only tried. The second frees the storage of a part, which then reads as zeros.
+  void try_resizing(std::uint64_t size_bytes) const;
+  void try_discarding(std::uint64_t offset, std::size_t count) const;
   /// Tells whether the file lies on a RAM disk.
   [[nodiscard]] bool in_memory() const;
   /// Claims the storage for all of the file, where the file system can, so that a full disk shows.

@@ -9,6 +9,7 @@
 #include "platform/interruption.hpp"
 #include "run/dealer.hpp"
 #include "run/follow.hpp"
+#include "run/receive.hpp"
 #include "run/report_json.hpp"
 #include "source/rehearsals.hpp"
 
@@ -64,6 +65,12 @@ Report conclude(const ScanList& list, Report report, Observer& observer) {
 
 Report run_job(ScanList& list, Observer& observer) {
   const Settings& settings = list.settings();
+  if (settings.reads_streams()) {
+    Reception reception = receive(list, observer);
+    Report report = conclude(list, std::move(reception.report), observer);
+    if (!reception.saving_failure.empty()) throw Error(reception.saving_failure);
+    return report;
+  }
   if (settings.options.follow) return conclude(list, follow(list, observer), observer);
   Dealer dealer(list, observer);
   std::optional<Runtime> runtime;

@@ -75,8 +75,8 @@ bool Loop::keep_going() {
     for (ScanRun* run : in_pass_)
       recount(*run, {run->count.rows, run->result->finished_rows(), run->count.earlier});
     const double rate = static_cast<double>(count_.finished - count_.earlier) / seconds;
-    // While following, the detector sets the pace.
-    caller.on_progress({count_.rows, count_.finished, job_.options.follow ? 0 : rate});
+    const bool is_paced_by_detector = job_.options.follow || job_.reads_streams();
+    caller.on_progress({count_.rows, count_.finished, is_paced_by_detector ? 0 : rate});
   }
   has_stopped_ = has_stopped_ || (caller.should_stop && caller.should_stop());
   return !has_stopped_;
@@ -108,7 +108,8 @@ void Loop::open(ScanRun& run) {
   run.failure = nullptr;
   run.report = waiting_report(run.scan);
   recount(run, {run.scan.rows});
-  run.source = open_source(job_, run.scan, runtime_.calibrations());
+  run.source = run.open_own_source ? run.open_own_source()
+                                   : open_source(job_, run.scan, runtime_.calibrations());
   const Settings& settings = run.source->settings();
   run.claim = std::make_unique<Claim>(run.scan, settings.options, observer_);
   if (!run.scan.may_grow || !settings.options.resume || !identify(run.scan.output)) return;

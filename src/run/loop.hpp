@@ -27,6 +27,8 @@ struct ScanRun {
   std::exception_ptr failure{};
   bool has_ended = false;
   Count count{};
+  /// If this is set, it takes the place of `open_source`.
+  std::function<std::unique_ptr<ScanSource>()> open_own_source{};
   /// These exist only from the scan's first turn until it has ended.
   std::unique_ptr<ScanSource> source{};
   std::unique_ptr<Claim> claim{};

@@ -8,7 +8,7 @@
 
 namespace ringfold {
 
-Image counted_pixels(const Settings& settings) {
+CountedFrame counted_pixels(const Settings& settings) {
   CalibrationCache calibrations;
   FileRows source(settings, calibrations);
   const Reduction reduction = source.describe_frames();
@@ -37,7 +37,9 @@ Image counted_pixels(const Settings& settings) {
       first_row += module.shape.rows;
     }
   });
-  return counted;
+  const auto& images = source.calibration()->checksums.front().images;
+  const bool has_mask = !images.empty() && images.front().subject == Fingerprint::Subject::mask;
+  return {std::move(counted), has_mask ? std::optional(images.front().sum) : std::nullopt};
 }
 
 }  // namespace ringfold

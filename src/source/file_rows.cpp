@@ -26,8 +26,10 @@ std::string name_of(const FrameSet& frames) { return frames.inputs().front().tit
 /// member of the frames' own series stays, as when the first frame is subtracted from all.
 std::vector<InputName> list_frame_inputs(const Settings& settings, const ModuleSettings& own,
                                          std::vector<std::string>& warnings) {
-  if (settings.attachments.feeds.contains(own.files.inputs.front()))
-    return settings.attachments.stack(own.files.inputs.front());
+  const Attachments& attached = settings.attachments;
+  if (const std::string& first = own.files.inputs.front();
+      attached.feeds.contains(first) || attached.inputs.contains(first))
+    return attached.stack(first);
   std::vector<InputName> inputs = expand_inputs(own.files.inputs);
   const auto is_like_first = [&](const InputName& input) {
     return differ_in_digits(input.path, inputs.front().path);
@@ -93,7 +95,12 @@ FileRows::FileRows(const Settings& settings, CalibrationCache& calibrations, Gro
   } else {
     selection_ = settings.frames.select(whole_frames);
   }
-  if (const std::size_t left = selection_.count() % frames_per_row(); left != 0) {
+  if (const std::size_t left = selection_.count() % frames_per_row();
+      left != 0 && settings.attachments.leaves_out_short_row && left < selection_.count()) {
+    selection_.keep(0, selection_.count() - left);
+    warnings_.push_back(fmt::format("{}: --sum {} leaves out the last {}", name_of(frames),
+                                    frames_per_row(), count_of(left, "frame")));
+  } else if (left != 0) {
     fail("{}: --sum {} would leave {} of the {} over; choose a multiple with --frames",
          name_of(frames), frames_per_row(), left, count_of(selection_.count(), "frame"));
   }
@@ -176,6 +183,18 @@ std::vector<const Links*> FileRows::links() const {
     if (part.variances) all.push_back(&part.variances->links());
   }
   return all;
+}
+
+std::string FileRows::pixel_rules() const {
+  std::string rules;
+  for (const Calibration::Checksums& checksums : calibration_->checksums) {
+    for (const auto& image : checksums.images) rules += image.sum;
+  }
+  for (const SampleFindings& sample : samples_) {
+    rules += fmt::format("{} {} ", static_cast<int>(sample.meaning),
+                         static_cast<int>(sample.negatives.verdict));
+  }
+  return rules;
 }
 
 std::size_t FileRows::missing_sources() const {

@@ -72,7 +72,8 @@ class FileRows {
   [[nodiscard]] std::vector<const Links*> links() const;
   [[nodiscard]] std::size_t missing_sources() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-  [[nodiscard]] const std::vector<SampleFindings>& samples() const { return samples_; }
+  /// Returns a text that changes with the images, and with what negative values mean.
+  [[nodiscard]] std::string pixel_rules() const;
   [[nodiscard]] const InputWatch& watch() const { return watch_; }
   /// Says, for each geometry, where the first frame of each row comes from.
   [[nodiscard]] std::vector<RowOrigins> origins() const;

@@ -92,14 +92,7 @@ std::size_t GrowingSource::count_unmoved_rows() {
 }
 
 bool GrowingSource::forget_stale_rows(std::vector<FrameStatus>& status) {
-  std::string rules;
-  for (const Calibration::Checksums& checksums : outline_.calibration->checksums) {
-    for (const auto& image : checksums.images) rules += image.sum;
-  }
-  for (const SampleFindings& sample : rows().samples()) {
-    rules += fmt::format("{} {} ", static_cast<int>(sample.meaning),
-                         static_cast<int>(sample.negatives.verdict));
-  }
+  const std::string rules = rows().pixel_rules();
   const bool has_other_rules = std::exchange(pixel_rules_, rules) != rules;
   const std::size_t unmoved_rows = count_unmoved_rows();
   if (!has_other_rules && unmoved_rows >= frontier_) return false;

@@ -47,7 +47,6 @@ class GrowingSource final : public FileSource {
   std::vector<std::string> linked_files_;
   /// Each geometry has a place for each of its inputs.
   std::vector<std::vector<Place>> places_;
-  /// The rows depend on these checksums of images, and on what negative values mean.
   std::string pixel_rules_;
   /// No frame has been seen from this row on.
   std::size_t frontier_ = 0;

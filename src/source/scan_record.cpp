@@ -115,14 +115,18 @@ ScanRecord read_scan(const Settings& settings, FrameSet& frames, const FrameSele
   // The counters stand beside these in a map.
   std::set<std::string> taken{"I",           "I_errors",       "frame_status",
                               "radial_axis", "azimuthal_axis", kPlotGroup};
-  for (const std::string& path : options.copy) {
+  const auto copy = [&](const std::string& path) {
     Counter& counter = scan.copied.emplace_back(counters.copied(path));
     counter.name = field_name(counter.name, taken);
-  }
+  };
+  std::ranges::for_each(options.copy, copy);
   if (options.map_auto) {
     take_map_of_motors(scan, frames, selection, warnings);
   } else {
     check_motors(scan, options, frames.inputs().front().title());
+  }
+  for (const std::string& clock : settings.attachments.clocks) {
+    if (std::ranges::count(options.copy, clock) == 0) copy(clock);
   }
   return scan;
 }

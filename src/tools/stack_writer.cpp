@@ -3,48 +3,20 @@
 #include <array>
 #include <cmath>
 
-#include "codec/bitshuffle.hpp"
-#include "codec/filters.hpp"
-#include "hdf5/library_filters.hpp"
+#include "hdf5/image_chunks.hpp"
 #include "hdf5/reading.hpp"
 #include "hdf5/types.hpp"
 #include "input/frame.hpp"
 #include "result/products/pattern_group.hpp"
 
 namespace ringfold {
-namespace {
-
-/// Returns the properties of a dataset with a chunk for each image.
-hdf5::Handle bitshuffled(std::size_t leading_axes, Shape shape, PixelType type) {
-  std::vector<hsize_t> chunk(leading_axes, 1);
-  chunk.insert(chunk.end(), {shape.rows, shape.columns});
-  // These are the filter's version 0.4, the element size, the default block size and LZ4.
-  const std::array<unsigned, 5> parameters{0, 4, static_cast<unsigned>(pixel_bytes(type)), 0, 2};
-  hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
-  // A plugin would rewrite the parameters; ours takes its place.
-  hdf5::register_library_filters();
-  H5Pset_filter(creation, Filter::kBitshuffle, H5Z_FLAG_OPTIONAL, parameters.size(),
-                parameters.data());
-  return creation;
-}
-
-}  // namespace
-
-Bytes unmeasured_pixel(PixelType type) {
-  return visit_pixel_type(type, []<class T>(T) {
-    const T value = unmeasured<T>();
-    const ByteView bytes = view_bytes(&value, 1);
-    return Bytes(bytes.begin(), bytes.end());
-  });
-}
-
 StackWriter::StackWriter(const std::string& path, std::vector<std::size_t> scan_shape, Shape shape,
                          PixelType type)
     : scan_shape_(std::move(scan_shape)), shape_(shape), file_(hdf5::Node::create_file(path)) {
   std::vector<hsize_t> extent(scan_shape_.begin(), scan_shape_.end());
   extent.insert(extent.end(), {shape.rows, shape.columns});
-  const hdf5::Handle creation = bitshuffled(scan_shape_.size(), shape, type);
+  const hdf5::Handle creation =
+      hdf5::image_chunks(scan_shape_.size(), shape, {hdf5::bitshuffle_filter(pixel_bytes(type))});
   hdf5::check(H5Pset_fill_value(creation, hdf5::native_type(type), unmeasured_pixel(type).data()),
               file_.failure_prefix());
 
@@ -89,15 +61,7 @@ void StackWriter::write_detector(ByteView mask, const ValueLimits& limits) {
       file_.group("entry/instrument", "NXinstrument").group("detector", "NXdetector");
   if (std::isfinite(limits.lowest)) detector.field("underload_value", limits.lowest);
   if (std::isfinite(limits.highest)) detector.field("saturation_value", limits.highest);
-  if (mask.empty()) return;
-  const std::array<hsize_t, 2> extent{shape_.rows, shape_.columns};
-  const std::array<hsize_t, 2> origin{};
-  const hdf5::Node dataset = detector.dataset("pixel_mask", H5T_NATIVE_UINT8, extent,
-                                              bitshuffled(0, shape_, PixelType::uint8));
-  const Bytes chunk = encode_bitshuffle_lz4(mask, 1);
-  hdf5::check(
-      H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, origin.data(), chunk.size(), chunk.data()),
-      file_.failure_prefix());
+  if (!mask.empty()) hdf5::write_pixel_masks(detector, {&mask, 1}, shape_, false);
 }
 
 void StackWriter::write_sensor(const Sensor& sensor) {

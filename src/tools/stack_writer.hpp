@@ -16,10 +16,6 @@
 
 namespace ringfold {
 
-/// Returns the bytes of a pixel that was not measured: NaN, or the integer that is farthest from
-/// zero.
-Bytes unmeasured_pixel(PixelType type);
-
 /// A frame that is never written has no chunk, and reads as unmeasured pixels.
 class StackWriter {
  public:

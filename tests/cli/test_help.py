@@ -13,7 +13,7 @@ import tifffile
 from harness import add_fields, counts, poni_text, ringfold, write_stack
 
 COMMANDS = ["integrate", "merge", "export", "compress", "inspect", "devices", "simulate", "bench"]
-COMMANDS += ["plot", "accelerate", "cluster"]
+COMMANDS += ["plot", "view", "accelerate", "cluster"]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
@@ -47,8 +47,8 @@ def test_each_command_has_two_examples_that_run(command, tmp_path):
             (folder / "azimint.json").write_text(json.dumps(config | {"nbpt_rad": 20}))
         program, *words = shlex.split(example)
         assert (program, words[0]) == ("ringfold", command)
-        # These two would take long, or need a queue.
-        if command == "bench" or "slurm" in words:
+        # These would take long, or need a queue.
+        if command in ("bench", "view") or "slurm" in words:
             words.append("--no-such-flag")
             assert "--no-such-flag is not" in ringfold(*words, code=2, env=ENVIRONMENT).stderr
         else:

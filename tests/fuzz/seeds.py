@@ -13,6 +13,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import tifffile
+from detector import V1, V2
 from harness import BSLZ4, counts, edf_block, poni_text
 from PIL import Image
 from splines import write_spline
@@ -128,8 +129,17 @@ def texts():
     return (chr(number) + text for number, text in enumerate(short))
 
 
+def streams():
+    frame, mask = counts(1, (4, 6))[0], np.eye(4, 6, dtype="u4")
+    for version in (V1, V2):
+        series = version(7)
+        messages = [series.start(3, frame.shape, mask=mask, saturation=99), series.end()]
+        messages += [series.image(1, frame, packing) for packing in ("bslz4", "lz4", "plain")]
+        yield from (bytes([version is V1]) + b"\x1f".join(parts) for parts in messages)
+
+
 SEEDS = {"chunk": chunks, "engine": engine_chunks, "image": images, "tiff": tiffs}
-SEEDS |= {"poni": ponis, "config": configs, "job": jobs, "text": texts}
+SEEDS |= {"poni": ponis, "config": configs, "job": jobs, "text": texts, "stream": streams}
 
 if __name__ == "__main__":
     for target, seeds in SEEDS.items():

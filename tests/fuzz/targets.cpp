@@ -22,6 +22,7 @@
 #include "plan/make_plan.hpp"
 #include "platform/fail.hpp"
 #include "result/fingerprint.hpp"
+#include "stream/message.hpp"
 
 namespace ringfold::test {
 namespace {
@@ -147,6 +148,28 @@ void fuzz_text(ByteView input) {
   for (const std::string& value : items.values_of("I0")) read_written_number(value);
 }
 
+/// The first byte is the version. In version 1, a byte of 0x1F stands between the parts.
+void fuzz_stream(ByteView input) {
+  if (input.empty()) return;
+  const bool is_v1 = input.front() % 2 == 1;
+  std::vector<Bytes> parts(1);
+  for (const std::uint8_t byte : input.subspan(1)) {
+    if (is_v1 && byte == 0x1F) {
+      parts.emplace_back();
+    } else {
+      parts.back().push_back(byte);
+    }
+  }
+  const std::vector<ByteView> views(parts.begin(), parts.end());
+  const Message message = is_v1 ? parse_v1_message(views) : parse_v2_message(views);
+  const auto* image = std::get_if<ImageMessage>(&message);
+  for (std::size_t i = 0; image != nullptr && i < image->images.size(); ++i) {
+    const Payload& payload = image->images[i].payload;
+    chunk_for(payload, payload.packing);
+    chunk_for(payload, Packing::plain);
+  }
+}
+
 using Target = void (*)(ByteView);
 
 Target chosen_target() {
@@ -159,6 +182,7 @@ Target chosen_target() {
       {"poni", fuzz_poni},
       {"config", [](ByteView input) { fuzz_settings(input, &JobOptions::config); }},
       {"job", [](ByteView input) { fuzz_settings(input, &JobOptions::job); }},
+      {"stream", fuzz_stream},
       {"text", fuzz_text}};
   set_fabio_reader({"/absent"});
   GTEST_FLAG_SET(break_on_failure, true);

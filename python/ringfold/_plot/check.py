@@ -62,7 +62,7 @@ def check_pictures(
         keywords["sum"] = count
     options = read_keywords(keywords, keywords, "integrate")
     # A request needs the name of an output, though this one writes nothing.
-    pixels = make_request(inputs, options, "unwritten.h5").counted_pixels()
+    pixels, _ = make_request(inputs, options, "unwritten.h5").counted_pixels()
     result = integrate(inputs, quiet=True, **keywords)
     if "azimuth_range" not in keywords and (covered := _range_across_cut(result)):
         result = integrate(inputs, quiet=True, azimuth_range=covered, **keywords)

@@ -3,11 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
 #include "codec/damaged_data.hpp"
 #include "hdf5/read_only_driver.hpp"
+#include "input/described_pixels.hpp"
 #include "input/hdf5/detector_groups.hpp"
 #include "input/image.hpp"
 #include "platform/arithmetic.hpp"
@@ -15,17 +15,6 @@
 
 namespace ringfold {
 namespace {
-
-/// NeXus keeps bits 16 to 31 for tags, which need not mean that a pixel is bad.
-std::vector<std::uint8_t> bad_pixels(const Image& mask) {
-  return mask.select([]<class T>(T flags) {
-    if constexpr (std::is_integral_v<T> && sizeof(T) >= 4) {
-      return (static_cast<std::make_unsigned_t<T>>(flags) & ~std::uint64_t{0xFFFF0000}) != 0;
-    } else {
-      return flags != 0;
-    }
-  });
-}
 
 /// The detector's groups, with the subgroups that hold such fields too.
 std::vector<DetectorGroup> groups_with_fields(const Array& array,
@@ -119,15 +108,8 @@ ValueLimits read_limits(const DetectorGroup& group) {
     return hdf5::read_number(group.file->handle, group.path + name);
   };
   ValueLimits limits;
-  for (const char* name : {kSaturationField, kCutoffField}) {
-    // Writers leave 0 or -1 where they do not know the value.
-    const double highest = number(name).value_or(0);
-    if (!(highest > 0)) continue;
-    // A counter that is full cannot go above its last value, so that is the one that saturates.
-    const bool is_full_counter = highest >= 255 && highest < 0x1p63 &&
-                                 std::has_single_bit(static_cast<std::uint64_t>(highest) + 1);
-    limits.highest = std::min(limits.highest, is_full_counter ? highest - 1 : highest);
-  }
+  for (const char* name : {kSaturationField, kCutoffField})
+    limits.narrow(limits_of_saturation(number(name)));
   if (const auto lowest = number(kUnderloadField); lowest && *lowest < limits.highest)
     limits.lowest = *lowest;
   return limits;

@@ -6,6 +6,7 @@
 
 #include "engine/error_model.hpp"
 #include "geometry/unit.hpp"
+#include "input/stream_address.hpp"
 #include "job/options/negative_meanings.hpp"
 #include "job/options/option_table.hpp"
 #include "plan/splitting.hpp"
@@ -162,7 +163,32 @@ void check_azimuth_range(const JobOptions& options) {
              "span at most 360 degrees");
 }
 
+void check_stream_job(const JobOptions& options) {
+  const Checker check(options);
+  const auto is_one_stream = [](const std::vector<std::string>& inputs) {
+    return inputs.size() == 1 && names_stream(inputs.front());
+  };
+  if (options.geometries.empty()
+          ? !is_one_stream(options.inputs)
+          : !std::ranges::all_of(options.geometries, is_one_stream, &GeometryOptions::inputs))
+    fail<UsageError>("a stream cannot be joined with other inputs, but each geometry may have one");
+  for (const std::string_view name : {"shard", "dry_run", "detector"})
+    check.needs(name, false, "files as the input");
+  check.excludes("raw", {"no_raw"}, "which says where to save the frames");
+  check.needs("raw", options.raw != "", "a file or a folder");
+  check.needs("relay", options.geometries.size() < 2, "a job with one geometry");
+  for (const std::string_view name : {"frames", "stack_stats"})
+    check.excludes(name, {"no_raw"}, "which reads the frames when their series has ended");
+}
+
 }  // namespace
+
+bool has_stream_input(const JobOptions& options) {
+  return std::ranges::any_of(options.inputs, names_stream) ||
+         std::ranges::any_of(options.geometries, [](const GeometryOptions& geometry) {
+           return std::ranges::any_of(geometry.inputs, names_stream);
+         });
+}
 
 std::string as_flag(std::string_view option) { return find_option(option)->flag(); }
 
@@ -221,7 +247,13 @@ void check_job(const JobOptions& options) {
                 Named{"copy"});
     check.excludes("map", {"zigzag"}, "which is 'auto' and finds the directions by itself");
   }
-  check.needs("idle_timeout", options.follow, Named{"follow"});
+  if (has_stream_input(options)) {
+    check_stream_job(options);
+  } else {
+    check.needs("idle_timeout", options.follow, Named{"follow"});
+    for (const std::string_view name : {"raw", "no_raw", "relay"})
+      check.needs(name, false, "a stream as the input, such as dectris://HOST");
+  }
   check.excludes("follow", {"frames", "shard"}, "for which the number of frames is not known");
   check.excludes("dry_run", {"follow", "report"}, "which only lists the work");
   check.needs("detector", options.geometries.empty(), "a job with one geometry");

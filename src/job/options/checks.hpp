@@ -35,6 +35,7 @@ class OptionError : public UsageError {
 };
 
 /// Tells whether `unit` is set and names an azimuth.
+bool has_stream_input(const JobOptions& options);
 bool is_azimuth(const std::optional<std::string>& unit);
 bool uses_grazing_unit(const JobOptions& options);
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "input/stream_address.hpp"
 #include "job/options/option_table.hpp"
 #include "job/options/relative_path.hpp"
 #include "platform/choice.hpp"
@@ -197,7 +198,9 @@ class JobFileReader {
 
   [[nodiscard]] std::vector<std::string> inputs(const Item& item) const {
     std::vector<std::string> names = list<std::string>(item);
-    for (std::string& name : names) name = path_beside(path_, name);
+    for (std::string& name : names) {
+      if (!names_stream(name)) name = path_beside(path_, name);
+    }
     return names;
   }
 

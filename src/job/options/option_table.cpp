@@ -169,8 +169,15 @@ std::vector<Option> make_option_table() {
           {"dry_run", &O::dry_run, run, "", "List the work, and write nothing"},
           {"follow", &O::follow, run, "", "Integrate frames as they arrive"},
           {"idle_timeout", &O::idle_timeout, run, "S",
-           fmt::format("Stop following after S seconds without a new frame (default: {})",
+           fmt::format("Stop following, or end a stream's series, after S seconds without a new "
+                       "frame (default: {})",
                        kDefaultIdleSeconds)},
+          {"raw", &O::raw, run, "FILE",
+           "Where a stream's frames are saved, or their folder (default: NAME_raw.h5 beside "
+           "NAME.h5)"},
+          {"no_raw", &O::no_raw, run, "", "Do not save a stream's frames"},
+          {"relay", &O::relay, run, "ENDPOINT",
+           "Pass a stream's messages on to a receiver that connects here, as tcp://HOST:PORT"},
           {"shard", &O::shard, run, "I/N",
            "Do part I of N, from 0; 'ringfold merge' joins the parts"},
       });

@@ -6,8 +6,8 @@
 #include "engine/scaling.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/interruption.hpp"
+#include "platform/memory_file_mapping.hpp"
 #include "platform/parallel.hpp"
-#include "result/memory_file_mapping.hpp"
 #include "result/products/pattern_group.hpp"
 #include "result/products/sample_correction.hpp"
 

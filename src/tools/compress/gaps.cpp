@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/stack_writer.hpp"
+#include "input/frame.hpp"
 
 namespace ringfold {
 

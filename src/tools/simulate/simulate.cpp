@@ -142,11 +142,12 @@ void simulate_workload(const Simulation& simulation, const Workload& workload,
     fail("{}: is the input, and cannot be the output", files.stack);
   }
   const auto write = [&](const std::string& path) {
-    StackWriter writer(path, {frames}, shape, workload.type);
-    write_frames(
-        writer, frames,
-        std::min({frames, source.distinct_frames, simulation.distinct_frames.value_or(frames)}),
-        source);
+    const std::size_t distinct =
+        std::min({frames, source.distinct_frames, simulation.distinct_frames.value_or(frames)});
+    // A stream repeats the frames by itself.
+    const std::size_t stored = simulation.serving.port ? distinct : frames;
+    StackWriter writer(path, {stored}, shape, workload.type);
+    write_frames(writer, stored, distinct, source);
     close_simulated(writer);
   };
   write_all(simulation, {{files.stack, write}}, {{files.poni, poni.text}});
@@ -155,7 +156,9 @@ void simulate_workload(const Simulation& simulation, const Workload& workload,
 
 void simulate_experiment(const Simulation& simulation, const Experiment& experiment,
                          const std::string& stem, SimulatedFiles& files) {
-  if (simulation.frames || simulation.distinct_frames || simulation.recording) {
+  // A stream can repeat the frames.
+  const bool is_repeated = simulation.serving.port && simulation.frames > 0U;
+  if ((simulation.frames && !is_repeated) || simulation.distinct_frames || simulation.recording) {
     fail<UsageError>(
         "the experiment '{}' has its own frames, and takes no --frames, --distinct or --from",
         simulation.workload);
@@ -192,7 +195,8 @@ void simulate_experiment(const Simulation& simulation, const Experiment& experim
   if (!experiment.log.empty())
     texts.emplace_back(files.others.emplace_back(stem + "_log.csv"), experiment.log);
   write_all(simulation, stacks, texts);
-  files.job = "--monitor i0 --polarization 0.99 --sensor-efficiency --error-model poisson";
+  files.job = fmt::format("{}--polarization 0.99 --sensor-efficiency --error-model poisson",
+                          simulation.serving.port ? "" : "--monitor i0 ");
 }
 
 /// The experiments come first, and then the workloads, which have nothing to make.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/simulate/stream_server.hpp"
 #include "tools/simulate/workloads.hpp"
 
 namespace ringfold {
@@ -23,6 +24,7 @@ struct Simulation {
   std::optional<std::string> recording;
   std::uint64_t seed = 0;
   bool overwrite = false;
+  Serving serving{};
 };
 
 struct SimulatedFiles {
@@ -31,7 +33,7 @@ struct SimulatedFiles {
   /// These are the backgrounds and the log of an experiment.
   std::vector<std::string> others;
   /// The stack is meant to be integrated with these options.
-  std::string_view job;
+  std::string job;
 };
 
 std::string list_simulations();

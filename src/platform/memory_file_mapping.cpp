@@ -1,15 +1,15 @@
-#include "result/memory_file_mapping.hpp"
+#include "platform/memory_file_mapping.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 namespace ringfold {
 
-MemoryFileMapping::MemoryFileMapping(const File& file) {
+MemoryFileMapping::MemoryFileMapping(const File& file, std::size_t size_bytes) {
   if (!file.in_memory()) return;
-  const std::size_t size = file.size_bytes();
-  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
-  if (start != MAP_FAILED) bytes_ = {static_cast<std::uint8_t*>(start), size};
+  void* start =
+      ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
+  if (start != MAP_FAILED) bytes_ = {static_cast<std::uint8_t*>(start), size_bytes};
 }
 
 MemoryFileMapping::~MemoryFileMapping() {

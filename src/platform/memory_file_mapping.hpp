@@ -14,7 +14,9 @@ namespace ringfold {
 
 class MemoryFileMapping {
  public:
-  explicit MemoryFileMapping(const File& file);
+  /// `size_bytes` may leave room for the file to grow.
+  MemoryFileMapping(const File& file, std::size_t size_bytes);
+  explicit MemoryFileMapping(const File& file) : MemoryFileMapping(file, file.size_bytes()) {}
   MemoryFileMapping(const MemoryFileMapping&) = delete;
   MemoryFileMapping& operator=(const MemoryFileMapping&) = delete;
   ~MemoryFileMapping();

@@ -1,0 +1,1 @@
+"""`ringfold view`: a page on results, finished or growing."""
