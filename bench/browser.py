@@ -15,7 +15,9 @@ from selenium.webdriver.common.actions.action_builder import ActionBuilder
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 60
-_MODEL = "Bokeh.documents[0].get_model_by_name(arguments[0])"
+# The document also remembers the models that have left the page.
+_MODEL = """[...Bokeh.documents[0].roots()[0].references()]
+    .find((model) => model.name == arguments[0])"""
 
 
 def has_chromium() -> bool:

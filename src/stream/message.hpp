@@ -84,6 +84,10 @@ struct EndMessage {
 /// The first stands for a kind of message that is of no concern here.
 using Message = std::variant<std::monostate, StartMessage, ImageMessage, EndMessage>;
 
+/// A detector sends each message by itself, but Diamond's simulator joins those that are waiting.
+std::vector<std::span<const ByteView>> split_v1_messages(std::span<const ByteView> parts);
+std::vector<std::span<const ByteView>> split_v2_messages(std::span<const ByteView> parts);
+
 /// These throw DamagedData, unless it is an image of which the series and the frame are known.
 Message parse_v1_message(std::span<const ByteView> parts);
 Message parse_v2_message(std::span<const ByteView> parts);

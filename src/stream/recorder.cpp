@@ -103,15 +103,17 @@ bool Recorder::receive_one(Sequencer& sequencer) {
   ++messages_;
   if (auto& relay = sockets_->relay; relay && !relay->offer(parts) && ++unrelayed_ == 1)
     notify("--relay: nothing takes the messages, so they are being dropped there");
-  Message message;
-  try {
-    message = options_.address.protocol == StreamProtocol::v1 ? parse_v1_message(parts->views)
-                                                              : parse_v2_message(parts->views);
-  } catch (const DamagedData& error) {
-    if (++malformed_ <= kMostMalformedTold)
-      notify(fmt::format("{}: a message is skipped, because {}", name_, error.what()));
+  const bool is_v1 = options_.address.protocol == StreamProtocol::v1;
+  for (const auto own : (is_v1 ? split_v1_messages : split_v2_messages)(parts->views)) {
+    Message message;
+    try {
+      message = (is_v1 ? parse_v1_message : parse_v2_message)(own);
+    } catch (const DamagedData& error) {
+      if (++malformed_ <= kMostMalformedTold)
+        notify(fmt::format("{}: a message is skipped, because {}", name_, error.what()));
+    }
+    sequencer.take(std::move(message), parts, parts->size_bytes);
   }
-  sequencer.take(std::move(message), parts, parts->size_bytes);
   return true;
 }
 

@@ -107,7 +107,26 @@ ImageMessage read_v1_image(std::span<const ByteView> parts, ImageMessage image) 
   return image;
 }
 
+bool begins_message(ByteView part) {
+  constexpr std::size_t kMostFirstPartBytes = 1024;
+  if (part.empty() || part.size() > kMostFirstPartBytes || part.front() != '{') return false;
+  const std::string type = fields::text(fields::at(read_optional_part({&part, 1}, 0), "htype"));
+  return type.starts_with("dheader-") || type.starts_with("dimage-") ||
+         type.starts_with("dseries_end-");
+}
+
 }  // namespace
+
+std::vector<std::span<const ByteView>> split_v1_messages(std::span<const ByteView> parts) {
+  std::vector<std::span<const ByteView>> messages;
+  std::size_t first = 0;
+  for (std::size_t next = 1; next <= parts.size(); ++next) {
+    if (next < parts.size() && !begins_message(parts[next])) continue;
+    messages.push_back(parts.subspan(first, next - first));
+    first = next;
+  }
+  return messages;
+}
 
 Message parse_v1_message(std::span<const ByteView> parts) {
   using namespace fields;

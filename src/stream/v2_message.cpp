@@ -95,13 +95,24 @@ ImageMessage read_v2_image(const CborDocument& document, SeriesName series) {
   return image;
 }
 
+bool is_json(std::span<const ByteView> parts) {
+  return !parts.front().empty() && parts.front().front() == '{';
+}
+
 }  // namespace
+
+std::vector<std::span<const ByteView>> split_v2_messages(std::span<const ByteView> parts) {
+  if (is_json(parts)) return {parts};
+  std::vector<std::span<const ByteView>> messages;
+  messages.reserve(parts.size());
+  for (const ByteView& part : parts) messages.emplace_back(&part, 1);
+  return messages;
+}
 
 Message parse_v2_message(std::span<const ByteView> parts) {
   using namespace fields;
-  if (!parts.empty() && !parts.front().empty() && parts.front().front() == '{')
+  if (is_json(parts))
     throw DamagedData("it is JSON, as in the legacy format, for which there is dectris-v1://");
-  if (parts.size() != 1) fail<DamagedData>("it has {} parts", parts.size());
   const CborDocument document(parts.front());
   const Json& map = document.root();
   const std::string type = text(at(map, "type"));

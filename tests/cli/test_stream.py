@@ -346,7 +346,8 @@ def test_diamonds_simulator(job, scheme, form):
         run = stack.enter_context(running(arguments, job.folder / "log"))
         run.wait_until(lambda: put("detector/command/initialize"))
         put("stream/config/format", form)
-        put("stream/config/header_detail", "all")
+        # In CBOR, the simulator sends text in the place of a mask.
+        put("stream/config/header_detail", "all" if form == "legacy" else "basic")
         for name, value in {"nimages": 3, "ntrigger": 1, "trigger_mode": "ints"}.items():
             put(f"detector/config/{name}", value)
         for name in ("arm", "trigger", "disarm"):

@@ -72,6 +72,13 @@ def test_the_id_gives_the_row_and_the_first_of_two_counts(job, version):
     assert "1 frame came again" in assert_received(job, version, messages, [DONE] * 5)
 
 
+@each_version
+def test_messages_that_come_as_one_are_told_apart(job, version):
+    series = version()
+    messages = [series.start(3, SHAPE), *images(series, 0, 1, 2), series.end()]
+    assert_received(job, version, [[part for own in messages for part in own]], [DONE] * 3)
+
+
 def test_thousands_of_frames_in_any_order_are_where_h5py_looks_for_them(job):
     series, order = V2(), np.random.default_rng(0).permutation(4500).tolist()
     arrays = [{"threshold_1": series.array(frame)} for frame in LEVELS]
@@ -202,7 +209,7 @@ def test_malformed_messages_cost_at_most_their_own_rows(job, version):
         [b"\x5b" + b"\xff" * 8],
         [b"\x9b" + b"\x7f" * 8],
     ]
-    junk += [[b"", b"\xff"] * 100, [images(series, 0)[0][0][:-30]]]
+    junk += [[b"{", b"\xff"] * 100, [images(series, 0)[0][0][:-30]]]
     junk += [series.image(number, LEVELS[0]) for number in (10**6, 2**62, -1)]
     last = len(bad) + 1
     messages = [
@@ -215,10 +222,8 @@ def test_malformed_messages_cost_at_most_their_own_rows(job, version):
     said = assert_received(
         job, version, [*messages, series.end()], [DONE, *[DAMAGED] * len(bad), DONE]
     )
-    assert ("8 messages were skipped" in said, "left out 2 frames with a number far" in said) == (
-        True,
-        True,
-    )
+    assert "8 messages were skipped" in said
+    assert "left out 2 frames with a number far" in said
     assert ("'bs16-lz4>' is unknown" if version is V1 else "'bsnew' is unknown") in said
 
 

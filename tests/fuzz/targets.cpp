@@ -161,12 +161,14 @@ void fuzz_stream(ByteView input) {
     }
   }
   const std::vector<ByteView> views(parts.begin(), parts.end());
-  const Message message = is_v1 ? parse_v1_message(views) : parse_v2_message(views);
-  const auto* image = std::get_if<ImageMessage>(&message);
-  for (std::size_t i = 0; image != nullptr && i < image->images.size(); ++i) {
-    const Payload& payload = image->images[i].payload;
-    chunk_for(payload, payload.packing);
-    chunk_for(payload, Packing::plain);
+  for (const auto own : (is_v1 ? split_v1_messages : split_v2_messages)(views)) {
+    const Message message = (is_v1 ? parse_v1_message : parse_v2_message)(own);
+    const auto* image = std::get_if<ImageMessage>(&message);
+    for (std::size_t i = 0; image != nullptr && i < image->images.size(); ++i) {
+      const Payload& payload = image->images[i].payload;
+      chunk_for(payload, payload.packing);
+      chunk_for(payload, Packing::plain);
+    }
   }
 }
 

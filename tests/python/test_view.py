@@ -38,13 +38,16 @@ def view(chromium):
     @contextmanager
     def show(path):
         with serving(PROGRAM, path, env=ENVIRONMENT) as address:
-            chromium.open(address)
-            yield chromium
-            loaded = "return performance.getEntriesByType('resource').map(own => own.name)"
-            assert all(name.startswith(address) for name in chromium.driver.execute_script(loaded))
-            complaints = chromium.complaints()
-            chromium.driver.get("about:blank")
-            assert complaints == []
+            try:
+                chromium.open(address)
+                yield chromium
+                script = "return performance.getEntriesByType('resource').map(own => own.name)"
+                loaded = chromium.driver.execute_script(script)
+            finally:
+                complaints = chromium.complaints()
+                chromium.driver.get("about:blank")
+        assert all(name.startswith(address) for name in loaded)
+        assert complaints == []
 
     return show
 

@@ -121,6 +121,19 @@ class Plot:
         self.on_change()
 
 
+class StandIn:
+    """An unseen point for a plot that has no other, since Bokeh complains of empty ranges."""
+
+    def __init__(self, plot: Plot) -> None:
+        self._point = ColumnDataSource({"x": [1], "y": [1]})
+        self.renderer = plot.figure.scatter("x", "y", source=self._point, alpha=0)
+
+    def follow(self, x: NDArray[Any], y: NDArray[Any]) -> None:
+        values = [] if np.isfinite(x + y).any() else [1]
+        if self._point.data["x"] != values:
+            self._point.data = {"x": values, "y": values}
+
+
 class CurvePlot(Plot):
     def __init__(self, x_label: str, x_range: Any, is_log: bool) -> None:
         super().__init__(
@@ -141,7 +154,8 @@ class CurvePlot(Plot):
             fill_alpha=0.3, line_color=None,
         )  # fmt: skip
         line = self.figure.line("x", "y", source=self._line, color=_CURVE_COLOUR, line_width=1.3)
-        self.figure.y_range.renderers = [line]
+        self._stand_in = StandIn(self)
+        self.figure.y_range.renderers = [line, self._stand_in.renderer]
         tips = [("at", "@x"), ("intensity", "@y ± @sigma")]
         self.figure.add_tools(HoverTool(renderers=[line], tooltips=tips, visible=False))
 
@@ -156,6 +170,7 @@ class CurvePlot(Plot):
         if self._is_log:
             curve = np.where(curve > 0, curve, np.nan)
         self._line.data = {"x": centres, "y": curve, "sigma": errors}
+        self._stand_in.follow(centres, curve)
         low = np.maximum(curve - errors, curve / 100) if self._is_log else curve - errors
         band = {"left": edges[:-1], "right": edges[1:], "low": low, "high": curve + errors}
         self._band.data = {name: values[np.isfinite(low)] for name, values in band.items()}
@@ -171,9 +186,11 @@ class TracePlot(Plot):
         self._points = ColumnDataSource({"x": [], "y": []}, name="trace values")
         self.figure.line("x", "y", source=self._points, color=_MARK_COLOUR, line_alpha=0.6)
         self.figure.scatter("x", "y", source=self._points, color=_MARK_COLOUR, size=3)
+        self._stand_in = StandIn(self)
 
     def show(self, x: NDArray[Any], y: NDArray[Any]) -> None:
         self._points.data = {"x": x.astype(np.float64), "y": y}
+        self._stand_in.follow(x, y)
 
 
 class ImagePlot(Plot):

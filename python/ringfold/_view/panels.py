@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from ringfold._patterns import DONE, Patterns
 from ringfold._plot.labels import bin_label, printable, short_name, with_unit
 from ringfold._view import inputs, sampling
-from ringfold._view.figures import CurvePlot, ImagePlot, TracePlot
+from ringfold._view.figures import CurvePlot, ImagePlot, Plot, TracePlot
 from ringfold._view.sampling import Picture, Span
 from ringfold._view.wording import one_in
 
@@ -98,7 +99,7 @@ class Panels:
         self._images = self._make_images(label, radial, is_log, choose_row)
         for plot in (self._curve, self._waterfall, self._images.get("cake")):
             if plot is not None:
-                plot.on_change = lambda plot=plot: self._zoom_radially(plot.zoom[0])
+                plot.on_change = partial(self._zoom_radially, plot)
 
         self._slider = RangeSlider(
             name="window",
@@ -156,8 +157,8 @@ class Panels:
         lines, points = self._in_map.shape
         return int(self._in_map[line, point]) if 0 <= line < lines and 0 <= point < points else -1
 
-    def _zoom_radially(self, across: Span | None) -> None:
-        self._across = across
+    def _zoom_radially(self, plot: Plot) -> None:
+        self._across = plot.zoom[0]
         self.draw_rows(self._result)
 
     def _move_window(self, ends: tuple[float, float]) -> None:

@@ -55,7 +55,7 @@ def bins_within(result: Patterns, span: Span) -> slice:
     """They are those whose centres lie within it, or else the nearest."""
     inside = np.flatnonzero((result.radial >= span.low) & (result.radial <= span.high))
     if inside.size == 0:
-        inside = np.abs(result.radial - (span.low + span.high) / 2).argmin(keepdims=True)
+        inside = np.array([np.abs(result.radial - (span.low + span.high) / 2).argmin()])
     return slice(inside[0], inside[-1] + 1)
 
 
@@ -173,10 +173,10 @@ def rows_in_map(result: Patterns) -> NDArray[np.intp] | None:
     if (places := record["places"]).size:
         rows[:] = -1
         rows[places[places >= 0]] = np.flatnonzero(places >= 0)
-    rows = rows.reshape(-1, shape[-1])
+    lines = rows.reshape(-1, shape[-1])
     if zigzag and not places.size:
-        rows[1::2] = rows[1::2, ::-1]
-    return rows
+        lines[1::2] = lines[1::2, ::-1]
+    return lines
 
 
 def scan_map(

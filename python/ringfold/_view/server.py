@@ -27,7 +27,7 @@ from ringfold._view.shelf import Shelf
 _LOOPBACK = "127.0.0.1"
 
 
-class _OwnOriginOnly(BokehTornado):
+class _OwnOriginOnly(BokehTornado):  # type: ignore[misc]
     def __init__(self, application: Application, port: int) -> None:
         self._hosts = [f"{_LOOPBACK}:{port}", f"localhost:{port}"]
         super().__init__({"/": application}, extra_websocket_origins=self._hosts)
