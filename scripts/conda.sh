@@ -53,9 +53,10 @@ install_wheel_tools() {
   if [[ -e $tools/complete-$python ]]; then return; fi
   [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
   rm -rf $tools
+  # Later builds of ZeroMQ need a newer libstdc++ than RHEL 8 has.
   conda_create $tools "gcc_$platform=14" "gxx_$platform=14" "sysroot_$platform=2.28" "python=$python" pip \
     'hdf5=2.*=nompi*' blosc bzip2 c-blosc2 cli11 cppzmq fmt libcbor libdeflate libhwloc libhwy liblzf libtiff \
-    libxml2-devel lz4-c nlohmann_json opencl-headers openssl=3 pkg-config tomlplusplus zeromq zlib zstd
+    libxml2-devel lz4-c nlohmann_json opencl-headers openssl=3 pkg-config tomlplusplus zeromq=4.3.4 zlib zstd
   # It would hide the C library's own.
   rm -f $tools/include/iconv.h
   hollow_out_s3 $tools $tools/lib

@@ -11,6 +11,7 @@ from typing import Any
 # Compiled into ringfold's own files, where auditwheel cannot see them.
 COMPILED_IN = {
     "cli11",
+    "cppzmq",
     "fmt",
     "libgcc",
     "libstdcxx",

@@ -30,7 +30,7 @@ std::uint64_t PayloadFile::append(ByteView first, ByteView second, std::size_t a
     if (may_map) file_->try_resizing(end_);
   }
   const auto copy = [&](std::uint8_t* target) {
-    std::ranges::copy(second, std::ranges::copy(first, target).out);
+    std::copy_n(second.data(), second.size(), std::copy_n(first.data(), first.size(), target));
   };
   if (may_map && mapping_.write(offset, count, copy)) return offset;
   try {

@@ -11,8 +11,8 @@ namespace {
 
 /// ZeroMQ counts messages and not bytes, so its queues are short and ours hold the rest.
 constexpr int kQueuedMessages = 32;
-/// A header of version 1 has nine.
-constexpr std::size_t kMostParts = 64;
+/// A header of version 1 has nine, but a sender may join messages.
+constexpr std::size_t kMostParts = 1024;
 constexpr int kReceivingPatienceMs = 10;
 constexpr std::size_t kMostRelayedBytes = std::size_t{256} << 20;
 /// A receiver that has taken nothing for so long is not waited for.

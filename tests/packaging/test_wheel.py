@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import tifffile
 from commands import run
+from detector import V2, Detector
 from harness import DATA, ROOT, SHAPE, Result, counts, ringfold
 
 # One worker builds the wheel and the environments, once.
@@ -113,6 +114,15 @@ print(ringfold.__file__)
     Result.read(job.output).assert_like_pyfai(job.poni, frames)
 
 
+def test_it_receives_a_stream(bare, job, frames):
+    with Detector() as detector:
+        program = [bare.folder / "bin/ringfold", *map(str, job.arguments(detector.name))]
+        with subprocess.Popen(program) as process:
+            detector.send(V2().whole(frames))
+    assert process.returncode == 0
+    Result.read(job.output).assert_like_pyfai(job.poni, frames)
+
+
 def test_the_programs_exit_code_and_message_come_through(bare, job, frames):
     done = bare.run("ringfold", *job.arguments("scan.h5", "--unit", "ell"), cwd=job.folder, code=2)
     assert re.fullmatch(r"ringfold: .*ell.*\n", done.stderr)
@@ -136,10 +146,13 @@ def test_the_program_finds_the_environments_plot_command(full, job, frames):
         assert (job.folder / picture).read_bytes().startswith(b"\x89PNG")
 
 
-def test_plotting_without_the_extra_names_it(bare, job, frames):
+@pytest.mark.parametrize(
+    ("words", "extra"), [(["plot", "out.h5", "-o", "out.png"], "plots"), (["view", "."], "view")]
+)
+def test_a_command_without_its_extra_names_it(bare, job, frames, words, extra):
     job.run(job.folder / "scan.h5")
-    done = bare.run("ringfold", "plot", "out.h5", "-o", "out.png", cwd=job.folder, code=1)
-    assert "ringfold[plots]" in done.stderr
+    done = bare.run("ringfold", *words, cwd=job.folder, code=1)
+    assert f"ringfold[{extra}]" in done.stderr
     assert "Traceback" not in done.stderr
 
 
@@ -201,7 +214,7 @@ def test_each_bundled_library_has_its_licence_or_is_a_replacement(wheel):
     notices = set(re.findall(r"/licenses/bundled/(?:lib)?([^/ ]+)/\w", " ".join(sizes)))
     packaged_as = {"crypto": "openssl", "sz": "aec", "blosc2": "c-blosc2", "bz2": "bzip2"}
     packaged_as |= {"lz4": "lz4-c", "jpeg": "jpeg-turbo", "z-ng": "zlib-ng"}
-    packaged_as |= {"webp": "webp-base", "sharpyuv": "webp-base", "gcc_new": "gcc"}
+    packaged_as |= {"webp": "webp-base", "sharpyuv": "webp-base", "gcc_new": "gcc", "zmq": "zeromq"}
     pattern = r"ringfold\.libs/lib(.+)-[0-9a-f]{8}\.so.*"
     libraries = [found for name in sizes if (found := re.fullmatch(pattern, name))]
     assert libraries

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "codec/bitshuffle.hpp"
@@ -17,9 +16,8 @@ constexpr const char* kSimulatedChannel = "threshold_1";
 constexpr const char* kSimulatedDetector = "ringfold simulate";
 constexpr std::uint64_t kNsPerSecond = 1'000'000'000;
 
-void append_bytes(Bytes& target, ByteView bytes) {
-  target.resize(target.size() + bytes.size());
-  std::ranges::copy(bytes, target.data() + target.size() - bytes.size());
+void append_bytes(std::string& target, ByteView bytes) {
+  target.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 /// Writes a map of unknown length, item by item.
@@ -70,7 +68,7 @@ class CborWriter {
   }
 
  private:
-  Bytes bytes_;
+  std::string bytes_;
 };
 
 void add_part(EncodedMessage& message, ByteView bytes) {

@@ -26,8 +26,8 @@ struct SimulatedSeries {
   std::optional<Sensor> sensor;
 };
 
-/// Each element is one part.
-using EncodedMessage = std::vector<Bytes>;
+/// Each element is one part. A string is filled and freed at the speed of memory in any build.
+using EncodedMessage = std::vector<std::string>;
 
 EncodedMessage encode_start(StreamProtocol protocol, const SimulatedSeries& series);
 /// `chunk` is of bitshuffle-LZ4.

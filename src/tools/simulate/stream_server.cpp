@@ -49,12 +49,12 @@ struct StreamServer::Socket {
   zmq::socket_t push{context, zmq::socket_type::push};
 
   void send(EncodedMessage message) {
-    for (Bytes& part : message) {
+    for (std::string& part : message) {
       // ZeroMQ frees the bytes once they are sent, and so need not copy them.
-      auto* bytes = new Bytes(std::move(part));
+      auto* bytes = new std::string(std::move(part));
       zmq::message_t own(
           bytes->data(), bytes->size(),
-          [](void* /*data*/, void* owner) { delete static_cast<Bytes*>(owner); }, bytes);
+          [](void* /*data*/, void* owner) { delete static_cast<std::string*>(owner); }, bytes);
       push.send(own, &part == &message.back() ? zmq::send_flags::none : zmq::send_flags::sndmore);
     }
   }
