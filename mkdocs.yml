@@ -23,6 +23,7 @@ nav:
   - Tasks:
       - corrections.md
       - experiments.md
+      - live.md
       - plots.md
       - export.md
       - python.md

@@ -18,7 +18,7 @@ namespace ringfold::fields {
 using Json = nlohmann::json;
 
 /// These two return null where there is no such item.
-inline const Json& at(const Json& map, const std::string& key) {
+inline const Json& at(const Json& map, std::string_view key) {
   static const Json absent;
   const auto found = map.find(key);
   return found == map.end() ? absent : *found;
