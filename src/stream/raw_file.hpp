@@ -1,6 +1,7 @@
 // The HDF5 file in which a series is saved as it came. It is valid at every moment.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -72,7 +73,7 @@ class RawFile {
 
   std::size_t channels_;
   bool has_filter_;
-  std::optional<PayloadFile> payloads_;
+  std::unique_ptr<PayloadFile> payloads_;
   hdf5::FileHead head_{};
   /// The frames come first, and then the times.
   std::vector<hdf5::GrowingDataset> datasets_;

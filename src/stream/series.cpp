@@ -11,7 +11,8 @@ namespace ringfold {
 namespace {
 
 /// Memory is given back in whole pages.
-const auto kSpoolPageBytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+std::size_t spool_page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
+
 /// A report shows only the first few.
 constexpr std::size_t kMostDamageReasons = 1000;
 
@@ -69,11 +70,11 @@ void Series::spool(std::size_t frame, const PayloadChunk& chunk) {
     spool_ =
         std::make_unique<PayloadFile>(std::make_shared<const File>(File::in_memory_only(title_)));
   lock.unlock();
-  const std::uint64_t offset = spool_->append(chunk.prefix, chunk.rest, kSpoolPageBytes);
+  const std::uint64_t offset = spool_->append(chunk.prefix, chunk.rest, spool_page_bytes());
   lock.lock();
   settle(frame, chunk, offset, Whereabouts::spooled);
   spooled_.push_back(frame);
-  *spooled_bytes_ += round_up(chunk.size_bytes(), kSpoolPageBytes);
+  *spooled_bytes_ += round_up(chunk.size_bytes(), spool_page_bytes());
 }
 
 void Series::note_damage(std::size_t frame, const std::string& reason, bool is_claimed) {
@@ -147,7 +148,7 @@ void Series::release(const std::function<bool(std::size_t frame)>& is_spent) {
       if (!is_spent(frame)) return false;
       Slot& slot = slots_[frame];
       slot.whereabouts = Whereabouts::released;
-      spent.push_back({spool_->file(), slot.offset, round_up(slot.size_bytes, kSpoolPageBytes)});
+      spent.push_back({spool_->file(), slot.offset, round_up(slot.size_bytes, spool_page_bytes())});
       return true;
     });
   }

@@ -1,6 +1,7 @@
 #include "stream/sockets.hpp"
 
 #include <thread>
+#include <utility>
 
 #include "codec/byte_order.hpp"
 #include "platform/fail.hpp"
@@ -71,7 +72,7 @@ SharedParts Inlet::receive() {
   for (bool has_more = true; has_more;) {
     has_more = part.more();
     message->size_bytes += part.size() + sizeof part;
-    if (message->parts.size() < kMostParts) message->parts.push_back(std::move(part));
+    if (message->parts.size() < kMostParts) message->parts.push_back(std::exchange(part, {}));
     has_more = has_more && socket_.recv(part);
   }
   for (const zmq::message_t& own : message->parts)

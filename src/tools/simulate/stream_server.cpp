@@ -50,12 +50,13 @@ struct StreamServer::Socket {
 
   void send(EncodedMessage message) {
     for (std::string& part : message) {
+      const auto more = &part == &message.back() ? zmq::send_flags::none : zmq::send_flags::sndmore;
       // ZeroMQ frees the bytes once they are sent, and so need not copy them.
       auto* bytes = new std::string(std::move(part));
       zmq::message_t own(
           bytes->data(), bytes->size(),
           [](void* /*data*/, void* owner) { delete static_cast<std::string*>(owner); }, bytes);
-      push.send(own, &part == &message.back() ? zmq::send_flags::none : zmq::send_flags::sndmore);
+      push.send(own, more);
     }
   }
 };
