@@ -16,6 +16,7 @@ from detector import V2, Detector, running
 from harness import DATA, PROGRAM, SHAPE, add_fields, counts, level_frames, ringfold
 from ringfold._view import sampling
 from ringfold._view.sampling import Span
+from ringfold._view.wording import name_positions
 
 from bench.browser import Browser, has_chromium, serving
 
@@ -250,3 +251,16 @@ def test_a_cakes_curve_is_that_of_its_pixels_and_a_found_map_has_its_holes(job):
     np.testing.assert_allclose(found, (curves.intensity, curves.sigma), rtol=1e-5)
     assert sampling.rows_in_map(cakes).tolist() == [[0, 1, 2], [5, 4, 3], [6, 7, -1]]
     assert Span.of_cells(Span(7.6, 2.2), 5) == (1.5, 4.5)
+
+
+@pytest.mark.parametrize(
+    ("positions", "names"),
+    [
+        ([-0.050006, -0.0000062, 0.049994], ["-0.05", "0", "0.05"]),
+        ([-0.0015, 3.0004, np.nan, 9.002], ["0", "3", "", "9"]),
+        ([1234.5678, 1234.5679], ["1234.5678", "1234.5679"]),
+        ([7.25], ["7.25"]),
+    ],
+)
+def test_a_maps_ticks_leave_out_the_encoders_noise(positions, names):
+    assert name_positions(np.array(positions)) == names

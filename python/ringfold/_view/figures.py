@@ -61,9 +61,6 @@ return own != 0 && (Math.abs(own) >= 1e5 || Math.abs(own) < 1e-3)
 """
 
 
-_POSITION = "return tick in positions ? `${Number(positions[tick].toPrecision(6))}` : ''"
-
-
 def _tick_intensities(axis: Any, is_log: bool) -> None:
     axis.formatter = CustomJSTickFormatter(code=_SHORT_NUMBER)
     if is_log:
@@ -223,11 +220,11 @@ class ImagePlot(Plot):
             axis.formatter = NumeralTickFormatter(format="0,0")
             axis.ticker.update(min_interval=1, num_minor_ticks=0)
 
-    def show_positions(self, axis_name: str, positions: NDArray[np.float64]) -> None:
-        """The cells stay evenly spaced, and their ticks say where the motor was."""
-        axis, listed = getattr(self.figure, axis_name)[0], positions.tolist()
-        if getattr(axis.formatter, "args", {}).get("positions") != listed:
-            axis.formatter = CustomJSTickFormatter(code=_POSITION, args={"positions": listed})
+    def name_cells(self, axis_name: str, names: list[str]) -> None:
+        """The cells stay evenly spaced, whatever their ticks say."""
+        axis, code = getattr(self.figure, axis_name)[0], "return names[tick] ?? ''"
+        if getattr(axis.formatter, "args", {}).get("names") != names:
+            axis.formatter = CustomJSTickFormatter(code=code, args={"names": names})
 
     def keep_to_scale(self) -> None:
         """The ranges then follow the picture's outline, which a zoom must not change."""

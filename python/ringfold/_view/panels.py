@@ -16,7 +16,7 @@ from ringfold._plot.labels import bin_label, printable, short_name, with_unit
 from ringfold._view import inputs, sampling
 from ringfold._view.figures import CurvePlot, ImagePlot, Plot, TracePlot
 from ringfold._view.sampling import Picture, Span
-from ringfold._view.wording import one_in
+from ringfold._view.wording import name_positions, one_in
 
 T = TypeVar("T")
 
@@ -260,7 +260,7 @@ class Panels:
             for axis, motor in zip(list(labels), whole._motors, strict=True):
                 if motor is not None:
                     labels[axis] = printable(with_unit(motor, whole._counter_units.get(motor, "")))
-                    plot.show_positions(axis, np.nan_to_num(whole.counters[motor]))
+                    plot.name_cells(axis, name_positions(whole.counters[motor]))
         plot.label(labels["xaxis"], labels["yaxis"])
         place = np.argwhere(rows == self._row)
         plot.mark(*(map(float, place[0]) if place.size else (None,)))

@@ -41,3 +41,13 @@ def describe_losses(status: NDArray[np.uint8]) -> str:
 
 def one_in(step: int) -> str:
     return f" (1 in {step:,} shown)" if step > 1 else ""
+
+
+def name_positions(positions: NDArray[np.float64]) -> list[str]:
+    """Gives two or three digits of a motor's step, since further ones are its encoder's noise."""
+    steps = np.abs(np.diff(positions))
+    steps = steps[steps > 0]
+    decimals = 2 - int(np.floor(np.log10(np.median(steps)) + 0.5)) if steps.size else 6
+    # Adding zero takes the sign from a negative one.
+    rounded = np.round(positions, decimals) + 0.0
+    return [f"{position:.12g}" if np.isfinite(position) else "" for position in rounded]
