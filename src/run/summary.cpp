@@ -110,10 +110,13 @@ std::string closing_line(const JobReport& report) {
   }
   std::string frames = count_of(report.integrated, "frame") + scans;
   if (report.limit.empty()) return frames;
-  return fmt::format(
-      "{} in {:.2f} s after {:.2f} s of set-up: {} frames/s on {} with {}, limited by {}", frames,
-      report.seconds, report.setup_seconds, format_rate(report.frames_per_second()), report.device,
-      count_of(report.threads, "thread"), report.limit);
+  // A job that waits for its frames counts its set-up as work, and leaves out the waits.
+  const std::string set_up = report.setup_seconds > 0
+                                 ? fmt::format("after {:.2f} s of set-up", report.setup_seconds)
+                                 : "of work";
+  return fmt::format("{} in {:.2f} s {}: {} frames/s on {} with {}, limited by {}", frames,
+                     report.seconds, set_up, format_rate(report.frames_per_second()), report.device,
+                     count_of(report.threads, "thread"), report.limit);
 }
 
 Outcome outcome_of(const JobReport& report, bool dry_run, bool quiet) {

@@ -126,7 +126,8 @@ class WarpSelection {
     if (!is_complete_) {
       std::uint64_t total = 0;
       for (unsigned i = own_lane(); i < listed_; i += kWarpThreads) total += list_.shares[i];
-      position = static_cast<float>(below + own.share / 2) / static_cast<float>(warp_sum(total));
+      const std::uint64_t middle = below + own.share / 2;
+      position = static_cast<float>(middle) / static_cast<float>(warp_sum(total));
       const float due = static_cast<float>(share - before_) / static_cast<float>(after_ - before_);
       // Without any pivot, no candidate would ever go.
       const bool is_clear = fabsf(position - due) > kMargin;
