@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "codec/bit_planes.hpp"
+#include "codec/differences.hpp"
 #include "codec/lz4.hpp"
 
 // Highway includes this file again for each instruction set.
@@ -12,15 +13,25 @@
 // Only after foreach_target.h:
 #include <hwy/highway.h>
 
+#include "codec/differences-inl.hpp"
 #include "codec/lz4_block-inl.hpp"
 #include "codec/unshuffle-inl.hpp"
 
 #if HWY_ONCE
 namespace ringfold {
 
+HWY_EXPORT(add_narrow_differences);
 HWY_EXPORT(decode_lz4_planes);
 HWY_EXPORT(unshuffle_bit_planes);
 HWY_EXPORT(unshuffle_byte_planes);
+
+void add_differences(ByteView& coded, std::uint32_t before, std::span<std::uint32_t> pixels) {
+  HWY_DYNAMIC_DISPATCH(add_narrow_differences)(coded, before, pixels);
+}
+
+void add_differences(ByteView& coded, std::uint64_t before, std::span<std::uint64_t> pixels) {
+  HWY_STATIC_DISPATCH(add_any_differences)(coded, before, pixels);
+}
 
 void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
   HWY_DYNAMIC_DISPATCH(unshuffle_bit_planes)(planes, element_bytes, elements);

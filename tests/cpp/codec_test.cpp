@@ -4,6 +4,8 @@
 #include "codec/bit_planes.hpp"
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_order.hpp"
+#include "codec/damaged_data.hpp"
+#include "codec/differences.hpp"
 #include "codec/lz4.hpp"
 #include "codec/lz4_pieces.hpp"
 #include "engine/cpu/kernels.hpp"
@@ -184,6 +186,50 @@ TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
     Bytes restored(elements.size());
     unshuffle_bits(planes, element_bytes, restored);
     EXPECT_EQ(restored, elements);
+  }
+}
+
+/// Each narrower width comes first, with its lowest value.
+void append_difference(Bytes& coded, std::int64_t difference, std::size_t width_bytes) {
+  for (std::size_t width = 1; width < width_bytes; width *= 2) {
+    coded.insert(coded.end(), width - 1, 0);
+    coded.push_back(0x80);
+  }
+  for (std::size_t byte = 0; byte < width_bytes; ++byte)
+    coded.push_back(static_cast<std::uint8_t>(difference >> 8 * byte));
+}
+
+template <class T>
+void check_differences(Random& random) {
+  const auto before = static_cast<T>(random.bits());
+  const auto one_long_in = random.pick<std::size_t>({1, 3, 20, 1000});
+  std::vector<T> due(random.between(1, 200));
+  Bytes coded;
+  T value = before;
+  for (T& pixel : due) {
+    const std::size_t width =
+        random.bits() % one_long_in == 0 ? random.pick<std::size_t>({2, 4, 8}) : 1;
+    const std::int64_t drawn = static_cast<std::int64_t>(random.bits()) >> (64 - 8 * width);
+    const std::int64_t difference = drawn == INT64_MIN >> (64 - 8 * width) ? -(drawn + 1) : drawn;
+    append_difference(coded, difference, width);
+    pixel = value += static_cast<T>(difference);
+  }
+  std::vector<T> pixels(due.size());
+  ByteView cut_short(coded.data(), coded.size() - 1);
+  EXPECT_THROW(add_differences(cut_short, before, pixels), DamagedData);
+  const std::size_t spare_bytes = random.between(0, 40);
+  coded.insert(coded.end(), spare_bytes, 1);
+  ByteView rest = coded;
+  add_differences(rest, before, pixels);
+  EXPECT_EQ(pixels, due);
+  EXPECT_EQ(rest.size(), spare_bytes);
+}
+
+TEST(Differences, AddUpInEveryWidthAndWrapRound) {
+  for (std::uint64_t seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+    Random random(seed);
+    check_differences<std::uint32_t>(random);
+    check_differences<std::uint64_t>(random);
   }
 }
 

@@ -4,64 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
-#include "codec/byte_order.hpp"
 #include "codec/damaged_data.hpp"
+#include "codec/differences.hpp"
 #include "input/chunk_window.hpp"
 #include "platform/fail.hpp"
 
 namespace ringfold {
 namespace {
-
-/// Each pixel is a difference from the one before, in one byte. The lowest value of a width says
-/// that one of twice the width follows instead.
-template <class Width = std::int8_t>
-std::int64_t take_difference(ByteView& rest) {
-  if (rest.size() < sizeof(Width)) throw DamagedData("its data ends before its last pixel");
-  const auto difference = load_little_endian<Width>(rest.data());
-  rest = rest.subspan(sizeof(Width));
-  if (difference != std::numeric_limits<Width>::min()) [[likely]]
-    return difference;
-  if constexpr (sizeof(Width) == 1) return take_difference<std::int16_t>(rest);
-  if constexpr (sizeof(Width) == 2) return take_difference<std::int32_t>(rest);
-  if constexpr (sizeof(Width) == 4) return take_difference<std::int64_t>(rest);
-  return difference;
-}
-
-/// Whether the next eight bytes are eight differences.
-bool begins_with_eight_short(ByteView rest) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  constexpr std::uint64_t kEscapes = 0x80 * kOnes;
-  if (rest.size() < 8) return false;
-  const std::uint64_t zero_at_escapes = load_little_endian<std::uint64_t>(rest.data()) ^ kEscapes;
-  return ((zero_at_escapes - kOnes) & ~zero_at_escapes & kEscapes) == 0;
-}
-
-/// Returns the last value. Writers let differences wrap round in the pixel's own width.
-template <class T>
-std::uint64_t add_differences(ByteView& coded, std::uint64_t value, std::span<T> pixels) {
-  // The compiler keeps a copy in registers, but not what a store of bytes might change.
-  ByteView rest = coded;
-  for (std::size_t i = 0; i < pixels.size();) {
-    if (i + 8 > pixels.size() || !begins_with_eight_short(rest)) {
-      value += static_cast<std::uint64_t>(take_difference(rest));
-      pixels[i++] = static_cast<T>(value);
-      continue;
-    }
-#pragma GCC unroll 8
-    for (const std::uint8_t difference : rest.first<8>()) {
-      value += static_cast<std::uint64_t>(static_cast<std::int8_t>(difference));
-      pixels[i++] = static_cast<T>(value);
-    }
-    rest = rest.subspan(8);
-  }
-  coded = rest;
-  return value;
-}
 
 /// One wrong byte would shift every later pixel, and nothing else would show it.
 class Md5Check {
@@ -108,17 +62,28 @@ class ByteOffsetStream final : public PixelStream {
   /// The longest difference has an escape of each shorter width before it.
   static constexpr std::size_t kMostBytesAPixel = 1 + 2 + 4 + 8;
 
+  template <class T>
+  void decode(ByteView& coded, std::size_t count) {
+    using Sum = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+    pixels_.resize(count * sizeof(T));
+    Bytes& room = sizeof(T) == sizeof(Sum) ? pixels_ : wider_pixels_;
+    room.resize(count * sizeof(Sum));
+    const std::span sums(reinterpret_cast<Sum*>(room.data()), count);
+    add_differences(coded, static_cast<Sum>(value_), sums);
+    value_ = sums.back();
+    if constexpr (sizeof(T) < sizeof(Sum)) {
+      std::ranges::transform(sums, reinterpret_cast<T*>(pixels_.data()),
+                             [](Sum sum) { return static_cast<T>(sum); });
+    }
+  }
+
   ByteView next_piece() override {
     const std::size_t count = std::min(kPiecePixels, undecoded_pixels_);
     const ByteView coded =
         window_.peek(std::min(count * kMostBytesAPixel, window_.remaining_bytes()));
     ByteView rest = coded;
-    pixels_.resize(count * pixel_bytes(type_));
     try {
-      visit_pixel_type(type_, [&]<class T>(T) {
-        value_ =
-            add_differences(rest, value_, std::span(reinterpret_cast<T*>(pixels_.data()), count));
-      });
+      visit_pixel_type(type_, [&]<class T>(T) { decode<T>(rest, count); });
       undecoded_pixels_ -= count;
       if (undecoded_pixels_ == 0 && window_.remaining_bytes() > coded.size() - rest.size())
         throw DamagedData("its data goes on after its last pixel");
@@ -139,6 +104,7 @@ class ByteOffsetStream final : public PixelStream {
   ChunkWindow window_;
   std::optional<Md5Check> md5_;
   Bytes pixels_;
+  Bytes wider_pixels_;
 };
 
 }  // namespace
