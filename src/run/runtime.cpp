@@ -6,13 +6,29 @@
 #include "run/job_size.hpp"
 
 namespace ringfold {
+namespace {
+
+/// Receiving and saving must not wait for a core, since the detector drops what is not fetched.
+std::size_t workers_beside_receiver(std::size_t cores) {
+  constexpr std::size_t kSparedCores = 8;
+  constexpr std::size_t kLeastWorkers = 4;
+  return cores > kLeastWorkers + kSparedCores ? cores - kSparedCores
+                                              : std::min(cores, kLeastWorkers);
+}
+
+/// So many copy chunks to a GPU faster than a connection delivers them.
+constexpr std::size_t kGpuWorkersBesideReceiver = 2;
+
+}  // namespace
 
 Runtime::Runtime(const Settings& settings, Lifetime lifetime)
     : topology_(detect_topology()),
       threads_(settings.options.threads ? static_cast<std::size_t>(*settings.options.threads)
                                         : topology_.default_workers()),
       request_(settings.device),
-      lifetime_(lifetime) {
+      lifetime_(lifetime),
+      spares_cores_(settings.reads_streams() && !settings.options.threads) {
+  if (spares_cores_) threads_ = workers_beside_receiver(threads_);
   if (settings.options.report) energy_sources_.emplace();
   if (lifetime == Lifetime::many_hands || request_.kind != DeviceRequest::Kind::automatic)
     open_device();
@@ -36,6 +52,7 @@ bool Runtime::has_plans_for(const Outline& outline) const {
 const Reduction& Runtime::plan(ScanSource& source) {
   const Outline& outline = source.outline();
   if (has_plans_for(outline)) return reduction_;
+  is_decoded_on_host_ = outline.is_decoded_on_host;
   // All shards of a job must come to the same device, so each goes by the size of the whole.
   const double pixels = static_cast<double>(std::max(job_rows_, outline.whole_rows)) *
                         static_cast<double>(outline.pixels_per_row);
@@ -86,9 +103,11 @@ void Runtime::complete(ResultDescription& description, const std::string& comman
 WorkerPool& Runtime::start(std::optional<std::size_t> last_rows) {
   if (pool_) return *pool_;
   if (engines_.empty()) engines_ = device().make_engines(reduction_, threads_);
-  const std::size_t threads = last_rows && lifetime_ == Lifetime::one_hand
-                                  ? std::clamp<std::size_t>(*last_rows, 1, threads_)
-                                  : threads_;
+  std::size_t threads = threads_;
+  if (last_rows && lifetime_ == Lifetime::one_hand)
+    threads = std::clamp<std::size_t>(*last_rows, 1, threads);
+  if (spares_cores_ && !is_decoded_on_host_ && !device().pci_addresses().empty())
+    threads = std::min(threads, kGpuWorkersBesideReceiver);
   pool_ = std::make_unique<WorkerPool>(device().post_workers(engines_, topology_, threads));
   return *pool_;
 }

@@ -69,6 +69,8 @@ class Runtime {
   std::size_t threads_;
   DeviceRequest request_;
   Lifetime lifetime_;
+  bool spares_cores_;
+  bool is_decoded_on_host_ = false;
   std::size_t job_rows_ = 0;
   /// This is not valid until the device is being opened.
   std::shared_future<Device> device_;

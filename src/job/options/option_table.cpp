@@ -185,7 +185,7 @@ std::vector<Option> make_option_table() {
                      {"device", &O::device, run, "DEVICE",
                       "auto, cpu, cuda or opencl, or numbered as in cuda:0,1 and opencl:0.1"},
                      {"threads", &O::threads, run, "N",
-                      "Worker threads (default: all that the process may use)"},
+                      "Worker threads (default: all that the process may use, and fewer for a stream)"},
                      {"simd", &O::simd, run, "TARGET",
                       "The CPU engine's instruction set; see 'ringfold devices'"},
                      {"config", &O::config, input_file, "FILE",
