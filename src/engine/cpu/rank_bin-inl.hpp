@@ -90,6 +90,37 @@ HWY_INLINE float choose_pivot(const Candidates& pixels, double quantile) {
   return pivot;
 }
 
+#if HWY_TARGET <= HWY_AVX3 || HWY_TARGET == HWY_SVE2_128 || HWY_TARGET == HWY_SCALAR
+
+template <class D>
+HWY_INLINE hn::Vec<D> move_to_front(D d, hn::Vec<D> values, hn::Mask<FloatTag> chosen) {
+  return hn::Compress(values, hn::RebindMask(d, chosen));
+}
+
+#else
+
+/// For each mask, this lists its lanes.
+inline constexpr auto kLanesOfMasks = [] {
+  std::array<std::array<std::int32_t, kFloatLanes>, 1U << kFloatLanes> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::size_t lane = 0, count = 0; lane < kFloatLanes; ++lane) {
+      if ((mask >> lane & 1) != 0) table[mask][count++] = static_cast<std::int32_t>(lane);
+    }
+  }
+  return table;
+}();
+
+/// With Highway 1.0's `Compress`, GCC copies a table to the stack for every vector, and a median
+/// then takes four times as long.
+template <class D>
+HWY_INLINE hn::Vec<D> move_to_front(D d, hn::Vec<D> values, hn::Mask<FloatTag> chosen) {
+  std::array<std::uint8_t, 8> bits{};
+  hn::StoreMaskBits(FloatTag(), chosen, bits.data());
+  return hn::TableLookupLanes(values, hn::SetTableIndices(d, kLanesOfMasks[bits[0]].data()));
+}
+
+#endif
+
 /// The two arrays may be those of `pixels`.
 template <bool Above>
 HWY_INLINE Candidates keep_side(const Candidates& pixels, float pivot, float* values,
@@ -102,8 +133,8 @@ HWY_INLINE Candidates keep_side(const Candidates& pixels, float pivot, float* va
     const auto x = hn::LoadU(d, pixels.values + i);
     const auto own = hn::LoadU(d_shares, pixels.shares + i);
     const auto kept = Above ? hn::Gt(x, middle) : hn::Lt(x, middle);
-    hn::StoreU(hn::Compress(x, kept), d, values + count);
-    hn::StoreU(hn::Compress(own, hn::RebindMask(d_shares, kept)), d_shares, shares + count);
+    hn::StoreU(move_to_front(d, x, kept), d, values + count);
+    hn::StoreU(move_to_front(d_shares, own, kept), d_shares, shares + count);
     count += hn::CountTrue(d, kept);
   }
   hn::StoreU(hn::Set(d, std::numeric_limits<float>::quiet_NaN()), d, values + count);
