@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kPause{5};
 /// Each turn ends with a wait for the disk, and fuller batches cost less.
-constexpr double kLeastRoundSeconds = 0.04;
+constexpr double kLeastRoundSeconds = 0.08;
 constexpr double kBehindSeconds = 3;
 /// After its last frame, a series waits so long for its end, and longer if that is passed on.
 constexpr double kEndPatienceSeconds = 0.3;

@@ -153,7 +153,10 @@ ResultDescription StreamSource::describe() const {
 
 Step StreamSource::next(const Demand& demand) {
   if (!scan_.may_grow) return FileSource::next(demand);
-  Step step = FileSource::next({turn_, demand.batch_frames, demand.workers, true});
+  // A few frames are summed in little more time than one, so spreading them only wastes cores.
+  const bool spreads = std::ranges::any_of(
+      settings_.outputs, [](const OutputSettings& output) { return !output.statistic.additive(); });
+  Step step = FileSource::next({turn_, demand.batch_frames, demand.workers, spreads});
   const auto* batch = std::get_if<Batch>(&step);
   if (batch == nullptr) return Pause::later;
   for (const Frame& frame : batch->frames) {

@@ -125,10 +125,14 @@ class StandIn:
         self._point = ColumnDataSource({"x": [1], "y": [1]})
         self.renderer = plot.figure.scatter("x", "y", source=self._point, alpha=0)
 
-    def follow(self, x: NDArray[Any], y: NDArray[Any]) -> None:
-        values = [] if np.isfinite(x + y).any() else [1]
-        if self._point.data["x"] != values:
-            self._point.data = {"x": values, "y": values}
+    def fill(self, source: ColumnDataSource, data: dict[str, NDArray[Any]]) -> None:
+        """The browser may draw between two changes, so there is a point at every moment."""
+        is_needed = not np.isfinite(data["x"] + data["y"]).any()
+        if is_needed and not self._point.data["x"]:
+            self._point.data = {"x": [1], "y": [1]}
+        source.data = data
+        if not is_needed and self._point.data["x"]:
+            self._point.data = {"x": [], "y": []}
 
 
 class CurvePlot(Plot):
@@ -166,8 +170,7 @@ class CurvePlot(Plot):
         errors = np.full_like(curve, np.nan) if sigma is None else sigma
         if self._is_log:
             curve = np.where(curve > 0, curve, np.nan)
-        self._line.data = {"x": centres, "y": curve, "sigma": errors}
-        self._stand_in.follow(centres, curve)
+        self._stand_in.fill(self._line, {"x": centres, "y": curve, "sigma": errors})
         low = np.maximum(curve - errors, curve / 100) if self._is_log else curve - errors
         band = {"left": edges[:-1], "right": edges[1:], "low": low, "high": curve + errors}
         self._band.data = {name: values[np.isfinite(low)] for name, values in band.items()}
@@ -186,8 +189,7 @@ class TracePlot(Plot):
         self._stand_in = StandIn(self)
 
     def show(self, x: NDArray[Any], y: NDArray[Any]) -> None:
-        self._points.data = {"x": x.astype(np.float64), "y": y}
-        self._stand_in.follow(x, y)
+        self._stand_in.fill(self._points, {"x": x.astype(np.float64), "y": y})
 
 
 class ImagePlot(Plot):

@@ -1,5 +1,6 @@
 """One browser's page: which result and which row it shows, and when it looks again."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ringfold._view.panels import Panels, kind_of
 from ringfold._view.shelf import Pace, Shelf, Watched
 from ringfold._view.wording import describe_losses, describe_progress
 
-_POLL_MS = 50
+_POLL_MS = 20
 # A browser draws no faster than this without falling behind.
 _CURVE_SECONDS = 0.1
 _PICTURE_SECONDS = 1.0
@@ -45,7 +46,7 @@ class Page:
         # These are the versions of the result that the curve and the pictures show.
         self._curve_version = self._picture_version = 0
         self._curve_pace = Pace(_CURVE_SECONDS, 1 / 2)
-        self._picture_pace = Pace(_PICTURE_SECONDS, 1 / 5)
+        self._picture_pace = Pace(_PICTURE_SECONDS, 1 / 5, time.monotonic)
         # Widgets tell of the page's own changes too, which are no choice of the user's.
         self._is_updating = False
 
@@ -157,6 +158,6 @@ class Page:
             self._kind, self._picture_version = kind, 0
             self._panels = Panels(result, number, kind[-1], self._reader, self._choose_row)
             self._root.children = [self._root.children[0], self._panels.root]
-            self._picture_pace = Pace(_PICTURE_SECONDS, 1 / 5)
+            self._picture_pace = Pace(_PICTURE_SECONDS, 1 / 5, time.monotonic)
         self._panels.root.visible = True
         return self._panels

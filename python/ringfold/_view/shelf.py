@@ -4,6 +4,7 @@ import errno
 import os
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,20 +25,25 @@ _STALE_SECONDS = 2
 
 
 class Pace:
-    """Spaces work out, so that it takes at most a share of the time."""
+    """Spaces work out, so that it takes at most a share of the time.
 
-    def __init__(self, least_seconds: float, share: float) -> None:
-        self._least_seconds, self._share = least_seconds, share
-        self._start = self._next = 0.0
+    By default its cost is the processor's time: having had to wait for a core is no reason to rest.
+    """
+
+    def __init__(
+        self, least_seconds: float, share: float, clock: Callable[[], float] = time.thread_time
+    ) -> None:
+        self._least_seconds, self._share, self._clock = least_seconds, share, clock
+        self._start = self._spent_seconds = self._next = 0.0
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._next
 
     def __enter__(self) -> None:
-        self._start = time.monotonic()
+        self._start, self._spent_seconds = time.monotonic(), self._clock()
 
     def __exit__(self, *exception: object) -> None:
-        seconds = time.monotonic() - self._start
+        seconds = self._clock() - self._spent_seconds
         self._next = self._start + max(self._least_seconds, seconds / self._share)
 
 
@@ -105,7 +111,8 @@ class Shelf:
             path = path.parent
         self._is_folder = path.is_dir()
         self._path = path if self._is_folder else Path(str(path).removesuffix(_PARTIAL))
-        self._pace = Pace(_SEARCH_SECONDS, 1 / 10)
+        # A search is work for the file server too.
+        self._pace = Pace(_SEARCH_SECONDS, 1 / 10, time.monotonic)
         self._is_result: dict[tuple[str, int], bool] = {}
         # These are the final paths, by the names that the page shows, with the newest last.
         self._results: dict[str, Path] = {}

@@ -181,17 +181,18 @@ std::vector<Option> make_option_table() {
           {"shard", &O::shard, run, "I/N",
            "Do part I of N, from 0; 'ringfold merge' joins the parts"},
       });
-  add("Running", {
-                     {"device", &O::device, run, "DEVICE",
-                      "auto, cpu, cuda or opencl, or numbered as in cuda:0,1 and opencl:0.1"},
-                     {"threads", &O::threads, run, "N",
-                      "Worker threads (default: all that the process may use, and fewer for a stream)"},
-                     {"simd", &O::simd, run, "TARGET",
-                      "The CPU engine's instruction set; see 'ringfold devices'"},
-                     {"config", &O::config, input_file, "FILE",
-                      "Settings in pyFAI's worker JSON; flags win over them"},
-                     {"report", &O::report, run, "FILE", "Write rates and stage times as JSON"},
-                 });
+  add("Running",
+      {
+          {"device", &O::device, run, "DEVICE",
+           "auto, cpu, cuda or opencl, or numbered as in cuda:0,1 and opencl:0.1"},
+          {"threads", &O::threads, run, "N",
+           "Worker threads (default: all that the process may use, and fewer for a stream)"},
+          {"simd", &O::simd, run, "TARGET",
+           "The CPU engine's instruction set; see 'ringfold devices'"},
+          {"config", &O::config, input_file, "FILE",
+           "Settings in pyFAI's worker JSON; flags win over them"},
+          {"report", &O::report, run, "FILE", "Write rates and stage times as JSON"},
+      });
   return table;
 }
 
