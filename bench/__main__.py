@@ -175,7 +175,7 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
                 # A slower program misses every time, and a busy machine does not.
                 for _ in range(CHECK_RETRIES if arguments.check else 0):
                     if not manual.find_regressions(
-                        rows, [], devices["cpu"]["model"], manual.PAGE.read_text()
+                        rows, [], manual.column_for(devices["cpu"]), manual.PAGE.read_text()
                     ):
                         break
                     rows = options_bench.measure(job, settings)
@@ -288,7 +288,7 @@ def measure(arguments: argparse.Namespace, ringfold: Ringfold) -> None:
         regressions = manual.find_regressions(
             tables["Options"],
             tables["bslz4_to_sparse"],
-            devices["cpu"]["model"],
+            manual.column_for(devices["cpu"]),
             manual.PAGE.read_text(),
         )
         if regressions:

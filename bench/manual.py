@@ -2,6 +2,7 @@
 
 from itertools import dropwhile, takewhile
 from pathlib import Path
+from typing import Any
 
 from bench.measurements import Row
 
@@ -22,9 +23,15 @@ def table_under(heading: str, page: str) -> list[dict[str, str]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def find_regressions(options: list[Row], peer: list[Row], processor: str, page: str) -> list[str]:
-    """Takes rows for one core. Ratios differ between makers, so each has a column of its own."""
-    column = "Zen 5" if "AMD" in processor else "Xeon"
+def column_for(cpu: dict[str, Any]) -> str:
+    """Ratios differ between makers and vector widths. `cpu` is as `ringfold devices` gives it."""
+    if not cpu["simd"][0].startswith("AVX3"):
+        return "Zen 3"
+    return "Zen 5" if "AMD" in cpu["model"] else "Xeon"
+
+
+def find_regressions(options: list[Row], peer: list[Row], column: str, page: str) -> list[str]:
+    """Takes rows for one core."""
     multiples = {row["job"]: float(row[column]) for row in table_under(OPTIONS_HEADING, page)}
     ratios = {row["stack"]: float(row[column]) for row in table_under(PEER_HEADING, page)}
     return [

@@ -20,27 +20,35 @@ PAGE = f"""
 
 
 @pytest.mark.parametrize(
-    ("processor", "multiple", "ratio", "failing"),
+    ("column", "multiple", "ratio", "failing"),
     [
-        ("Intel Xeon", 11.9, 2.1, []),
-        ("Intel Xeon", 12.1, 2.1, ["median"]),
-        ("Intel Xeon", 1, 1.9, ["faint"]),
-        ("AMD EPYC", 6.1, 1.1, ["median"]),
+        ("Xeon", 11.9, 2.1, []),
+        ("Xeon", 12.1, 2.1, ["median"]),
+        ("Xeon", 1, 1.9, ["faint"]),
+        ("Zen 5", 6.1, 1.1, ["median"]),
     ],
 )
-def test_only_a_ratio_that_is_a_fifth_worse_fails(processor, multiple, ratio, failing):
+def test_only_a_ratio_that_is_a_fifth_worse_fails(column, multiple, ratio, failing):
     found = manual.find_regressions(
         [{"job": "median", "multiple": multiple}],
         [{"stack": "faint", "ratio": ratio}],
-        processor,
+        column,
         PAGE,
     )
     assert [line.split()[0] for line in found] == failing
 
 
-@pytest.mark.parametrize("processor", ["Intel Xeon", "AMD EPYC"])
-def test_the_manual_has_a_figure_for_every_job(processor):
+@pytest.mark.parametrize(
+    ("model", "simd", "column"),
+    [
+        ("Intel Xeon", "AVX3_SPR", "Xeon"),
+        ("AMD EPYC", "AVX3_DL", "Zen 5"),
+        ("AMD EPYC", "AVX2", "Zen 3"),
+    ],
+)
+def test_the_manual_has_a_figure_for_every_job(model, simd, column):
+    assert manual.column_for({"model": model, "simd": [simd]}) == column
     rows = [{"job": job, "multiple": 1000} for job in options.JOBS]
     peer = [{"stack": stack, "ratio": 0} for stack in manual.PEER_STACKS]
-    found = manual.find_regressions(rows, peer, processor, manual.PAGE.read_text())
+    found = manual.find_regressions(rows, peer, column, manual.PAGE.read_text())
     assert len(found) == len(rows) + len(peer)
