@@ -186,6 +186,15 @@ def test_a_log_that_is_wrong_or_ambiguous_is_refused(job, text, cause):
     assert cause in job.refusal(job.stack(level_frames([60] * 3)), "--monitor", f"{log}::I0")
 
 
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?"])
+def test_a_spreadsheets_error_is_an_absent_value_and_no_comment(job, error):
+    log = job.folder / "log.csv"
+    log.write_text(f"t,I0\n{error},2\n# a note\n2,{error}\n{error},4\n")
+    assert_monitors(
+        job, [2, np.nan, 4], job.stack(level_frames([60] * 3)), "--monitor", f"{log}::I0"
+    )
+
+
 def test_an_empty_cell_loses_its_row(job):
     log = job.folder / "log.csv"
     log.write_text("t,I0\n1,\n2,4\n3,NaN\n4\n")

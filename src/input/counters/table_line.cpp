@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "input/counters/written_number.hpp"
 #include "platform/text.hpp"
 
 namespace ringfold {
@@ -97,7 +98,7 @@ std::vector<Heading> split_headings(std::string_view line, char separator) {
 
 bool is_comment(std::string_view line) {
   line = trim(line);
-  return line.find_first_of("#%!") == 0 && !line.starts_with("#N/A");
+  return line.find_first_of("#%!") == 0 && !begins_with_spreadsheet_error(line);
 }
 
 }  // namespace ringfold

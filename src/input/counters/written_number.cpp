@@ -57,11 +57,19 @@ WrittenNumber read_written_number(std::string_view text) {
   return {read_with(number, '.', ','), read_with(number, ',', '.'), unit};
 }
 
+bool begins_with_spreadsheet_error(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kErrors{"#n/a",   "#div/0!", "#value!", "#ref!",
+                                                    "#name?", "#num!",   "#null!"};
+  if (!text.starts_with('#')) return false;
+  const std::string lower = to_lower(text);
+  return std::ranges::any_of(kErrors, [&](std::string_view own) { return lower.starts_with(own); });
+}
+
 bool is_absent_value(std::string_view text) {
-  constexpr std::array<std::string_view, 14> kWords{"",     "-",   "--",   "?",      "nan",
-                                                    "-nan", "na",  "n/a",  "#n/a",   "none",
-                                                    "null", "inf", "-inf", "#div/0!"};
-  return std::ranges::count(kWords, to_lower(trim(text))) > 0;
+  constexpr std::array<std::string_view, 12> kWords{"",   "-",   "--",   "?",    "nan", "-nan",
+                                                    "na", "n/a", "none", "null", "inf", "-inf"};
+  text = trim(text);
+  return std::ranges::count(kWords, to_lower(text)) > 0 || begins_with_spreadsheet_error(text);
 }
 
 }  // namespace ringfold

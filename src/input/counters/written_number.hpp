@@ -24,6 +24,9 @@ struct WrittenNumber {
 
 WrittenNumber read_written_number(std::string_view text);
 
+/// A spreadsheet saves a formula that has failed as "#REF!" or the like.
+bool begins_with_spreadsheet_error(std::string_view text);
+
 /// Tells whether the text stands for a value that was not measured, as "", "NaN" and "n/a" do.
 bool is_absent_value(std::string_view text);
 
