@@ -25,9 +25,12 @@ constexpr std::size_t kMostWaitingNotices = 1000;
 
 /// glibc would give each message's pages back, and the receiving thread would wait for fresh ones.
 void keep_freed_memory() {
+  // Another thread may still see the old thresholds, which are as valid.
+  // NOLINTBEGIN(concurrency-mt-unsafe)
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
   ::mallopt(M_TOP_PAD, 64 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 /// The threads that are started while it lives take no signal, which would break off their waits.
