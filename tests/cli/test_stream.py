@@ -318,6 +318,17 @@ def free_ports(count):
         return [listener.getsockname()[1] for listener in listeners]
 
 
+# Its socket would also connect to itself, and the first messages would at times be lost there.
+TICKIT_THAT_ONLY_LISTENS = """
+import aiozmq
+from tickit.cli import main
+
+create = aiozmq.create_zmq_stream
+aiozmq.create_zmq_stream = lambda kind, connect, bind: create(kind, bind=bind)
+main()
+"""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "form"), [("dectris", "cbor"), ("dectris-v1", "legacy")])
 def test_diamonds_simulator(job, scheme, form):
@@ -341,7 +352,8 @@ def test_diamonds_simulator(job, scheme, form):
 
     arguments = job.arguments(f"{scheme}://127.0.0.1:{ports[form]}", *eiger_16m(job))
     with ExitStack() as stack:
-        command = [tickit, "--log-level", "ERROR", "all", job.folder / "eiger.yaml"]
+        command = [tickit.with_name("python"), "-c", TICKIT_THAT_ONLY_LISTENS]
+        command += ["--log-level", "ERROR", "all", job.folder / "eiger.yaml"]
         stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
         run = stack.enter_context(running(arguments, job.folder / "log"))
         run.wait_until(lambda: put("detector/command/initialize"))
