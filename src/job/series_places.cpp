@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "input/input_names.hpp"
+#include "input/scans/scan_finder.hpp"
 #include "job/output_names.hpp"
 #include "job/protection.hpp"
 #include "platform/file_error.hpp"
