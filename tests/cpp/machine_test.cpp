@@ -3,6 +3,7 @@
 #include <map>
 #include <thread>
 
+#include "platform/child_process.hpp"
 #include "platform/machine/cgroup.hpp"
 #include "platform/machine/placement.hpp"
 #include "support.hpp"
@@ -52,6 +53,17 @@ TEST(Placement, ReadersSitOnTheAllowedProcessorsNearTheirGpu) {
   EXPECT_THAT(near(some, "0000:c1:00.0"), testing::ElementsAre(65, 66, 100));
   EXPECT_THAT(near(some, "0000:01:00.0"), IsEmpty());
   EXPECT_THAT(near(synthetic_topology(kTwoSockets, std::set{0U, 67U}), "0000:c1:00.0"), IsEmpty());
+}
+
+TEST(Topology, CanBeReadInAChildWhileAnotherThreadOfTheParentReadsIt) {
+  const auto count = [] { return std::to_string(detect_topology().threads.size()); };
+  const std::string due = count();
+  const std::jthread reader([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(100)))
+      count();
+  });
+  for (int i = 0; i < 40; ++i)
+    ASSERT_EQ(run_in_child("hwloc", std::chrono::seconds(60), count), due);
 }
 
 TEST(Topology, FollowsTheAffinityMask) {

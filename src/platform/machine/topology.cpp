@@ -1,10 +1,12 @@
 #include "platform/machine/topology.hpp"
 
 #include <hwloc.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <mutex>
 
 #include "platform/fail.hpp"
 #include "platform/machine/cgroup.hpp"
@@ -12,6 +14,12 @@
 
 namespace ringfold {
 namespace {
+
+/// Forks wait for it. A child would else find hwloc's own lock taken for good, and OpenCL drivers
+/// that are tried there need that lock too.
+std::mutex hwloc_in_use;
+[[maybe_unused]] const int kForkHandlers = ::pthread_atfork(
+    [] { hwloc_in_use.lock(); }, [] { hwloc_in_use.unlock(); }, [] { hwloc_in_use.unlock(); });
 
 using HwlocTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
@@ -70,6 +78,7 @@ std::size_t Topology::default_workers() const {
 }
 
 Topology detect_topology() {
+  const std::scoped_lock lock(hwloc_in_use);
   const HwlocTopology topology = load(std::nullopt);
   const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> mask(hwloc_bitmap_alloc(),
                                                                            hwloc_bitmap_free);
@@ -83,6 +92,7 @@ Topology detect_topology() {
 
 Topology synthetic_topology(const std::string& description,
                             const std::optional<std::set<unsigned>>& allowed_cpus) {
+  const std::scoped_lock lock(hwloc_in_use);
   return describe(load(description).get(),
                   [&](unsigned cpu) { return !allowed_cpus || allowed_cpus->contains(cpu); });
 }
