@@ -153,6 +153,9 @@ class OptionsBench:
                     "multiple": median(own["ms"] / plain["ms"] for plain, own in pairs),
                 }
             )
+            if setting.device == "cpu" and len(setting.cpus) > len(settings[0].cpus) == 1:
+                rows[-1]["times one core"] = rows[0]["ms"] / rows[-1]["ms"]
+                rows[-1]["and plain"] = rows[0]["plain ms"] / rows[-1]["plain ms"]
         return rows
 
     def measure(self, name: str, settings: Sequence[Setting]) -> list[Row]:

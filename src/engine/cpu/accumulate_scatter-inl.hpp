@@ -72,7 +72,7 @@ HWY_INLINE auto scatter_accumulator_for(const Tile& tile) {
 inline void accumulate_scatter(const Tile& tile, TileValues values, const float* normalizations,
                                const float* darks, double* sums) {
   // The runs read these in no order that the processor could foresee.
-  constexpr std::size_t kLinePixels = 64 / sizeof(float);
+  constexpr std::size_t kLinePixels = kCacheLineBytes / sizeof(float);
   for (std::size_t pixel = 0; pixel < kTilePixels; pixel += kLinePixels) {
     __builtin_prefetch(normalizations + pixel, 0, 2);
     if (darks != nullptr) __builtin_prefetch(darks + pixel, 0, 2);

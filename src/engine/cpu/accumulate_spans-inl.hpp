@@ -54,7 +54,7 @@ HWY_INLINE Floats hand_on(const Floats (&own)[Bins], Floats (&handed)[Bins - 1])
 template <bool Wide, Variance Kind, std::size_t Bins, std::size_t Vectors>
 HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY_RESTRICT counts,
                                       float variance_floor, double* HWY_RESTRICT signal,
-                                      double* HWY_RESTRICT variance) {
+                                      double* HWY_RESTRICT variance, bool prefetches) {
   static_assert(Bins * longest_span_run(Bins) <= kSquaredWeights);
   const FloatTag d;
   const Floats floor = hn::Set(d, variance_floor);
@@ -67,7 +67,8 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
     for (std::size_t i = 0; i < Bins - 1; ++i)
       handed_signal[v][i] = handed_variance[v][i] = hn::Zero(d);
   }
-  for (const Run run : tile.runs) {
+  for (const Run& run : tile.runs) {
+    if (prefetches) prefetch_sums<Kind>(tile, run, signal, variance);
     const auto first_weight = static_cast<std::size_t>(weight - tile.weights.data());
     prefetch_entries<Bins>(tile, first_weight);
     const float* square = nullptr;
@@ -110,7 +111,7 @@ HWY_NOINLINE void accumulate_spans(const Tile& tile, const std::uint16_t* counts
   for (std::size_t lane = 0; lane < kLanes; lane += kVectors * kFloatLanes) {
     accumulate_span_lanes<Wide, Kind, Bins, kVectors>(
         tile, counts + lane, variance_floor, signal + lane,
-        Kind == Variance::none ? nullptr : variance + lane);
+        Kind == Variance::none ? nullptr : variance + lane, lane == 0 && !tile.are_sums_cached);
   }
 }
 

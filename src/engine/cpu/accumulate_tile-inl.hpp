@@ -52,7 +52,9 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
                                    double* HWY_RESTRICT variance) {
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
-  for (const Run run : tile.runs) {
+  const bool prefetches = !tile.are_sums_cached;
+  for (const Run& run : tile.runs) {
+    if (prefetches) prefetch_sums<Kind>(tile, run, signal, variance);
     prefetch_entries<1>(tile, static_cast<std::size_t>(weight - tile.weights.data()));
     RunSums first;
     RunSums second;

@@ -22,6 +22,9 @@ class LaneSums {
 
  private:
   void add_apart(std::size_t lane, std::span<const ApartPixel> pixels);
+  /// Asks for a lane's share of the block, so that the requests spread over the work before it.
+  void prefetch_block(std::size_t first_bin, std::size_t lane, const BinSums<float>& target);
+  void clear_bins(std::size_t first_bin, std::size_t end_bin);
   [[nodiscard]] CountedSums counted(std::size_t lane) const;
 
   const Plan& plan_;
@@ -32,6 +35,7 @@ class LaneSums {
   /// [bin][lane], without their constants.
   Buffer<double> signal_;
   Buffer<double> variance_;
+  bool is_clear_ = false;
   LostTerms lost_;
 };
 

@@ -11,6 +11,8 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "codec/sized_vector-inl.hpp"
 #include "engine/cpu/kernels.hpp"
 
@@ -69,6 +71,18 @@ HWY_INLINE void prefetch_entries(const Tile& tile, std::size_t current) {
   __builtin_prefetch(&tile.places[ahead / Bins]);
   __builtin_prefetch(&tile.weights[ahead]);
   __builtin_prefetch(&tile.weights[ahead + kLongestRun / 2]);
+}
+
+/// Those of a run that comes some way after `run`, which is one of the tile's.
+template <Variance Kind>
+HWY_INLINE void prefetch_sums(const Tile& tile, const Run& run, const double* signal,
+                              const double* variance) {
+  const Run* ahead = &run + std::min<std::ptrdiff_t>(kPrefetchedRuns, &tile.runs.back() - &run);
+  for (std::size_t lane = 0; lane < kLanes; lane += kCacheLineBytes / sizeof(double)) {
+    __builtin_prefetch(signal + ahead->bin * kLanes + lane, 1);
+    if constexpr (Kind != Variance::none)
+      __builtin_prefetch(variance + ahead->bin * kLanes + lane, 1);
+  }
 }
 
 }  // namespace ringfold::cpu::HWY_NAMESPACE

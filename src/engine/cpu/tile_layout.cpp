@@ -43,8 +43,10 @@ Tile make_paired_tile(const Plan& plan, std::size_t first_pixel, std::size_t pix
 Tile make_tile(const Plan& plan, std::size_t first_pixel) {
   const std::size_t pixels = std::min(kTilePixels, plan.shape.pixels() - first_pixel);
   const std::size_t span_bins = cheapest_span_bins(plan, first_pixel, pixels);
-  return span_bins == 1 ? make_paired_tile(plan, first_pixel, pixels)
-                        : make_span_tile(plan, first_pixel, pixels, span_bins);
+  Tile tile = span_bins == 1 ? make_paired_tile(plan, first_pixel, pixels)
+                             : make_span_tile(plan, first_pixel, pixels, span_bins);
+  tile.are_sums_cached = plan.bins <= kMostCachedBins;
+  return tile;
 }
 
 }  // namespace

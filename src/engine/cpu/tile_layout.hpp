@@ -36,6 +36,8 @@ struct Tile {
   /// Above 1, an entry is a span: a pixel with its weights in so many bins, from the run's on.
   /// A run hands its sums for the later bins to the next run, which is then that of the next bin.
   std::size_t span_bins = 1;
+  /// It is false if the pattern has too many bins for that.
+  bool are_sums_cached = true;
 };
 
 using TileLayout = std::vector<Tile>;

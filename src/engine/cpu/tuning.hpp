@@ -5,6 +5,8 @@
 
 namespace ringfold::cpu {
 
+inline constexpr std::size_t kCacheLineBytes = 64;
+
 /// Frames a pass. Their counts of one pixel fill an AVX2 register as 16-bit integers and an
 /// AVX-512 register as floats, and the plan is read once for them all.
 inline constexpr std::size_t kLanes = 16;
@@ -72,6 +74,11 @@ inline constexpr std::size_t kSortedRuns = 64;
 
 /// The plan comes from memory, and the processor's own prefetching stops at the end of each page.
 inline constexpr std::size_t kPrefetchedEntries = 512;
+
+/// The lanes' sums of so many bins take 1 MiB. Beyond that, as for a cake, they come from memory in
+/// an order that the processor cannot foresee, and the wait grows with the number of busy cores.
+inline constexpr std::size_t kMostCachedBins = 8192;
+inline constexpr std::size_t kPrefetchedRuns = 16;
 
 /// The general pass's tile: 128 KiB of floats, which stay in L2. Smaller ones make shorter runs.
 inline constexpr std::size_t kQuadTilePixels = 32768;
