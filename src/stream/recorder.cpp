@@ -1,7 +1,5 @@
 #include "stream/recorder.hpp"
 
-#include <malloc.h>
-
 #include <csignal>
 #include <utility>
 
@@ -22,16 +20,6 @@ constexpr double kUnconnectedSeconds = 2;
 constexpr double kSilentSeconds = 20;
 constexpr std::size_t kMostMalformedTold = 3;
 constexpr std::size_t kMostWaitingNotices = 1000;
-
-/// glibc would give each message's pages back, and the receiving thread would wait for fresh ones.
-void keep_freed_memory() {
-  // Another thread may still see the old thresholds, which are as valid.
-  // NOLINTBEGIN(concurrency-mt-unsafe)
-  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  ::mallopt(M_TOP_PAD, 64 << 20);
-  // NOLINTEND(concurrency-mt-unsafe)
-}
 
 /// The threads that are started while it lives take no signal, which would break off their waits.
 class SignalsBlocked {
@@ -67,7 +55,6 @@ Recorder::Recorder(RecorderOptions options)
     : options_(std::move(options)), name_(options_.address.name()) {
   if (!hdf5::takes_threads())
     fail("{}: a stream needs an HDF5 library that was built thread-safe, and this is none", name_);
-  keep_freed_memory();
   const SignalsBlocked blocked;
   sockets_ = std::make_unique<Sockets>(options_);
   thread_ = std::thread([this] { run(); });
