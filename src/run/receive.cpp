@@ -121,6 +121,7 @@ class Receiver {
                            settings_.frames_per_row;
     }
     for (const SeriesPlaces& places : places_) places.check();
+    if (!options.threads) runtime_.leave_cores_to_receiver();
     // A device that cannot be used is refused while the frames are still the detector's.
     if (settings_.device.kind != DeviceRequest::Kind::automatic)
       observer_.warn(runtime_.device().warning());

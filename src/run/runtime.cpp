@@ -26,12 +26,15 @@ Runtime::Runtime(const Settings& settings, Lifetime lifetime)
       threads_(settings.options.threads ? static_cast<std::size_t>(*settings.options.threads)
                                         : topology_.default_workers()),
       request_(settings.device),
-      lifetime_(lifetime),
-      spares_cores_(settings.reads_streams() && !settings.options.threads) {
-  if (spares_cores_) threads_ = workers_beside_receiver(threads_);
+      lifetime_(lifetime) {
   if (settings.options.report) energy_sources_.emplace();
   if (lifetime == Lifetime::many_hands || request_.kind != DeviceRequest::Kind::automatic)
     open_device();
+}
+
+void Runtime::leave_cores_to_receiver() {
+  spares_cores_ = true;
+  threads_ = workers_beside_receiver(threads_);
 }
 
 void Runtime::open_device() {

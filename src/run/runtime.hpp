@@ -26,6 +26,8 @@ class Runtime {
   explicit Runtime(const Settings& settings, Lifetime lifetime = Lifetime::many_hands);
   /// Gives the rows of all the job's scans, including those of other shards.
   void expect_rows(std::size_t rows) { job_rows_ = rows; }
+  /// Call it before the first plan.
+  void leave_cores_to_receiver();
 
   /// Throws if the device cannot be used.
   [[nodiscard]] const Device& device();
@@ -69,7 +71,7 @@ class Runtime {
   std::size_t threads_;
   DeviceRequest request_;
   Lifetime lifetime_;
-  bool spares_cores_;
+  bool spares_cores_ = false;
   bool is_decoded_on_host_ = false;
   std::size_t job_rows_ = 0;
   /// This is not valid until the device is being opened.

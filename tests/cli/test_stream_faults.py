@@ -1,5 +1,6 @@
 """Whatever goes wrong with a stream, no row shifts, no frame is lost, and the user is told."""
 
+import json
 import resource
 import signal
 import time
@@ -10,7 +11,18 @@ import numpy as np
 import pytest
 import zmq
 from detector import PATIENCE_SECONDS, V1, V2, Detector, count_done, packed, running
-from harness import DAMAGED, DATA, DONE, MISSING, SHAPE, Result, counts, level_frames, poni_text
+from harness import (
+    DAMAGED,
+    DATA,
+    DONE,
+    MISSING,
+    SHAPE,
+    Result,
+    counts,
+    level_frames,
+    poni_text,
+    ringfold,
+)
 
 pytestmark = [pytest.mark.readers, pytest.mark.threads]
 
@@ -276,6 +288,26 @@ def test_resume_finishes_a_killed_job_from_its_saved_frames(job, to_folder, how)
 
 
 @pytest.mark.slow
+def test_cores_are_left_to_the_receiver_only_while_it_receives(job, monkeypatch):
+    monkeypatch.setenv("HWLOC_SYNTHETIC", "core:20 pu:1")
+    usual = json.loads(ringfold("devices", "--json").stdout)["cpu"]["default_threads"]
+    if usual != 20:
+        pytest.skip("the cgroup's quota allows fewer threads")
+    series, report = V2(), job.folder / "report.json"
+
+    def count_threads(*flags, messages=()):
+        flags = *flags, "--device", "cpu", "--report", report
+        with Detector() as detector, receiving(job, detector, *flags) as run:
+            detector.send(messages)
+            run.finish(0)
+        job.output.unlink()
+        return json.loads(report.read_text())["threads"]
+
+    messages = [series.start(70, SHAPE), *images(series, *range(70)), series.end()]
+    assert count_threads(messages=messages) == 12
+    assert count_threads("--resume") == 20
+
+
 def test_the_file_opens_whenever_the_job_is_killed(job):
     series, random = V2(), np.random.default_rng(0)
     arrays = [{"threshold_1": series.array(frame)} for frame in LEVELS]
