@@ -158,6 +158,6 @@ class Page:
             self._kind, self._picture_version = kind, 0
             self._panels = Panels(result, number, kind[-1], self._reader, self._choose_row)
             self._root.children = [self._root.children[0], self._panels.root]
-            self._picture_pace = Pace(_PICTURE_SECONDS, 1 / 5, time.monotonic)
+            self._picture_pace.make_due()
         self._panels.root.visible = True
         return self._panels

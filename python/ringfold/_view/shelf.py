@@ -39,6 +39,9 @@ class Pace:
     def is_due(self) -> bool:
         return time.monotonic() >= self._next
 
+    def make_due(self) -> None:
+        self._next = 0.0
+
     def __enter__(self) -> None:
         self._start, self._spent_seconds = time.monotonic(), self._clock()
 
