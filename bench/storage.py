@@ -28,7 +28,9 @@ POINTER, SIZE, INT = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
 def _function(library: str, name: str, result: Any, *arguments: Any) -> Any:
-    function = getattr(ctypes.CDLL(ctypes.util.find_library(library)), name)
+    if (path := ctypes.util.find_library(library)) is None:
+        raise RuntimeError(f"lib{library} is not installed, so its decoder cannot be timed")
+    function = getattr(ctypes.CDLL(path), name)
     function.restype, function.argtypes = result, arguments
     return function
 
