@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pyFAI
+import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("RINGFOLD_PROGRAM", ROOT / "build/bin/ringfold")).resolve()
@@ -27,6 +29,9 @@ SLOW_FLAGS = [
 ]
 DONE, MISSING, DAMAGED = 1, 2, 3
 PYFAI_TOLERANCE = {"no": 1e-5, "bbox": 1e-5, "full": 5e-5}
+needs_ram_disk = pytest.mark.skipif(
+    shutil.disk_usage("/dev/shm").free < 1 << 30, reason="/dev/shm has less than 1 GiB free"
+)
 
 
 def ringfold(*arguments, code=0, **options):

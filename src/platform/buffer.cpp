@@ -19,7 +19,6 @@ thread_local SpareBuffers* spares_in_use = nullptr;
 
 /// Huge pages spare large arrays most of their TLB misses.
 void prefer_huge_pages(void* start, std::size_t bytes) {
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
   if (std::align(kHugePageBytes, kHugePageBytes, start, bytes) != nullptr)
     ::madvise(start, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 }

@@ -10,6 +10,8 @@
 
 namespace ringfold {
 
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
 /// The memory is aligned to a cache line.
 void* allocate_buffer(std::size_t bytes);
 void release_buffer(void* start, std::size_t bytes);

@@ -12,8 +12,15 @@ namespace ringfold {
 
 class PayloadFile {
  public:
+  /// Huge pages do not suit a file whose chunks are discarded one by one.
+  enum class Chunks : bool { kept, discarded };
+
   /// What the file holds already stays.
-  explicit PayloadFile(std::shared_ptr<const File> file);
+  PayloadFile(std::shared_ptr<const File> file, Chunks chunks);
+  PayloadFile(const PayloadFile&) = delete;
+  PayloadFile& operator=(const PayloadFile&) = delete;
+  /// Cuts off the room that was made ahead.
+  ~PayloadFile();
 
   [[nodiscard]] const std::shared_ptr<const File>& file() const { return file_; }
 
@@ -25,6 +32,9 @@ class PayloadFile {
   MemoryFileMapping mapping_;
   std::mutex mutex_;
   std::uint64_t end_;
+  Chunks chunks_;
+  /// Room has been made ahead up to here.
+  std::uint64_t room_end_ = 0;
 };
 
 }  // namespace ringfold

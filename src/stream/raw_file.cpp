@@ -124,7 +124,7 @@ RawFile::RawFile(const std::string& path, const StartMessage& start, const Frame
           head_, header,
           datasets_.empty() ? of_frames : hdf5::GrowingDataset::Grid{1, kPageTimes, 1});
     }
-    payloads_ = std::make_unique<PayloadFile>(created);
+    payloads_ = std::make_unique<PayloadFile>(created, PayloadFile::Chunks::kept);
     while (spare_pages_.size() < kSparePages) add_spare_page();
   } catch (const Error&) {
     ::unlink(path.c_str());

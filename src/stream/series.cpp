@@ -66,9 +66,10 @@ void Series::note_saved(std::size_t frame, const PayloadChunk& chunk, const Stor
 void Series::spool(std::size_t frame, const PayloadChunk& chunk) {
   std::unique_lock lock(mutex_);
   if (is_abandoned_) return settle(frame, chunk, 0, Whereabouts::released);
-  if (!spool_)
-    spool_ =
-        std::make_unique<PayloadFile>(std::make_shared<const File>(File::in_memory_only(title_)));
+  if (!spool_) {
+    spool_ = std::make_unique<PayloadFile>(
+        std::make_shared<const File>(File::in_memory_only(title_)), PayloadFile::Chunks::discarded);
+  }
   lock.unlock();
   const std::uint64_t offset = spool_->append(chunk.prefix, chunk.rest, spool_page_bytes());
   lock.lock();

@@ -6,7 +6,16 @@ import h5py
 import numpy as np
 import pyFAI
 import pytest
-from harness import DATA, PYFAI_TOLERANCE, SHAPE, Result, counts, poni_text, ringfold
+from harness import (
+    DATA,
+    PYFAI_TOLERANCE,
+    SHAPE,
+    Result,
+    counts,
+    needs_ram_disk,
+    poni_text,
+    ringfold,
+)
 from numpy.testing import assert_allclose
 from pyFAI import units
 
@@ -251,8 +260,9 @@ def test_an_empty_bin_is_told_from_a_measured_zero_by_its_sign(job, device):
     np.testing.assert_array_equal(np.signbit(result.intensity[0]), result.norm == 0)
 
 
-def test_large_rows_on_a_ram_disk_are_the_same(job):
-    stack = job.stack(counts(5))
+@pytest.mark.parametrize("frames", [5, pytest.param(220, marks=needs_ram_disk)])
+def test_large_rows_on_a_ram_disk_are_the_same(job, frames):
+    stack = job.stack(counts(frames))
     flags = [stack, "--npt", 1001, "--npt-azim", 77, *POISSON, "--normalization", 3]
     due = job.integrate(*flags)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:

@@ -3,7 +3,9 @@
 import json
 import resource
 import signal
+import tempfile
 import time
+from pathlib import Path
 
 import cbor2
 import h5py
@@ -20,6 +22,7 @@ from harness import (
     Result,
     counts,
     level_frames,
+    needs_ram_disk,
     poni_text,
     ringfold,
 )
@@ -56,10 +59,11 @@ def assert_received(job, version, messages, status, *flags):
 
 
 def saved_frames(path):
+    """Large frames are written side by side, so a later one may be there before an earlier one."""
     try:
         with h5py.File(path, locking=False) as file:
-            return len(file[DATA])
-    except (OSError, KeyError):
+            return file[DATA].id.get_num_chunks()
+    except (OSError, KeyError, RuntimeError):
         return 0
 
 
@@ -129,7 +133,9 @@ def test_stale_messages_are_kept_apart(job, version, pause_seconds):
     assert (
         saved_frames(job.folder / "out_raw.h5"),
         saved_frames(job.folder / "out_raw_series_3.h5"),
-    ) == (2, 9)
+    ) == (2, 2)
+    with h5py.File(job.folder / "out_raw_series_3.h5") as file:
+        assert file[DATA][7:].tolist() == LEVELS[7:9].tolist()
 
 
 @each_version
@@ -328,6 +334,28 @@ def test_the_file_opens_whenever_the_job_is_killed(job):
             levels = file[DATA][:, 0, 0]
             assert levels.tolist() == (np.arange(max(len(levels), 1)) % 200 + 1).tolist()
             assert len(file["entry/measurement/real_time"]) == len(levels)
+
+
+@needs_ram_disk
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_large_frames_on_a_ram_disk_are_whole_and_leave_no_spare_room(job, is_killed):
+    series = V2()
+    frames = counts(1, (701, 503), "u4") + np.arange(90, dtype="u4")[:, None, None]
+    messages = series.whole(frames, "plain")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        raw = Path(folder, "raw.h5")
+        with Detector() as detector, receiving(job, detector, "--raw", raw) as run:
+            detector.send(messages[: -2 if is_killed else None])
+            if is_killed:
+                run.wait_until(lambda: saved_frames(raw) == 89)
+                run.process.kill()
+            run.finish(-9 * is_killed)
+        with h5py.File(raw) as file:
+            assert np.array_equal(file[DATA], frames[: 90 - is_killed])
+        assert is_killed or raw.stat().st_size < frames.nbytes + (1 << 20)
+        said = job.run(detector.name, *FLAGS, "--raw", raw, "--resume").stderr
+        assert is_killed or "already complete" in said
+    assert Result.read(job.output).status == [DONE] * (90 - is_killed)
 
 
 def test_without_a_raw_file_an_interruption_finishes_the_result(job):

@@ -67,6 +67,7 @@ class PatternFiller final : public Filler {
       if (values <= kMostValuesFilledAtOnce) continue;
       // The storage is claimed first, so that a disk which is too small shows at once.
       if (block.empty()) file_.reserve();
+      use_huge_pages(array.offset, values * sizeof(float), threads);
       block.resize(std::size_t{1} << 19, std::numeric_limits<float>::quiet_NaN());
       const auto fill = [&](std::size_t number) {
         const std::size_t first = number * block.size();
@@ -101,6 +102,17 @@ class PatternFiller final : public Filler {
  private:
   [[nodiscard]] const OutputDescription& output_of(const RowArray& array) const {
     return description_.outputs[array.output];
+  }
+
+  void use_huge_pages(std::uint64_t offset, std::size_t count, std::size_t threads) const {
+    if (!file_.in_memory()) return;
+    constexpr std::size_t kStretchBytes = MemoryFileMapping::kStretchBytes;
+    const std::uint64_t start = offset / kHugePageBytes * kHugePageBytes;
+    const std::size_t bytes = offset + count - start;
+    parallel_for(divide_up(bytes, kStretchBytes), threads, [&](std::size_t number) {
+      const std::size_t first = number * kStretchBytes;
+      mapping_.use_huge_pages(start + first, std::min(kStretchBytes, bytes - first));
+    });
   }
 
   [[nodiscard]] std::size_t count_places(bool in_map) const {
