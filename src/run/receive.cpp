@@ -31,6 +31,10 @@ constexpr double kRelayedEndPatienceSeconds = 2;
 struct LiveScan {
   std::vector<std::shared_ptr<Series>> series;
   ScanRun* run;
+
+  [[nodiscard]] bool has_ended() const {
+    return std::ranges::all_of(series, [](const auto& own) { return own->state().has_ended; });
+  }
 };
 
 class Receiver {
@@ -269,7 +273,10 @@ class Receiver {
       busy_seconds_ += busy.seconds();
     }
     const bool has_work = has_series_left() || !saved_.empty();
-    while (has_work && round_.seconds() < kLeastRoundSeconds) std::this_thread::sleep_for(kPause);
+    while (has_work && round_.seconds() < kLeastRoundSeconds) {
+      std::this_thread::sleep_for(kPause);
+      if (std::ranges::any_of(live_, &LiveScan::has_ended)) break;
+    }
     return has_work;
   }
 
