@@ -35,5 +35,8 @@ void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan element
 
 /// Undoes the shuffle of whole bytes that HDF5 and Blosc have. What fills no element stays last.
 void unshuffle_bytes(ByteView planes, std::size_t element_bytes, ByteSpan elements);
+/// Gives only as many elements as there is room for.
+void unshuffle_some_bytes(ByteView planes, std::size_t element_bytes, std::size_t first_element,
+                          ByteSpan elements);
 
 }  // namespace ringfold

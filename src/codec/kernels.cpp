@@ -38,7 +38,14 @@ void unshuffle_bits(ByteView planes, std::size_t element_bytes, ByteSpan element
 }
 
 void unshuffle_bytes(ByteView planes, std::size_t element_bytes, ByteSpan elements) {
-  HWY_DYNAMIC_DISPATCH(unshuffle_byte_planes)(planes, element_bytes, elements.data());
+  unshuffle_some_bytes(planes, element_bytes, 0, elements);
+  const std::size_t rest = planes.size() % element_bytes;
+  std::ranges::copy(planes.last(rest), elements.last(rest).begin());
+}
+
+void unshuffle_some_bytes(ByteView planes, std::size_t element_bytes, std::size_t first_element,
+                          ByteSpan elements) {
+  HWY_DYNAMIC_DISPATCH(unshuffle_byte_planes)(planes, element_bytes, first_element, elements);
 }
 
 std::size_t lz4::decode_planes(ByteView block, ByteSpan decoded, std::size_t plane_bytes) {

@@ -155,25 +155,28 @@ inline void unshuffle_bit_planes(ByteView planes, std::size_t element_bytes, Byt
 
 /// With a constant `element_bytes` the compiler turns this into vector shuffles.
 template <class Size>
-HWY_INLINE void join_bytes(const std::uint8_t* HWY_RESTRICT planes, Size element_bytes,
-                           std::size_t count, std::uint8_t* HWY_RESTRICT elements) {
+HWY_INLINE void join_bytes(const std::uint8_t* HWY_RESTRICT planes, std::size_t plane_bytes,
+                           Size element_bytes, std::size_t count,
+                           std::uint8_t* HWY_RESTRICT elements) {
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t byte = 0; byte < element_bytes; ++byte)
-      elements[i * element_bytes + byte] = planes[byte * count + i];
+      elements[i * element_bytes + byte] = planes[byte * plane_bytes + i];
   }
 }
 
 inline void unshuffle_byte_planes(ByteView planes, std::size_t element_bytes,
-                                  std::uint8_t* elements) {
-  const std::size_t count = planes.size() / element_bytes;
+                                  std::size_t first_element, ByteSpan elements) {
+  const auto join = [&](auto size) HWY_ATTR {
+    join_bytes(planes.data() + first_element, planes.size() / size, size, elements.size() / size,
+               elements.data());
+  };
   if (element_bytes == 2) {
-    join_bytes(planes.data(), std::integral_constant<std::size_t, 2>{}, count, elements);
+    join(std::integral_constant<std::size_t, 2>{});
   } else if (element_bytes == 4) {
-    join_bytes(planes.data(), std::integral_constant<std::size_t, 4>{}, count, elements);
+    join(std::integral_constant<std::size_t, 4>{});
   } else {
-    join_bytes(planes.data(), element_bytes, count, elements);
+    join(element_bytes);
   }
-  std::ranges::copy(planes.subspan(count * element_bytes), elements + count * element_bytes);
 }
 
 }  // namespace ringfold::HWY_NAMESPACE

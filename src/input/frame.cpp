@@ -39,6 +39,19 @@ bool load_pixels(Frame& frame, ByteSpan pixels) {
   return frame.fault() == nullptr;
 }
 
+bool hold_pixels(Frame& frame, ByteSpan room) {
+  // Bytes that are unshuffled only as they are read cross the memory half as often.
+  auto& loader = std::get<PixelLoader>(frame.content);
+  const std::size_t planes = loader.load_shuffled ? pixel_bytes(frame.type) : 1;
+  if (loader.load_shuffled) loader.load = std::exchange(loader.load_shuffled, nullptr);
+  if (!load_pixels(frame, room)) return false;
+  const OpenPixels open = [room, planes](std::size_t /*frame_bytes*/, StageClock& /*clock*/) {
+    return planes > 1 ? stream_over_shuffled(room, planes) : stream_over(room);
+  };
+  frame.content = PixelLoader{[open](ByteSpan pixels) { load_from_stream(open, pixels); }, 0, open};
+  return true;
+}
+
 OpenPixels stream_of(const Frame& frame) {
   if (const auto* chunk = std::get_if<BitshuffleChunk>(&frame.content))
     return stream_of_bitshuffle(chunk->stored, BlockCodec::lz4, pixel_bytes(frame.type));

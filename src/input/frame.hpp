@@ -60,6 +60,8 @@ struct PixelLoader {
   OpenPixels open{};
   /// This is set for a row of several frames, which an engine may put together itself.
   std::shared_ptr<const Composition> composition{};
+  /// This is set where `load` ends by undoing a shuffle of bytes. It stops before that.
+  std::function<void(ByteSpan planes)> load_shuffled{};
 };
 
 /// What a frame holds if it was never written, in storage that cannot tell whether it was.
@@ -133,6 +135,9 @@ struct Batch {
 
 /// Decodes a frame on the host, once. If that fails the frame gets a fault, and false is returned.
 bool load_pixels(Frame& frame, ByteSpan pixels);
+
+/// Loads a frame that has no stream into `room`, and gives it one that reads from there.
+bool hold_pixels(Frame& frame, ByteSpan room);
 
 /// Returns an empty function if the frame can only be loaded whole, or has a fault.
 OpenPixels stream_of(const Frame& frame);

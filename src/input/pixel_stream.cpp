@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "codec/bit_planes.hpp"
+
 namespace ringfold {
 namespace {
 
@@ -14,6 +16,28 @@ class ViewStream final : public PixelStream {
   ByteView next_piece() override { return pixels_; }
 
   ByteView pixels_;
+};
+
+class ShuffledStream final : public PixelStream {
+ public:
+  ShuffledStream(ByteView planes, std::size_t element_bytes)
+      : planes_(planes), element_bytes_(element_bytes) {}
+
+ private:
+  /// The pieces of all lanes stay in L2, and each takes whole pages of the planes.
+  static constexpr std::size_t kPieceBytes = std::size_t{32} << 10;
+
+  ByteView next_piece() override {
+    pixels_.resize(std::min(kPieceBytes, planes_.size() - given_bytes_));
+    unshuffle_some_bytes(planes_, element_bytes_, given_bytes_ / element_bytes_, pixels_);
+    given_bytes_ += pixels_.size();
+    return pixels_;
+  }
+
+  ByteView planes_;
+  std::size_t element_bytes_;
+  std::size_t given_bytes_ = 0;
+  Bytes pixels_;
 };
 
 /// Fresh memory for each frame would cost a page fault every 4 KiB.
@@ -58,6 +82,10 @@ ByteView PixelStream::take(std::size_t bytes) {
 
 std::unique_ptr<PixelStream> stream_over(ByteView pixels) {
   return std::make_unique<ViewStream>(pixels);
+}
+
+std::unique_ptr<PixelStream> stream_over_shuffled(ByteView planes, std::size_t element_bytes) {
+  return std::make_unique<ShuffledStream>(planes, element_bytes);
 }
 
 std::unique_ptr<PixelStream> stream_from_memory(std::size_t frame_bytes,

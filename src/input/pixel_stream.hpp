@@ -36,6 +36,8 @@ using OpenPixels =
 
 /// `pixels` outlive it.
 std::unique_ptr<PixelStream> stream_over(ByteView pixels);
+/// `planes` outlive it too. Each holds one byte of all pixels.
+std::unique_ptr<PixelStream> stream_over_shuffled(ByteView planes, std::size_t element_bytes);
 
 /// Has `load` write the whole frame first.
 std::unique_ptr<PixelStream> stream_from_memory(std::size_t frame_bytes,

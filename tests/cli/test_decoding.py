@@ -138,6 +138,8 @@ def test_the_rest_goes_through_h5dread(job, device, dtype, storage):
         ("u4", hdf5plugin.LZ4()),
         ("u2", hdf5plugin.LZ4(nbytes=100_001)),
         ("f8", {}),
+        *((dtype, {"compression": "gzip", "shuffle": True}) for dtype in ("u2", "i4", "f4", "f8")),
+        ("u4", {"shuffle": True}),
     ],
 )
 def test_chunks_that_are_read_in_many_pieces(job, shape, dtype, storage):

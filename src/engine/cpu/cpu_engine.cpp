@@ -89,12 +89,7 @@ class CpuWorker final : public Worker {
       rest.reset(i);
       Bytes& room = whole_frames_.at(loaded.count());
       room.resize(bytes);
-      if (!load_pixels(batch.frames[i], room)) continue;
-      loaded.set(i);
-      const ByteView pixels = room;
-      batch.frames[i].content = PixelLoader{
-          [pixels](ByteSpan copy) { std::ranges::copy(pixels, copy.begin()); }, 0,
-          [pixels](std::size_t /*bytes*/, StageClock& /*clock*/) { return stream_over(pixels); }};
+      loaded[i] = hold_pixels(batch.frames[i], room);
     }
     context_.clock.charge(Stage::decoding);
     return loaded;

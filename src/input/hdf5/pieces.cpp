@@ -48,7 +48,12 @@ Route route_of(const Pieces& pieces, Shape shape) {
   return direct ? Route::direct : Route::workers;
 }
 
-void decode(const Chunk& chunk, ByteSpan decoded) {
+bool is_shuffled_first(const Encoding& encoding) {
+  return !encoding.filters.empty() && encoding.filters.front().id == Filter::kShuffle &&
+         encoding.filters.front().parameter(0) == pixel_bytes(encoding.type);
+}
+
+void decode(const Chunk& chunk, ByteSpan decoded, bool keeps_first_filter = false) {
   const Encoding& encoding = *chunk.encoding;
   if (encoding.filters.empty() && chunk.stored.size == decoded.size()) {
     chunk.stored.read(0, decoded);
@@ -56,7 +61,8 @@ void decode(const Chunk& chunk, ByteSpan decoded) {
     thread_local Bytes stored;
     stored.resize(chunk.stored.size);
     chunk.stored.read(0, stored);
-    undo_filters(encoding.filters, chunk.skipped_filters, stored, decoded);
+    undo_filters(encoding.filters, chunk.skipped_filters | (keeps_first_filter ? 1U : 0U), stored,
+                 decoded);
   }
   if (encoding.big_endian) swap_byte_order(decoded, pixel_bytes(encoding.type));
 }
@@ -171,6 +177,11 @@ Frame frame_from_pieces(Pieces pieces, Shape shape) {
     const Chunk& chunk = *pieces.front().chunk;
     loader.open = stream_of_chunk(chunk.stored, chunk.encoding->filters, pixel_bytes(frame.type),
                                   chunk.decoded_bytes);
+    if (is_shuffled_first(*chunk.encoding) && chunk.stored.file) {
+      loader.load_shuffled = [own = pieces.front().chunk](ByteSpan planes) {
+        decode(*own, planes, true);
+      };
+    }
   }
   for (const Piece& piece : pieces) {
     Chunk& chunk = *piece.chunk;
