@@ -13,6 +13,7 @@
 #include "platform/limits.hpp"
 #include "platform/text.hpp"
 #include "run/loop.hpp"
+#include "run/unsaved_rows.hpp"
 #include "source/stream_source.hpp"
 #include "stream/recorder.hpp"
 
@@ -34,6 +35,9 @@ struct LiveScan {
 
   [[nodiscard]] bool has_ended() const {
     return std::ranges::all_of(series, [](const auto& own) { return own->state().has_ended; });
+  }
+  [[nodiscard]] bool has_unsaved_frames() const {
+    return std::ranges::any_of(series, [](const auto& own) { return own->state().unsaved > 0; });
   }
 };
 
@@ -161,7 +165,8 @@ class Receiver {
         if (others.empty()) fail("{}: has no raw file of geometry {} beside it", place.raw, i + 1);
         own.modules[i].files.inputs = {others.front().raw + "::" + kRawFrames};
       }
-      run.open_own_source = [this, own] {
+      run.open_own_source = [this, own, output = place.output] {
+        observer_.warn(set_aside_unsaved_rows(own, output));
         return std::make_unique<FileSource>(own, runtime_.calibrations());
       };
       saved_.push_back(&run);
@@ -207,7 +212,9 @@ class Receiver {
     if (!is_saved && !list_.to_folder() && !settings_.options.relay) {
       for (Recorder& recorder : recorders_) recorder.stop();
     } else {
-      observer_.warn(scan.run->report.error + (is_saved ? "; the frames are saved in " + raw : ""));
+      const char* which = scan.has_unsaved_frames() ? "only some" : "the";
+      observer_.warn(scan.run->report.error +
+                     (is_saved ? fmt::format("; {} frames are saved in {}", which, raw) : ""));
     }
   }
 
@@ -227,7 +234,10 @@ class Receiver {
       loop_.withdraw(run);
       return true;
     }
-    if (!run.has_ended) take_turn(scan, has_ended);
+    // Finishing needs a new file, for which a full disk has no room. The last curves must not go
+    // with it.
+    if (has_ended && run.result && scan.has_unsaved_frames()) take_turn(scan, false);
+    if (!run.has_ended && !loop_.has_stopped()) take_turn(scan, has_ended);
     if (run.failure) tell_of_failure(scan, has_ended);
     if (!has_ended || !run.has_ended) return false;
     note_saving_failures(scan);

@@ -290,6 +290,7 @@ def test_resume_finishes_a_killed_job_from_its_saved_frames(job, to_folder, how)
         run.wait_until(result.exists)
         said = run.interrupt(code) if to_folder else run.finish(code)
     assert "of the 1000 frames that were planned" in said
+    assert not list(result.parent.glob("*.partial"))
     assert_rows(result, status)
 
 
@@ -382,11 +383,34 @@ def test_a_job_that_cannot_integrate_still_saves_every_frame(job):
     assert_rows(job.output, [DONE] * 9)
 
 
-def test_a_full_disk_is_told_at_once_and_costs_no_curve(job):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+def limit_files():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
 
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_curves_of_unsaved_frames_outlast_a_failure_to_finish_and_a_resume(job, is_killed):
+    frames = counts(16, (300, 300))
+    messages, rows = V2().whole(frames, "plain"), 14 if is_killed else 16
+    raw, obstacle = job.folder / "out_raw.h5", job.folder / "out.h5.partial.new"
+    with Detector() as detector, receiving(job, detector, preexec_fn=limit_files) as run:
+        detector.send(messages[:15])
+        run.wait_until(lambda: count_done(job.output) == 14 and saved_frames(raw) > 0)
+        if is_killed:
+            run.process.kill()
+        else:
+            obstacle.mkdir()
+            detector.send(messages[15:])
+            assert "only some frames are saved" in run.finish(1)
+            obstacle.rmdir()
+    said = job.run(detector.name, *FLAGS, "--resume", code=None).stderr
+    assert "of frames that were not saved, so it is kept as" in said
+    kept = Result.read(job.folder / "out_unsaved.h5.partial")
+    due = job.integrate(job.stack(frames), *FLAGS, "--overwrite")
+    assert kept.intensity[:rows].tobytes() == due.intensity[:rows].tobytes()
+
+
+def test_a_full_disk_is_told_at_once_and_costs_no_curve(job):
     frames = counts(14, (300, 300))
     messages = V2().whole(frames, "plain")
     with Detector() as detector, receiving(job, detector, preexec_fn=limit_files) as run:
