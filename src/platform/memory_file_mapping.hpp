@@ -31,7 +31,7 @@ class MemoryFileMapping {
              const std::function<void(std::uint8_t*)>& fill) const;
 
   /// Gives that part of the file huge pages, where the system can. It changes no byte, even while
-  /// others write. Small pages take five times as long to fill, most of it under one lock.
+  /// others write. Small pages take five times as long to fill.
   void use_huge_pages(std::uint64_t offset, std::size_t count) const;
 
  private:

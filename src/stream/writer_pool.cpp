@@ -5,7 +5,7 @@
 namespace ringfold {
 namespace {
 
-/// A thread fills fresh pages of a RAM disk at 1 GB/s, and a connection delivers four times that.
+/// A thread fills small pages of a RAM disk at 1 GB/s, and a connection delivers four times that.
 constexpr std::size_t kWriterThreads = 8;
 constexpr std::size_t kLeastHandedBytes = std::size_t{32} << 10;
 constexpr std::size_t kMostWaitingBytes = std::size_t{256} << 20;

@@ -15,11 +15,16 @@
 namespace ringfold {
 namespace {
 
-/// Forks wait for it. A child would else find hwloc's own lock taken for good, and OpenCL drivers
-/// that are tried there need that lock too.
-std::mutex hwloc_in_use;
-[[maybe_unused]] const int kForkHandlers = ::pthread_atfork(
-    [] { hwloc_in_use.lock(); }, [] { hwloc_in_use.unlock(); }, [] { hwloc_in_use.unlock(); });
+/// Forks wait for it. A child would otherwise find hwloc's own lock taken for good, and OpenCL
+/// drivers that are tried there need that lock too.
+std::mutex& hwloc_mutex() {
+  static std::mutex mutex;
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  });
+  return mutex;
+}
 
 using HwlocTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
@@ -78,7 +83,7 @@ std::size_t Topology::default_workers() const {
 }
 
 Topology detect_topology() {
-  const std::scoped_lock lock(hwloc_in_use);
+  const std::scoped_lock lock(hwloc_mutex());
   const HwlocTopology topology = load(std::nullopt);
   const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> mask(hwloc_bitmap_alloc(),
                                                                            hwloc_bitmap_free);
@@ -92,7 +97,7 @@ Topology detect_topology() {
 
 Topology synthetic_topology(const std::string& description,
                             const std::optional<std::set<unsigned>>& allowed_cpus) {
-  const std::scoped_lock lock(hwloc_in_use);
+  const std::scoped_lock lock(hwloc_mutex());
   return describe(load(description).get(),
                   [&](unsigned cpu) { return !allowed_cpus || allowed_cpus->contains(cpu); });
 }
