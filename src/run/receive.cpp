@@ -221,10 +221,9 @@ class Receiver {
   /// Returns whether nothing is left to do for it.
   bool give_turn(LiveScan& scan) {
     ScanRun& run = *scan.run;
-    bool has_ended = true;
+    const bool has_ended = scan.has_ended();
     for (const std::shared_ptr<Series>& series : scan.series) {
       const Series::State state = series->state();
-      has_ended &= state.has_ended;
       const bool is_void = state.has_ended && state.frames == 0 && list_.to_folder();
       if (!state.is_withdrawn && !is_void) continue;
       if (is_void) observer_.warn(series->title() + ": has ended without a frame");
