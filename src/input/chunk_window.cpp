@@ -35,9 +35,9 @@ void ChunkWindow::refill(std::size_t count) {
   next_ = 0;
 
   const std::size_t unread = stored_.size - fetched_;
-  ByteSpan piece = room_for(std::min(unread, std::max(count, kCachedBytes)));
+  ByteSpan piece = room_for(std::min(unread, std::max(count, sizes_.cached_bytes)));
   if (!stored_.read_if_cached(fetched_, piece)) {
-    piece = room_for(std::min(unread, std::max(count, uncached_bytes_)));
+    piece = room_for(std::min(unread, std::max(count, sizes_.uncached_bytes)));
     stored_.read(fetched_, piece);
   }
   fetched_ += piece.size();

@@ -19,8 +19,13 @@ class ChunkWindow {
   /// Storage is near its best with reads of this size, and a worker may have 64 windows.
   static constexpr std::size_t kUncachedBytes = std::size_t{1} << 20;
 
+  struct ReadSizes {
+    std::size_t cached_bytes;
+    std::size_t uncached_bytes;
+  };
+
   ChunkWindow() = default;
-  explicit ChunkWindow(std::size_t uncached_bytes) : uncached_bytes_(uncached_bytes) {}
+  explicit ChunkWindow(ReadSizes sizes) : sizes_(sizes) {}
 
   void open(StoredBytes stored, StageClock& clock);
 
@@ -41,10 +46,10 @@ class ChunkWindow {
   }
   /// Peeks at up to `most` bytes, and reads only if none are left.
   ByteView peek_some(std::size_t most) {
-    return peek(std::min(most, next_ < end_ ? end_ - next_ : kCachedBytes));
+    return peek(std::min(most, next_ < end_ ? end_ - next_ : sizes_.cached_bytes));
   }
   /// Takes as much as one reading gives.
-  ByteView take_some() { return take(std::min(remaining_bytes(), kCachedBytes)); }
+  ByteView take_some() { return take(std::min(remaining_bytes(), sizes_.cached_bytes)); }
 
   /// Blocks of bitshuffle and LZ4 begin with their length, which this checks.
   std::size_t take_block_length(std::size_t number);
@@ -57,7 +62,7 @@ class ChunkWindow {
   void refill(std::size_t count);
   ByteSpan room_for(std::size_t count);
 
-  std::size_t uncached_bytes_ = kUncachedBytes;
+  ReadSizes sizes_{kCachedBytes, kUncachedBytes};
   StoredBytes stored_;
   StageClock* clock_ = nullptr;
   /// This much of the chunk has been read from the file.

@@ -8,7 +8,7 @@
 namespace ringfold {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+constexpr std::align_val_t kCacheLine{kCacheLineBytes};
 /// The C library reuses smaller blocks by itself.
 constexpr std::size_t kLeastSpareBytes = std::size_t{64} << 10;
 /// These hold a sample of frames and a mask of the largest detectors.

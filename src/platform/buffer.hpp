@@ -10,6 +10,7 @@
 
 namespace ringfold {
 
+inline constexpr std::size_t kCacheLineBytes = 64;
 inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
 /// The memory is aligned to a cache line.

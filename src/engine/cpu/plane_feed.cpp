@@ -66,7 +66,7 @@ class PlaneFeed final : public LaneFeed {
  private:
   struct Source {
     /// A chunk that has to come from storage is asked for in one read.
-    StripReader reader{ChunkWindow(limits::kChunkBytes)};
+    StripReader reader{ChunkWindow({kPlaneWindowBytes, limits::kChunkBytes})};
     /// The lane's staged planes from this one up are all 0.
     std::size_t staged_planes = 0;
     /// Its counts are listed, and its tiles stay 0, until they prove too many. That depends on no

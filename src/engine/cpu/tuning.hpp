@@ -5,8 +5,6 @@
 
 namespace ringfold::cpu {
 
-inline constexpr std::size_t kCacheLineBytes = 64;
-
 /// Frames a pass. Their counts of one pixel fill an AVX2 register as 16-bit integers and an
 /// AVX-512 register as floats, and the plan is read once for them all.
 inline constexpr std::size_t kLanes = 16;
@@ -23,6 +21,10 @@ inline constexpr std::size_t kLeastWholeFrames = 4;
 
 /// The pixels of one word in a bit plane.
 inline constexpr std::size_t kWordPixels = 64;
+
+/// Bit planes need little cache besides a tile, so their windows can be large and their system
+/// calls few. Those of all lanes then fill half of a server core's L2.
+inline constexpr std::size_t kPlaneWindowBytes = std::size_t{64} << 10;
 
 /// Plain pixels go into the lanes so many at a time. As floats they fill a block of the usual size.
 inline constexpr std::size_t kPlainStripPixels = 2048;

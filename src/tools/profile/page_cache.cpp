@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "platform/arithmetic.hpp"
+#include "platform/buffer.hpp"
 
 namespace ringfold::profile {
 namespace {
@@ -26,12 +27,11 @@ std::optional<std::uint64_t> bytes_read_from_storage() {
 }  // namespace
 
 void evict(const Sample& sample) {
-  // The kernel keeps a huge page that is named only in part.
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
   std::map<const File*, std::pair<std::size_t, std::size_t>> ranges;
   for (const Location& location : sample.locations) {
     const StoredBytes& stored = location.stored;
     auto& [start, end] = ranges.try_emplace(stored.file.get(), stored.offset, 0).first->second;
+    // The kernel keeps a huge page that is named only in part.
     start = std::min<std::size_t>(start, stored.offset / kHugePageBytes * kHugePageBytes);
     end = std::max(end, round_up(stored.offset + stored.size, kHugePageBytes));
   }
