@@ -1,4 +1,5 @@
-# Nothing here runs for each frame, and CLI11 takes long to optimise.
+# CLI11 takes long to optimise. Code that holds pixels must stay out of here: at this level, GCC
+# walks over every element of a Buffer to make or free it.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
 # What both programs have.

@@ -72,11 +72,5 @@ ringfold_layer(tools USES ringfold_run PRIVATE PkgConfig::zmq PkgConfig::cbor)
 foreach(layer stream tools)
   target_include_directories(ringfold_${layer} SYSTEM PRIVATE ${CPPZMQ_HEADERS})
 endforeach()
-# These layers would take a third longer to compile, and only two of their files touch pixels.
-set_source_files_properties(job/side_images.cpp tools/simulate/frame_painter.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-foreach(layer export job run tools)
-  target_compile_options(ringfold_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
 
 add_library(ringfold::ringfold ALIAS ringfold_run)
