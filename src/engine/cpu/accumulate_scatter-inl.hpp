@@ -33,9 +33,9 @@ HWY_NOINLINE void accumulate_scatter_of(const Tile& tile, const std::uint16_t* H
     for (auto& own : open) own[0] = own[1] = own[2] = hn::Zero(d);
     const std::uint16_t* place = tile.places.data();
     const float* weight = tile.weights.data();
+    const float* const weights_end = weight + tile.weights.size();
     for (const Run run : tile.runs) {
-      if (lane == 0)
-        prefetch_entries<Bins>(tile, static_cast<std::size_t>(weight - tile.weights.data()));
+      if (lane == 0) prefetch_entries<Bins>(place, weight, weights_end);
       const std::uint16_t* const end = place + (Bins == 1 ? 2 : 1) * std::size_t{run.steps};
       for (; place != end; ++place, weight += Bins) {
         const std::size_t pixel = pixel_of(*place);

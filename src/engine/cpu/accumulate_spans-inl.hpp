@@ -24,7 +24,8 @@ class SquaredWeights {
  public:
   explicit SquaredWeights(const Tile& tile) : weights_(tile.weights) {}
 
-  HWY_INLINE const float* from(std::size_t first, std::size_t count) {
+  HWY_INLINE const float* from(const float* current, std::size_t count) {
+    const auto first = static_cast<std::size_t>(current - weights_.data());
     if (first + count > end_) {
       first_ = first;
       end_ = std::min(first + kSquaredWeights, weights_.size());
@@ -60,6 +61,7 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
   const Floats floor = hn::Set(d, variance_floor);
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
+  const float* const weights_end = weight + tile.weights.size();
   SquaredWeights squares(tile);
   Floats handed_signal[Vectors][Bins - 1];
   Floats handed_variance[Vectors][Bins - 1];
@@ -69,10 +71,9 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
   }
   for (const Run& run : tile.runs) {
     if (prefetches) prefetch_sums<Kind>(tile, run, signal, variance);
-    const auto first_weight = static_cast<std::size_t>(weight - tile.weights.data());
-    prefetch_entries<Bins>(tile, first_weight);
+    prefetch_entries<Bins>(place, weight, weights_end);
     const float* square = nullptr;
-    if constexpr (Kind != Variance::none) square = squares.from(first_weight, run.steps * Bins);
+    if constexpr (Kind != Variance::none) square = squares.from(weight, run.steps * Bins);
     Floats own_signal[Vectors][Bins];
     Floats own_variance[Vectors][Bins];
     for (std::size_t v = 0; v < Vectors; ++v) {
@@ -92,8 +93,9 @@ HWY_INLINE void accumulate_span_lanes(const Tile& tile, const std::uint16_t* HWY
       }
       if constexpr (Kind != Variance::none) square += Bins;
     }
+    const std::size_t first_slot = run.bin * kLanes;
     for (std::size_t v = 0; v < Vectors; ++v) {
-      const std::size_t slot = run.bin * kLanes + v * kFloatLanes;
+      const std::size_t slot = first_slot + v * kFloatLanes;
       add_widened(hand_on(own_signal[v], handed_signal[v]), signal + slot);
       if constexpr (Kind != Variance::none)
         add_widened(hand_on(own_variance[v], handed_variance[v]), variance + slot);

@@ -52,10 +52,11 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
                                    double* HWY_RESTRICT variance) {
   const std::uint16_t* place = tile.places.data();
   const float* weight = tile.weights.data();
+  const float* const weights_end = weight + tile.weights.size();
   const bool prefetches = !tile.are_sums_cached;
   for (const Run& run : tile.runs) {
     if (prefetches) prefetch_sums<Kind>(tile, run, signal, variance);
-    prefetch_entries<1>(tile, static_cast<std::size_t>(weight - tile.weights.data()));
+    prefetch_entries<1>(place, weight, weights_end);
     RunSums first;
     RunSums second;
     const std::uint16_t* const end = place + std::size_t{2} * run.steps;
@@ -65,8 +66,9 @@ HWY_NOINLINE void accumulate_pairs(const Tile& tile, const std::uint16_t* HWY_RE
       place += 2;
       weight += 2;
     } while (place != end);
+    const std::size_t first_slot = run.bin * kLanes;
     for (std::size_t v = 0; v < kFloatVectors; ++v) {
-      const std::size_t slot = run.bin * kLanes + v * kFloatLanes;
+      const std::size_t slot = first_slot + v * kFloatLanes;
       add_widened(hn::Add(first.signal[v], second.signal[v]), signal + slot);
       if constexpr (Kind != Variance::none)
         add_widened(hn::Add(first.variance[v], second.variance[v]), variance + slot);

@@ -63,14 +63,15 @@ HWY_INLINE void add_widened(Floats sums, double* HWY_RESTRICT totals) {
 #endif
 }
 
-/// A run's worth, some way after the weight `current`.
+/// A run's worth, some way after the current entry. It takes no tile, whose fields would have to be
+/// loaded again after each run's stores.
 template <std::size_t Bins>
-HWY_INLINE void prefetch_entries(const Tile& tile, std::size_t current) {
-  const std::size_t ahead = current + kPrefetchedEntries;
-  if (ahead + kLongestRun > tile.weights.size()) return;
-  __builtin_prefetch(&tile.places[ahead / Bins]);
-  __builtin_prefetch(&tile.weights[ahead]);
-  __builtin_prefetch(&tile.weights[ahead + kLongestRun / 2]);
+HWY_INLINE void prefetch_entries(const std::uint16_t* place, const float* weight,
+                                 const float* weights_end) {
+  if (weights_end - weight < std::ptrdiff_t{kPrefetchedEntries + kLongestRun}) return;
+  __builtin_prefetch(place + kPrefetchedEntries / Bins);
+  __builtin_prefetch(weight + kPrefetchedEntries);
+  __builtin_prefetch(weight + kPrefetchedEntries + kLongestRun / 2);
 }
 
 /// Those of a run that comes some way after `run`, which is one of the tile's.
