@@ -84,6 +84,13 @@ Survey from_text(const std::string& content) {
   return survey;
 }
 
+// ASan does not guard its allocator across a fork, so a child may find it locked for good.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kCanForkAmidThreads = false;
+#else
+constexpr bool kCanForkAmidThreads = true;
+#endif
+
 Survey survey_in_child() {
   try {
     return from_text(
@@ -101,7 +108,7 @@ std::string name_of(DeviceNumber number) {
 
 Survey survey_devices() {
   try {
-    if (is_loaded()) return load_drivers();
+    if (is_loaded() || !kCanForkAmidThreads) return load_drivers();
   } catch (const Error& error) {
     return {{}, error.what(), true};
   }
