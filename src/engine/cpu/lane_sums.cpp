@@ -40,7 +40,10 @@ void LaneSums::add_apart(std::size_t lane, std::span<const ApartPixel> pixels) {
   for (std::size_t i = 0; i < pixels.size(); ++i) {
     if (i + 2 * kLookAhead < pixels.size()) {
       __builtin_prefetch(&plan_.first_entry[pixels[i + 2 * kLookAhead].pixel]);
-      __builtin_prefetch(plan_.entries_of(pixels[i + kLookAhead].pixel).data());
+      // A pixel's entries often end in the next cache line.
+      const auto ahead = plan_.entries_of(pixels[i + kLookAhead].pixel);
+      __builtin_prefetch(ahead.data());
+      __builtin_prefetch(ahead.data() + ahead.size());
     }
     const auto [pixel, count] = pixels[i];
     const double above_floor = std::max(count - floor, 0.0);
