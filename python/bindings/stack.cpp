@@ -26,8 +26,7 @@ class SharedReader {
   SharedReader& operator=(const SharedReader&) = delete;
   ~SharedReader() {
     const nb::gil_scoped_release release;
-    const hdf5::Turn turn;
-    reader_.reset();
+    hdf5::discard(std::move(reader_));
   }
 
   [[nodiscard]] Facts describe() const {

@@ -23,11 +23,8 @@ class ProcessLock:
 
 def keep_forks_out_of_hdf5() -> None:
     """The library's lock would stay taken in the child, if another thread had it at the fork."""
-    os.register_at_fork(
-        before=_core.begin_fork,
-        after_in_parent=lambda: _core.end_fork(False),
-        after_in_child=lambda: _core.end_fork(True),
-    )
+    # Both are native, since Ctrl-C could cut a Python function short and leave HDF5 barred.
+    os.register_at_fork(before=_core.begin_fork, after_in_parent=_core.end_fork)
 
 
 _gpus: dict[int, tuple[_core.Gpu, int]] = {}

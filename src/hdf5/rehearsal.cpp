@@ -78,8 +78,8 @@ void rehearse_once(const Journal& journal, const std::function<void()>& reading)
   const File lifeline("a pipe", ends[0]);
   begin_fork();
   const pid_t child = ::fork();
-  end_fork(child == 0);
   if (child == 0) play_part(journal, reading);
+  end_fork();
   ::close(ends[1]);
   // A process that has no room for a child still reads its files.
   if (child > 0) Understudy(child).wait(lifeline);

@@ -2,6 +2,8 @@
 // taken in the child. It also keeps threads apart in a library that was not built for them.
 #pragma once
 
+#include <memory>
+
 namespace ringfold::hdf5 {
 
 /// Tells whether the library was built to let several threads have turns at once.
@@ -28,11 +30,16 @@ class OutsideLibrary {
   int turns_;
 };
 
+/// Destroys a user of the library in a turn, now or as soon as one is to be had. It never waits, so
+/// a garbage collector may call it anywhere, even between `begin_fork` and `end_fork`.
+void discard(std::shared_ptr<void> user);
+
 /// Long work calls this now and then, between its calls of HDF5.
 void let_forks_pass();
 
 /// Waits until no thread has a turn, and grants none until `end_fork`. Call it without a turn.
 void begin_fork();
-void end_fork(bool is_child);
+/// Only the parent calls it.
+void end_fork();
 
 }  // namespace ringfold::hdf5

@@ -70,3 +70,29 @@ fold(frames())
 os._exit(0)
 """
     assert run_python(job, script) == ["0"] * 40
+
+
+@pytest.mark.parametrize("moment", ["before", "after_in_parent", "after_in_child"])
+def test_a_stack_may_be_collected_in_the_midst_of_a_fork(job, moment):
+    job.stack(frames := counts(2))
+    script = f"""
+import gc, os, signal, psutil
+def collect():
+    signal.alarm(60)
+    gc.collect()
+gc.disable()
+os.register_at_fork({moment}=collect)
+import ringfold
+def is_open():
+    return any(file.path.endswith("scan.h5") for file in psutil.Process().open_files())
+cycle = [ringfold.open("scan.h5")]
+cycle.append(cycle)
+print(cycle[0][0].sum(), is_open(), flush=True)
+del cycle
+if not (child := os.fork()):
+    print(ringfold.open("scan.h5")[1].sum(), flush=True)
+    os._exit(0)
+gc.collect()
+print(os.waitpid(child, 0)[1], is_open())
+"""
+    assert run_python(job, script) == [f"{frames[0].sum()} True", f"{frames[1].sum()}", "0 False"]
