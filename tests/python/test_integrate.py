@@ -1,5 +1,6 @@
 """ringfold.integrate and read_result, with the command line as the judge."""
 
+import gc
 import os
 import pickle
 import re
@@ -274,7 +275,15 @@ def test_ctrl_c_stops_a_job_that_can_be_resumed(job, monkeypatch):
     np.testing.assert_array_equal(result.intensity[-20:], result.intensity[:20])
 
 
-@pytest.mark.usefixtures("usual_ctrl_c")
+@pytest.fixture
+def no_collections():
+    """Python drops a KeyboardInterrupt that falls into a finalizer or a collector's callback."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.usefixtures("usual_ctrl_c", "no_collections")
 def test_ctrl_c_at_any_moment_of_the_set_up_does_no_harm(job):
     scan = job.stack(counts(4, (900, 900)))
     due = integrate(job, scan).intensity
@@ -282,8 +291,9 @@ def test_ctrl_c_at_any_moment_of_the_set_up_does_no_harm(job):
         timer = threading.Timer(delay_seconds, os.kill, (os.getpid(), signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):  # noqa: PT012
             timer.start()
-            while True:
+            while timer.is_alive():
                 integrate(job, scan, npt_azim=360, npt=2000, threads=1, quiet=True)
+            integrate(job, scan)
     np.testing.assert_array_equal(integrate(job, scan).intensity, due)
 
 
