@@ -129,8 +129,7 @@ class Detector:
         self.socket = self.context.socket(zmq.PUSH)
         self.socket.sndtimeo = 1000 * PATIENCE_SECONDS
         self.socket.bind(f"tcp://127.0.0.1:{port}")
-        self.port = int(self.socket.last_endpoint.rpartition(b":")[2])
-        self.name = f"{version.scheme}://127.0.0.1:{self.port}"
+        self.name = self.socket.last_endpoint.decode().replace("tcp", version.scheme)
 
     def __enter__(self):
         return self

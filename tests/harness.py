@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +47,15 @@ def ringfold(*arguments, code=0, **options):
 
 def inspect(*arguments, **options):
     return json.loads(ringfold("inspect", *arguments, "--json", **options).stdout)
+
+
+@contextmanager
+def reserved_port():
+    """A port of loopback where nothing listens yet, and which no test beside this one is given."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        yield holder.getsockname()[1]
 
 
 def counts(frames, shape=SHAPE, dtype="u2", seed=0):

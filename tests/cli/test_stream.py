@@ -3,7 +3,6 @@
 import http.client
 import json
 import re
-import socket
 import subprocess
 import threading
 from contextlib import ExitStack, closing, suppress
@@ -15,7 +14,18 @@ import numpy as np
 import pytest
 import ringfold as package
 from detector import V1, V2, Detector, count_done, running
-from harness import DATA, DONE, ROOT, SHAPE, Result, add_fields, counts, poni_text, ringfold
+from harness import (
+    DATA,
+    DONE,
+    ROOT,
+    SHAPE,
+    Result,
+    add_fields,
+    counts,
+    poni_text,
+    reserved_port,
+    ringfold,
+)
 from pyFAI.io import Nexus
 
 pytestmark = [pytest.mark.readers, pytest.mark.threads]
@@ -310,12 +320,10 @@ def test_the_recording_of_an_eiger(job, real):
     assert Result.read(job.output).intensity.max() > 0
 
 
-def free_ports(count):
+@pytest.fixture
+def ports():
     with ExitStack() as stack:
-        listeners = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [listener.getsockname()[1] for listener in listeners]
+        yield {name: stack.enter_context(reserved_port()) for name in ("http", "cbor", "legacy")}
 
 
 # Its socket would also connect to itself, and the first messages would at times be lost there.
@@ -331,11 +339,10 @@ main()
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "form"), [("dectris", "cbor"), ("dectris-v1", "legacy")])
-def test_diamonds_simulator(job, scheme, form):
+def test_diamonds_simulator(job, ports, scheme, form):
     tickit = ROOT / ".readers/bin/tickit"
     if not tickit.exists():
         pytest.skip("./run test installs the simulator")
-    ports = dict(zip(("http", "cbor", "legacy"), free_ports(3), strict=True))
     eiger = {"type": "tickit_devices.eiger.Eiger", "name": "eiger", "inputs": {}}
     eiger |= {"host": "127.0.0.1", "port": ports["http"], "stream_host": "127.0.0.1"}
     eiger |= {"stream_cbor_port": ports["cbor"], "stream_legacy_port": ports["legacy"]}

@@ -24,6 +24,7 @@ from harness import (
     level_frames,
     needs_ram_disk,
     poni_text,
+    reserved_port,
     ringfold,
 )
 
@@ -32,6 +33,12 @@ pytestmark = [pytest.mark.readers, pytest.mark.threads]
 LEVELS = level_frames(range(1, 201))
 FLAGS = "--no-solid-angle", "--npt", 5
 each_version = pytest.mark.parametrize("version", [V1, V2])
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as own:
+        yield own
 
 
 def receiving(job, detector, *flags, **options):
@@ -254,17 +261,17 @@ def test_the_other_format_is_named(job, version):
         assert "interrupted before the first frame" in run.interrupt(130)
 
 
-def test_an_absent_detector_is_waited_for_and_a_lost_connection_comes_back(job):
+def test_an_absent_detector_is_waited_for_and_a_lost_connection_comes_back(job, port):
     series = V2()
-    with Detector() as absent:
+    with Detector(port=port) as absent:
         pass
     with receiving(job, absent) as run:
         run.wait_until(lambda: "nothing answers there" in run.stderr)
-        with Detector(port=absent.port) as detector:
+        with Detector(port=port) as detector:
             detector.send([series.start(2, SHAPE), *images(series, 0)])
             run.wait_until(lambda: count_done(job.output) == 1)
         run.wait_until(lambda: "the connection has been lost" in run.stderr)
-        with Detector(port=absent.port) as detector:
+        with Detector(port=port) as detector:
             detector.send([*images(series, 1), series.end()])
             run.finish()
     assert_rows(job.output, [DONE] * 2)
@@ -426,11 +433,12 @@ def test_a_full_disk_is_told_at_once_and_costs_no_curve(job):
 
 @each_version
 @pytest.mark.parametrize("has_writer", [True, False])
-def test_the_relay_passes_every_message_on_or_says_that_it_could_not(job, version, has_writer):
+def test_the_relay_passes_every_message_on_or_says_that_it_could_not(
+    job, port, version, has_writer
+):
     messages = version().whole(LEVELS[:100])
     messages.insert(3, [b"no", b"message"])
-    with Detector() as spare:
-        endpoint = f"tcp://127.0.0.1:{spare.port}"
+    endpoint = f"tcp://127.0.0.1:{port}"
     with Detector(version) as detector, receiving(job, detector, "--relay", endpoint) as run:
         detector.send(messages)
         if has_writer:

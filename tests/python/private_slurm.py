@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from cluster_runs import LOOPBACK
 from experiment import wait_until
+from harness import reserved_port
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 PROGRAMS = "munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "sinfo"
@@ -66,11 +67,6 @@ class Slurm:
         wait_until(lambda: not self.jobs())
 
 
-def _free_ports():
-    with socket.create_server((LOOPBACK, 0)) as first, socket.create_server((LOOPBACK, 0)) as last:
-        return first.getsockname()[1], last.getsockname()[1]
-
-
 def _named_localhost():
     """What to put before a daemon, which listens at whatever address its host's name has."""
     prefix = ["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@"', "sh"]
@@ -110,9 +106,10 @@ def private_slurm():
         slurm = Slurm(folder)
         for name in ("state", "spool"):
             (folder / name).mkdir()
+        ports = [stack.enter_context(reserved_port()) for _ in range(2)]
         (folder / "slurm.conf").write_text(
             CONFIGURATION.format(
-                folder=folder, loopback=LOOPBACK, ports=_free_ports(), user=getpass.getuser()
+                folder=folder, loopback=LOOPBACK, ports=ports, user=getpass.getuser()
             )
         )
         (folder / "munge.key-file").touch(0o600)
