@@ -5,8 +5,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
+from fabio.cbfimage import CbfImage
+from fabio.tifimage import TifImage
 from harness import (
     DAMAGED,
     DONE,
@@ -111,6 +114,29 @@ def test_auto_sends_plain_pixels_to_a_gpu_only_to_reject_outliers(job, small_gpu
         assert (
             f" on {device} (" in job.integrate(stack, "--device", "auto", *flags, **options).stderr
         )
+
+
+@pytest.mark.parametrize(
+    "storage",
+    [
+        hdf5plugin.Bitshuffle(cname="zstd"),
+        hdf5plugin.Blosc(cname="lz4", shuffle=hdf5plugin.Blosc.BITSHUFFLE),
+        hdf5plugin.LZ4(),
+    ],
+    ids=["zstd", "blosc", "lz4"],
+)
+def test_auto_leaves_what_the_host_decodes_to_the_cpu(job, small_gpu, storage):
+    stack = large_stack(job, counts(2, (300, 400)), storage=storage)
+    found = job.integrate(stack, "--device", "auto", code=3, env=environment(**small_gpu))
+    assert " on cpu (" in found.stderr
+
+
+@pytest.mark.parametrize(("suffix", "kind"), [("tif", TifImage), ("cbf", CbfImage)])
+def test_auto_leaves_images_to_the_cpu(job, small_gpu, suffix, kind):
+    image = job.folder / f"frame.{suffix}"
+    kind(counts(1, (1024, 1024), "i4")[0]).write(str(image))
+    found = job.integrate(*[image] * 1025, "--device", "auto", env=environment(**small_gpu))
+    assert " on cpu (" in found.stderr
 
 
 @pytest.mark.parametrize(
