@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -105,13 +106,13 @@ class OptionsBench:
     repeats: int
 
     def _report(self, job: Job, inputs: list[Path], setting: Setting) -> dict[str, Any]:
-        result, report = self.ringfold.results / "result.h5", self.stack.path.with_suffix(".json")
+        result = self.ringfold.results / "result.h5"
+        report, job_file = result.with_suffix(".json"), result.with_suffix(".toml")
         result.unlink(missing_ok=True)
         flags = [*job.workload.flags(), *job.flags, "-o", str(result), "--report", str(report)]
         # A long list of inputs would not fit on a command line.
         own = f"inputs = {json.dumps([str(path) for path in inputs])}\n"
         own += f"poni = {json.dumps(str(self.stack.poni))}\n"
-        job_file = self.stack.path.with_suffix(".toml")
         job_file.write_text(
             f"[[geometries]]\n{own}" * job.geometries if job.geometries > 1 else own
         )
@@ -129,6 +130,17 @@ class OptionsBench:
             passes -= 1
         frames_read = passes * STACK_FRAMES * job.geometries
         return {"device": facts["device"], "ms": 1e3 * seconds / frames_read}
+
+    def _ms_in_separate_processes(self, job: Job, paths: list[Path], cpus: Sequence[int]) -> float:
+        """Gives each core a job of its own, all at once, to show how well the machine scales."""
+
+        def frames_a_ms(cpu: int) -> float:
+            with tempfile.TemporaryDirectory(dir=self.ringfold.results) as folder:
+                own = replace(self, ringfold=replace(self.ringfold, results=Path(folder)))
+                return 1 / float(own._run(job, paths, Setting("", "cpu", [cpu]))["ms"])
+
+        with ThreadPoolExecutor(len(cpus)) as pool:
+            return 1 / sum(pool.map(frames_a_ms, cpus))
 
     def _measure(self, name: str, paths: list[Path], settings: Sequence[Setting]) -> list[Row]:
         job = JOBS[name]
@@ -156,6 +168,8 @@ class OptionsBench:
             if setting.device == "cpu" and len(setting.cpus) > len(settings[0].cpus) == 1:
                 rows[-1]["times one core"] = rows[0]["ms"] / rows[-1]["ms"]
                 rows[-1]["and plain"] = rows[0]["plain ms"] / rows[-1]["plain ms"]
+                separate_ms = self._ms_in_separate_processes(job, paths, setting.cpus)
+                rows[-1]["and separate processes"] = rows[0]["ms"] / separate_ms
         return rows
 
     def measure(self, name: str, settings: Sequence[Setting]) -> list[Row]:
