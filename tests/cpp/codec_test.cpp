@@ -169,8 +169,8 @@ TEST(Lz4Pieces, DecodeWhatLiblz4EncodesAndAcceptDamageOnlyAsItDoes) {
 }
 
 TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
-  // Two whole vectors of each plane, and a rest.
-  constexpr std::size_t kElements = 328;
+  // Each plane has whole vectors and a rest, in a block that is large enough to be prefetched.
+  constexpr std::size_t kElements = 65'536 + 328;
   Random random(0);
   for (const std::size_t element_bytes : {1U, 2U, 3U, 4U, 8U, 10U}) {
     Bytes elements(kElements * element_bytes);
