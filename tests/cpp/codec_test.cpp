@@ -168,18 +168,16 @@ TEST(Lz4Pieces, DecodeWhatLiblz4EncodesAndAcceptDamageOnlyAsItDoes) {
   EXPECT_GT(refused, 200);
 }
 
-TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
-  // Each plane has whole vectors and a rest, in a block that is large enough to be prefetched.
-  constexpr std::size_t kElements = 65'536 + 328;
+void expect_bits_where_the_format_says(std::size_t count) {
   Random random(0);
   for (const std::size_t element_bytes : {1U, 2U, 3U, 4U, 8U, 10U}) {
-    Bytes elements(kElements * element_bytes);
+    Bytes elements(count * element_bytes);
     for (std::uint8_t& byte : elements) byte = static_cast<std::uint8_t>(random.bits());
     Bytes planes(elements.size());
     shuffle_bits(elements, element_bytes, planes);
-    for (std::size_t i = 0; i < kElements; ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t plane = 0; plane < 8 * element_bytes; ++plane) {
-        ASSERT_EQ(planes[plane * kElements / 8 + i / 8] >> i % 8 & 1,
+        ASSERT_EQ(planes[plane * count / 8 + i / 8] >> i % 8 & 1,
                   elements[i * element_bytes + plane / 8] >> plane % 8 & 1);
       }
     }
@@ -187,6 +185,13 @@ TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
     unshuffle_bits(planes, element_bytes, restored);
     EXPECT_EQ(restored, elements);
   }
+}
+
+TEST(BitPlanes, HoldEachBitWhereTheFormatSays) {
+  // Two whole vectors of each plane, and a rest.
+  expect_bits_where_the_format_says(328);
+  // This block is large enough to be prefetched.
+  expect_bits_where_the_format_says(65'536 + 328);
 }
 
 /// Each narrower width comes first, with its lowest value.
