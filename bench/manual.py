@@ -11,6 +11,7 @@ OPTIONS_HEADING = "## Options and storage formats"
 PEER_HEADING = "## Faint frames"
 PEER_STACKS = ["faint", "sparse"]
 ALLOWED_LOSS = 0.2
+CPU_INFO = Path("/proc/cpuinfo")
 
 
 def table_under(heading: str, page: str) -> list[dict[str, str]]:
@@ -24,10 +25,13 @@ def table_under(heading: str, page: str) -> list[dict[str, str]]:
 
 
 def column_for(cpu: dict[str, Any]) -> str:
-    """Ratios differ between makers and vector widths. `cpu` is as `ringfold devices` gives it."""
+    """Ratios differ between kinds of processor. `cpu` is as `ringfold devices` gives it."""
     if not cpu["simd"][0].startswith("AVX3"):
         return "Zen 3"
-    return "Zen 5" if "AMD" in cpu["model"] else "Xeon"
+    if "AMD" in cpu["model"]:
+        return "Zen 5"
+    # A virtual Xeon's name hides its generation, but this flag came with the one after Ice Lake.
+    return "Xeon" if "avx512_fp16" in CPU_INFO.read_text().split() else "Ice Lake"
 
 
 def find_regressions(options: list[Row], peer: list[Row], column: str, page: str) -> list[str]:

@@ -39,14 +39,17 @@ def test_only_a_ratio_that_is_a_fifth_worse_fails(column, multiple, ratio, faili
 
 
 @pytest.mark.parametrize(
-    ("model", "simd", "column"),
+    ("model", "simd", "flags", "column"),
     [
-        ("Intel Xeon", "AVX3_SPR", "Xeon"),
-        ("AMD EPYC", "AVX3_DL", "Zen 5"),
-        ("AMD EPYC", "AVX2", "Zen 3"),
+        ("Intel Xeon", "AVX3", "avx512f avx512_fp16", "Xeon"),
+        ("Intel Xeon", "AVX3", "avx512f", "Ice Lake"),
+        ("AMD EPYC", "AVX3_DL", "avx512f", "Zen 5"),
+        ("AMD EPYC", "AVX2", "avx2", "Zen 3"),
     ],
 )
-def test_the_manual_has_a_figure_for_every_job(model, simd, column):
+def test_the_manual_has_a_figure_for_every_job(model, simd, flags, column, tmp_path, monkeypatch):
+    monkeypatch.setattr(manual, "CPU_INFO", tmp_path / "cpuinfo")
+    manual.CPU_INFO.write_text(f"flags\t\t: fpu {flags}\n")
     assert manual.column_for({"model": model, "simd": [simd]}) == column
     rows = [{"job": job, "multiple": 1000} for job in options.JOBS]
     peer = [{"stack": stack, "ratio": 0} for stack in manual.PEER_STACKS]
